@@ -1,0 +1,221 @@
+//! An attribute: its dictionary of values, its domain, and what a typed text means to it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use smallvec::SmallVec;
+
+use crate::spelling::{self, fold, natural_order, tidy};
+use crate::{Declaration, ValueId, ValueSet};
+
+type Map<K, V> = imbl::GenericHashMap<K, V, RandomState, imbl::shared_ptr::DefaultSharedPtr>;
+
+/// An attribute's number in its kb.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AttributeId(pub u32);
+
+impl AttributeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a text means beside the values that are known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Meaning {
+    Known(ValueId),
+    /// An alias, or a known value in another letter case.
+    Respelled(ValueId),
+    /// Like a known value, but possibly another.
+    Doubtful(ValueId, Doubt),
+    New,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Doubt {
+    Case,
+    Unit,
+    Number,
+}
+
+/// The dictionary only grows, so a value keeps its number in all versions that descend from one
+/// another.
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    name: Arc<str>,
+    texts: imbl::Vector<Arc<str>>,
+    ids: Map<Arc<str>, ValueId>,
+    /// The values by those of their spelling keys that are not simply their text.
+    lookalikes: Map<String, SmallVec<[ValueId; 2]>>,
+    domain: ValueSet,
+    ordered: Arc<[ValueId]>,
+    declaration: Option<Arc<Declaration>>,
+    aliases: Arc<HashMap<String, ValueId>>,
+}
+
+impl Attribute {
+    pub(crate) fn new(name: Arc<str>) -> Self {
+        Self {
+            name,
+            texts: imbl::Vector::new(),
+            ids: Map::default(),
+            lookalikes: Map::default(),
+            domain: ValueSet::EMPTY,
+            ordered: Arc::new([]),
+            declaration: None,
+            aliases: Arc::default(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn domain(&self) -> &ValueSet {
+        &self.domain
+    }
+
+    /// The domain in its declared order or, if undeclared, in natural order.
+    pub fn ordered(&self) -> &[ValueId] {
+        &self.ordered
+    }
+
+    #[inline]
+    pub fn text(&self, value: ValueId) -> &str {
+        &self.texts[value.index()]
+    }
+
+    /// The values of a set in the order of [`ordered`](Self::ordered).
+    pub fn sorted(&self, set: &ValueSet) -> Vec<ValueId> {
+        if set.len() > 1 && self.ordered.len() <= 64 * set.len() && set.is_subset(&self.domain) {
+            return self.ordered.iter().copied().filter(|value| set.contains(*value)).collect();
+        }
+        let mut values: Vec<ValueId> = set.iter().collect();
+        values.sort_by(|a, b| natural_order(self.text(*a), self.text(*b)));
+        values
+    }
+
+    pub fn texts(&self, set: &ValueSet) -> Vec<&str> {
+        self.sorted(set).into_iter().map(|value| self.text(value)).collect()
+    }
+
+    /// The value of the domain that a caller means by `text`, if that is beyond doubt.
+    #[inline]
+    pub fn find(&self, text: &str) -> Option<ValueId> {
+        let in_domain = |value: ValueId| self.domain.contains(value);
+        self.id(text).filter(|value| in_domain(*value)).or_else(|| {
+            match self.meaning(&tidy(text), in_domain) {
+                Meaning::Known(value) | Meaning::Respelled(value) => Some(value),
+                Meaning::Doubtful(..) | Meaning::New => None,
+            }
+        })
+    }
+
+    pub fn nearest(&self, text: &str) -> Option<&str> {
+        spelling::nearest(text, self.ordered.iter().map(|value| self.text(*value)))
+    }
+
+    /// Whether the schema lists its values, so that it accepts no others.
+    pub fn is_closed(&self) -> bool {
+        self.declaration.as_ref().is_some_and(|declaration| declaration.values.is_some())
+    }
+
+    pub(crate) fn declaration(&self) -> Option<&Declaration> {
+        self.declaration.as_deref()
+    }
+
+    pub(crate) fn is_exact(&self) -> bool {
+        self.declaration().is_some_and(|declaration| declaration.exact)
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, text: &str) -> Option<ValueId> {
+        self.ids.get(text).copied()
+    }
+
+    pub(crate) fn shared_text(&self, value: ValueId) -> Arc<str> {
+        self.texts[value.index()].clone()
+    }
+
+    pub(crate) fn meaning(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Meaning {
+        let known = |text: &str| self.id(text).filter(|value| is_known(*value));
+        let alias = self.declaration().and_then(|d| self.aliases.get(&d.alias_key(text)));
+        match (known(text), alias) {
+            (Some(value), _) => return Meaning::Known(value),
+            (None, Some(value)) => return Meaning::Respelled(*value),
+            (None, None) if self.is_exact() => return Meaning::New,
+            (None, None) => {}
+        }
+        let keys = spelling::keys(text);
+        let alike = |key: &String| {
+            let others = self.lookalikes.get(key).into_iter().flatten().copied();
+            known(key)
+                .into_iter()
+                .chain(others.filter(|value| is_known(*value)))
+                .collect::<Vec<_>>()
+        };
+        let mut by_case = alike(&keys[0]);
+        by_case.retain(|value| fold(self.text(*value)) == keys[0]);
+        match by_case[..] {
+            [value] if spelling::case_changes_unit(text, self.text(value)) => {
+                Meaning::Doubtful(value, Doubt::Unit)
+            }
+            [value] => Meaning::Respelled(value),
+            [value, ..] => Meaning::Doubtful(value, Doubt::Case),
+            [] => match keys.iter().flat_map(alike).next() {
+                Some(value) => Meaning::Doubtful(value, Doubt::Number),
+                None => Meaning::New,
+            },
+        }
+    }
+
+    pub(crate) fn intern(&mut self, text: &str) -> ValueId {
+        self.id(text).unwrap_or_else(|| {
+            let value = ValueId(self.texts.len() as u32);
+            for key in spelling::keys(text).into_iter().filter(|key| key != text) {
+                self.lookalikes.entry(key).or_default().push(value);
+            }
+            let text = Arc::<str>::from(text);
+            self.ids.insert(text.clone(), value);
+            self.texts.push_back(text);
+            value
+        })
+    }
+
+    /// Takes a declaration or drops one. The kb then settles the domain, unless it is closed.
+    pub(crate) fn declare(&mut self, declaration: Option<&Declaration>) {
+        let values = declaration.and_then(|d| d.values.as_ref()).into_iter().flatten();
+        self.ordered = values.map(|text| self.intern(text)).collect();
+        self.domain = self.ordered.iter().copied().collect();
+        let mut aliases = HashMap::default();
+        if let Some(declaration) = declaration {
+            for (text, names) in &declaration.aliases {
+                let value = self.intern(text);
+                aliases.extend(names.iter().map(|name| (declaration.alias_key(name), value)));
+            }
+        }
+        self.aliases = Arc::new(aliases);
+        self.declaration = declaration.cloned().map(Arc::new);
+    }
+
+    /// Sets the domain of an attribute that is not closed.
+    pub(crate) fn set_domain(&mut self, domain: ValueSet) {
+        let order = |a: &ValueId, b: &ValueId| natural_order(self.text(*a), self.text(*b));
+        let mut arrivals: Vec<ValueId> = domain.difference(&self.domain).iter().collect();
+        arrivals.sort_by(order);
+        let mut staying = self.ordered.to_vec();
+        if self.domain.len() + arrivals.len() > domain.len() {
+            staying.retain(|value| domain.contains(*value));
+        }
+        let (mut ordered, mut rest) = (Vec::with_capacity(domain.len()), staying.as_slice());
+        for arrival in arrivals {
+            let before;
+            (before, rest) = rest.split_at(rest.partition_point(|v| order(v, &arrival).is_lt()));
+            ordered.extend_from_slice(before);
+            ordered.push(arrival);
+        }
+        ordered.extend_from_slice(rest);
+        (self.domain, self.ordered) = (domain, ordered.into());
+    }
+}

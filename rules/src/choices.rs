@@ -1,0 +1,107 @@
+//! What a customer has chosen so far, and checking a whole variant against the tables.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::spelling::{quoted, quoted_list};
+use crate::{AttributeId, Fault, Kb, Table, ValueId};
+
+/// Stands for a text that is not in the domain. No set holds it, so nothing fits.
+pub(crate) const UNKNOWN: ValueId = ValueId(u32::MAX);
+
+/// At most one value for each attribute of a kb.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Choices(Vec<Option<ValueId>>);
+
+/// A chosen value that is not in its attribute's domain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Unknown {
+    pub attribute: String,
+    pub value: String,
+    pub nearest: Option<String>,
+}
+
+impl Choices {
+    pub fn none(kb: &Kb) -> Self {
+        Self(vec![None; kb.attribute_count()])
+    }
+
+    /// An unknown attribute is an error. An unknown value is a choice that nothing fits.
+    pub fn new<'a>(
+        kb: &Kb,
+        pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<(Self, Vec<Unknown>), Fault> {
+        let (mut choices, mut unknown) = (Self::none(kb), Vec::new());
+        for (name, text) in pairs {
+            let id = kb.find_attribute(name)?;
+            let attribute = kb.attribute(id);
+            let value = attribute.find(text).unwrap_or_else(|| {
+                let nearest = attribute.nearest(text).map(str::to_owned);
+                unknown.push(Unknown {
+                    attribute: attribute.name().into(),
+                    value: text.into(),
+                    nearest,
+                });
+                UNKNOWN
+            });
+            if choices.0[id.index()].replace(value).is_some_and(|other| other != value) {
+                return Err(Fault::new(format!(
+                    "{} is given two values",
+                    quoted(attribute.name())
+                )));
+            }
+        }
+        Ok((choices, unknown))
+    }
+
+    /// The choices that one row of a table makes.
+    pub fn of_row(kb: &Kb, columns: &[AttributeId], row: &[ValueId]) -> Self {
+        let mut choices = Self::none(kb);
+        columns.iter().zip(row).for_each(|(id, value)| choices.set(*id, Some(*value)));
+        choices
+    }
+
+    #[inline]
+    pub fn get(&self, attribute: AttributeId) -> Option<ValueId> {
+        self.0.get(attribute.index()).copied().flatten()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Option::is_none)
+    }
+
+    pub fn set(&mut self, attribute: AttributeId, value: Option<ValueId>) {
+        self.0[attribute.index()] = value;
+    }
+
+    /// Each choice, in the order of the questions.
+    pub fn iter<'a>(&'a self, kb: &'a Kb) -> impl Iterator<Item = (AttributeId, ValueId)> + 'a {
+        kb.questions().iter().filter_map(|id| Some((*id, self.get(*id)?)))
+    }
+
+    /// The chosen values in text, without those that are unknown.
+    pub fn spelled<'a>(&'a self, kb: &'a Kb) -> impl Iterator<Item = (&'a str, &'a str)> + 'a {
+        let known = self.iter(kb).filter(|(_, value)| *value != UNKNOWN);
+        known.map(|(id, value)| (kb.attribute(id).name(), kb.attribute(id).text(value)))
+    }
+
+    /// Whether the table lacks the chosen row. `None` while one of its columns is open.
+    #[inline]
+    pub fn violate(&self, table: &Table) -> Option<bool> {
+        let row: Option<SmallVec<[ValueId; 16]>> =
+            table.columns().iter().map(|id| self.get(*id)).collect();
+        Some(!table.contains(&row?))
+    }
+
+    /// The tables that lack their row of a whole variant.
+    pub fn violated<'a>(&self, kb: &'a Kb) -> Result<Vec<&'a Table>, Fault> {
+        let open = || kb.questions().iter().filter(|id| self.get(**id).is_none());
+        if open().next().is_some() {
+            let names = quoted_list(open().map(|id| kb.attribute(*id).name()));
+            let fault = Fault::new(format!("the variant has no value for {names}"));
+            return Err(fault.hint("`options` tells whether a partial choice can be completed"));
+        }
+        Ok(kb.tables().filter(|table| self.violate(table) == Some(true)).collect())
+    }
+}

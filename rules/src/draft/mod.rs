@@ -1,0 +1,492 @@
+//! Works out what a file, a folder or a rollback would change. The kb it starts from is untouched.
+
+mod read;
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::read::locate;
+use crate::induce::Watch;
+use crate::spelling::{fold, quoted, quoted_list};
+use crate::strong::Job;
+use crate::{
+    AttributeId, Difference, Edit, Fault, Faults, Inducer, InductionError, Kb, Limits, Rows,
+    Schema, Sheet, Table, ValueId, ValueSet,
+};
+
+/// The table that the first examples of a kb make, when they name none.
+pub const FIRST_TABLE: &str = "variants";
+const MOST_NOTES: usize = 50;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    #[default]
+    Add,
+    Withdraw,
+    /// Makes the table equal to the file.
+    Replace,
+}
+
+crate::parse_by_name!(Action);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Created,
+    Revised,
+    /// It got other columns.
+    Reshaped,
+    Removed,
+}
+
+/// What a change does to one table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableChange {
+    pub table: Arc<str>,
+    pub fate: Fate,
+    pub added: usize,
+    pub withdrawn: usize,
+}
+
+/// A finished draft.
+pub struct Revision {
+    pub kb: Kb,
+    /// They turn the kb that the draft began with into this one. None means that nothing changes.
+    pub edits: Vec<Edit>,
+    pub changes: Vec<TableChange>,
+    /// The tables whose rules were induced for it.
+    pub induced: Vec<Arc<str>>,
+    /// By attribute, the values that its domain gains.
+    pub new_values: IndexMap<String, Vec<String>>,
+    /// How the input was understood, where that was not to the letter.
+    pub notes: Vec<String>,
+}
+
+/// After an error, drop it.
+pub struct Draft {
+    before: Kb,
+    kb: Kb,
+    limits: Limits,
+    edits: Vec<Edit>,
+    changes: Vec<TableChange>,
+    jobs: Vec<Job>,
+    notes: IndexSet<String>,
+    new_names: Vec<String>,
+    /// The values that the sheets so far spell out.
+    spelled: HashMap<AttributeId, HashSet<ValueId>>,
+}
+
+impl Draft {
+    pub fn new(kb: &Kb, limits: Limits) -> Self {
+        Self {
+            before: kb.clone(),
+            kb: kb.clone(),
+            limits,
+            edits: Vec::new(),
+            changes: Vec::new(),
+            jobs: Vec::new(),
+            notes: IndexSet::new(),
+            new_names: Vec::new(),
+            spelled: HashMap::default(),
+        }
+    }
+
+    /// Changes the named table or, without a name, the one that has the sheet's columns.
+    pub fn change(
+        mut self,
+        table: Option<&str>,
+        action: Action,
+        sheet: Sheet,
+    ) -> Result<Self, Faults> {
+        let file = sheet.file.clone();
+        let in_file = |faults: Faults| faults.in_file(file.as_deref());
+        let given = self.read_header(&sheet).map_err(in_file)?;
+        let name = self.table_for(table, &given, action).map_err(|fault| in_file(fault.into()))?;
+        let reading = self.read_cells(sheet, given, action)?;
+        let columns = self.column_order(&name, &reading.columns);
+        let cells = self.expand(reading, &columns, |id| {
+            self.kb.attribute(id).domain().union(&self.spelled(id))
+        })?;
+        self.put(name, columns, action, &cells).map_err(|fault| in_file(fault.into()))?;
+        self.checked()
+    }
+
+    /// Makes the kb equal to a schema and some named sheets.
+    pub fn import(mut self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
+        self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
+        let (mut readings, mut faults) = (IndexMap::new(), Faults::default());
+        for (name, sheet) in sheets {
+            let file = sheet.file.clone();
+            let name: Arc<str> =
+                self.kb.find_table(&name).map_or(name.as_str(), Table::name).into();
+            let columns = match readings.contains_key(&fold(&name)) {
+                true => {
+                    Err(Fault::new(format!("another file is table {} too", quoted(&name))).into())
+                }
+                false => self.read_header(&sheet),
+            };
+            match columns.and_then(|columns| self.read_cells(sheet, columns, Action::Replace)) {
+                Ok(reading) => _ = readings.insert(fold(&name), (name, file, reading)),
+                Err(more) => faults.extend([more.in_file(file.as_deref())]),
+            }
+        }
+        faults.or(())?;
+        self.remove_where(|table| !readings.contains_key(&fold(table.name())));
+        for (name, file, reading) in readings.into_values() {
+            let columns = self.column_order(&name, &reading.columns);
+            // `*` leaves out what only the old tables listed, so the result depends on the folder alone.
+            let any = |id| match self.kb.attribute(id) {
+                closed if closed.is_closed() => closed.domain().clone(),
+                _ => self.spelled(id),
+            };
+            let cells = self.expand(reading, &columns, any)?;
+            let put = self.put(name, columns, Action::Replace, &cells);
+            put.map_err(|fault| Faults::from(fault).in_file(file.as_deref()))?;
+        }
+        self.checked()
+    }
+
+    /// Replaces the schema, and keeps the tables.
+    pub fn declare(mut self, schema: Schema) -> Result<Self, Faults> {
+        self.take_schema(schema)?;
+        self.checked()
+    }
+
+    /// Removes one table or, without a name, everything.
+    pub fn remove(mut self, table: Option<&str>) -> Result<Self, Faults> {
+        let only = table.map(|name| self.kb.find_table(name).map(Table::stamp)).transpose()?;
+        self.remove_where(|table| only.is_none_or(|stamp| stamp == table.stamp()));
+        if only.is_none() {
+            self.set_schema(Schema::default());
+        }
+        Ok(self)
+    }
+
+    /// Makes the kb allow what `other` does, which need not share its numbers.
+    pub fn restore(mut self, other: &Kb) -> Self {
+        self.set_schema(other.schema().clone());
+        self.remove_where(|table| other.table(table.name()).is_none());
+        for wanted in other.tables() {
+            let definition = other.definition(wanted);
+            let wanted = self.kb.read_definition(&definition).expect("a kb's own table fits");
+            let old = self
+                .kb
+                .table(wanted.name())
+                .filter(|old| old.columns() == wanted.columns())
+                .cloned();
+            match old.map(|old| (old.difference(&wanted), old)) {
+                Some((difference, old)) => {
+                    // Whichever is shorter: the rows that differ, or the rules of that time.
+                    if difference.added.len() + difference.withdrawn.len() <= wanted.tally().clauses
+                    {
+                        self.revise(old, &difference);
+                        continue;
+                    }
+                    self.record(
+                        wanted.name(),
+                        Fate::Revised,
+                        difference.added.len(),
+                        difference.withdrawn.len(),
+                    );
+                }
+                None => self.record_definition(wanted.name(), wanted.len()),
+            }
+            self.kb.put(wanted);
+            self.edits.push(Edit::Define(definition));
+        }
+        self
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.edits.is_empty() && self.jobs.is_empty()
+    }
+
+    /// The new kb alone, for a caller who stores no edits.
+    pub fn induced(mut self, inducer: Inducer, watch: &Watch) -> Result<Kb, InductionError> {
+        self.induce(inducer, watch).map(|_| self.kb)
+    }
+
+    /// Induces rules for the tables that are new or have other columns, and returns their names.
+    fn induce(&mut self, inducer: Inducer, watch: &Watch) -> Result<Vec<Arc<str>>, InductionError> {
+        let jobs = std::mem::take(&mut self.jobs);
+        if !jobs.is_empty() {
+            self.kb.run(&jobs, inducer, watch)?.into_iter().for_each(|table| self.kb.put(table));
+        }
+        jobs.iter().for_each(|job| self.kb.take_baseline(&job.name));
+        Ok(jobs.into_iter().map(|job| job.name).collect())
+    }
+
+    pub fn finish(mut self, inducer: Inducer, watch: &Watch) -> Result<Revision, InductionError> {
+        let induced = self.induce(inducer, watch)?;
+        let tables = induced.iter().filter_map(|name| self.kb.table(name));
+        self.edits.extend(tables.map(|table| Edit::Define(self.kb.definition(table))));
+        let mut new_values = IndexMap::new();
+        for id in self.before.questions() {
+            let (before, now) = (self.before.attribute(*id), self.kb.attribute(*id));
+            // Comparing whole domains would make a small change cost as much as they are large.
+            let gained: ValueSet = match self.spelled.get(id) {
+                Some(spelled) => {
+                    spelled.iter().copied().filter(|v| !before.domain().contains(*v)).collect()
+                }
+                None if std::ptr::eq(before, now) => continue,
+                None => now.domain().difference(before.domain()),
+            };
+            let gained = now.texts(&gained.intersection(now.domain()));
+            if !gained.is_empty() {
+                new_values
+                    .insert(now.name().to_owned(), gained.into_iter().map(str::to_owned).collect());
+            }
+        }
+        let Self { kb, edits, changes, notes, .. } = self;
+        Ok(Revision { kb, edits, changes, induced, new_values, notes: notes.into_iter().collect() })
+    }
+
+    fn note(&mut self, note: String) {
+        if self.notes.len() < MOST_NOTES {
+            self.notes.insert(note);
+        }
+    }
+
+    fn spelled(&self, id: AttributeId) -> ValueSet {
+        self.spelled.get(&id).into_iter().flatten().copied().collect()
+    }
+
+    fn take_schema(&mut self, schema: Schema) -> Result<(), Faults> {
+        let mut attributes = IndexMap::new();
+        for (name, declaration) in schema.checked()?.attributes {
+            let values = declaration.values.iter().flatten().chain(declaration.aliases.keys());
+            values.chain([&name]).try_for_each(|text| self.check_text(text))?;
+            let known =
+                self.kb.attribute_id(&name).map(|id| self.kb.attribute(id).name().to_owned());
+            attributes.insert(known.unwrap_or(name), declaration);
+        }
+        self.check_size("attributes", attributes.len(), self.limits.attributes)?;
+        self.set_schema(Schema { attributes });
+        Ok(())
+    }
+
+    fn set_schema(&mut self, schema: Schema) {
+        if schema != *self.kb.schema() {
+            self.kb.declare(&schema);
+            self.edits.push(Edit::Declare(schema));
+        }
+    }
+
+    fn remove_where(&mut self, goes: impl Fn(&Table) -> bool) {
+        for table in self.kb.clone().tables().filter(|table| goes(table)) {
+            self.record(table.name(), Fate::Removed, 0, table.len());
+            self.kb.remove(table.name());
+            self.edits.push(Edit::Remove { table: table.name().into() });
+        }
+    }
+
+    fn table_for(
+        &mut self,
+        name: Option<&str>,
+        given: &[AttributeId],
+        action: Action,
+    ) -> Result<Arc<str>, Fault> {
+        let table = match name {
+            Some(name) => match self.kb.find_table(name) {
+                Ok(table) => table,
+                Err(fault) if action == Action::Withdraw => return Err(fault),
+                Err(_) => return Ok(name.into()),
+            },
+            None if self.kb.tables().len() == 0 && action != Action::Withdraw => {
+                return Ok(FIRST_TABLE.into());
+            }
+            None => self.table_with(given)?,
+        };
+        if action != Action::Replace && !has_columns(table, given) {
+            let cause = format!("its columns are not those of {}", self.mismatch(table, given));
+            return Err(Fault::new(cause).hint("to change a table's columns, replace the table"));
+        }
+        let known: Arc<str> = table.name().into();
+        if let Some(name) = name.filter(|name| **name != *known) {
+            self.note(format!("the table {} was read as {}", quoted(name), quoted(&known)));
+        }
+        Ok(known)
+    }
+
+    fn table_with(&self, given: &[AttributeId]) -> Result<&Table, Fault> {
+        let fitting: Vec<&Table> =
+            self.kb.tables().filter(|table| has_columns(table, given)).collect();
+        let distance = |table: &&Table| {
+            let shared = given.iter().filter(|id| table.columns().contains(id)).count();
+            given.len() + table.columns().len() - 2 * shared
+        };
+        let cause = match (&fitting[..], self.kb.tables().min_by_key(distance)) {
+            ([only], _) => return Ok(only),
+            (_, None) => return Err(Fault::new("there is no table to withdraw from")),
+            ([], Some(nearest)) => format!(
+                "its columns match no table; the nearest is {}",
+                self.mismatch(nearest, given)
+            ),
+            (several, _) => format!(
+                "its columns match the tables {}",
+                quoted_list(several.iter().map(|t| t.name()))
+            ),
+        };
+        Err(Fault::new(cause)
+            .hint("name the table with `--table`, `?table=` or a folder in the inbox"))
+    }
+
+    fn mismatch(&self, table: &Table, given: &[AttributeId]) -> String {
+        let only_in = |these: &[AttributeId], those: &[AttributeId]| {
+            quoted_list(
+                these
+                    .iter()
+                    .filter(|id| !those.contains(id))
+                    .map(|id| self.kb.attribute(*id).name()),
+            )
+        };
+        let sides = [
+            ("also has", only_in(table.columns(), given)),
+            ("lacks", only_in(given, table.columns())),
+        ];
+        let sides = sides
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(verb, names)| format!("{verb} {names}"));
+        format!("table {}, which {}", quoted(table.name()), sides.collect::<Vec<_>>().join(" and "))
+    }
+
+    /// A table keeps the order of its columns, whatever the order in a later file.
+    fn column_order(&self, name: &str, given: &[AttributeId]) -> Arc<[AttributeId]> {
+        self.kb
+            .table(name)
+            .filter(|table| has_columns(table, given))
+            .map_or(given, Table::columns)
+            .into()
+    }
+
+    fn put(
+        &mut self,
+        name: Arc<str>,
+        columns: Arc<[AttributeId]>,
+        action: Action,
+        cells: &[ValueId],
+    ) -> Result<(), Fault> {
+        let (width, rows) = (columns.len(), cells.chunks_exact(columns.len()));
+        let Some(table) =
+            self.kb.table(&name).filter(|table| *table.columns() == *columns).cloned()
+        else {
+            if cells.is_empty() {
+                return Err(Fault::new(
+                    "it has a header and no rows, so its table would allow nothing",
+                ));
+            }
+            let rows = Rows::collect(width, rows);
+            self.record_definition(&name, rows.len());
+            self.jobs.push(Job { name, columns, rows, start: Vec::new() });
+            return Ok(());
+        };
+        let (none, listed) = (Difference::none(width), |row: &&[ValueId]| table.contains(row));
+        let difference = match action {
+            Action::Add => {
+                Difference { added: Rows::collect(width, rows.filter(|row| !listed(row))), ..none }
+            }
+            Action::Withdraw => {
+                Difference { withdrawn: Rows::collect(width, rows.filter(listed)), ..none }
+            }
+            Action::Replace => table.difference_to(cells),
+        };
+        let rows = table.len() + difference.added.len() - difference.withdrawn.len();
+        self.check_size(
+            "rows in a table of this width",
+            rows,
+            self.limits.rows_of_width(width) as usize,
+        )?;
+        self.revise(table, &difference);
+        Ok(())
+    }
+
+    fn revise(&mut self, mut table: Table, difference: &Difference) {
+        if !difference.is_empty() {
+            self.record(
+                table.name(),
+                Fate::Revised,
+                difference.added.len(),
+                difference.withdrawn.len(),
+            );
+            self.edits.push(self.kb.revision(&table, difference));
+            table.revise(difference);
+            self.kb.put(table);
+        }
+    }
+
+    fn record(&mut self, table: &str, fate: Fate, added: usize, withdrawn: usize) {
+        self.changes.push(TableChange { table: table.into(), fate, added, withdrawn });
+    }
+
+    fn record_definition(&mut self, table: &str, rows: usize) {
+        match self.kb.table(table).map(Table::len) {
+            Some(old_rows) => self.record(table, Fate::Reshaped, rows, old_rows),
+            None => self.record(table, Fate::Created, rows, 0),
+        }
+    }
+
+    fn check_size(&self, what: &str, size: usize, most: usize) -> Result<(), Fault> {
+        if size <= most {
+            Ok(())
+        } else {
+            Err(Fault::new(format!("it would make {size} {what}, and the limit is {most}")))
+        }
+    }
+
+    /// What can only be judged once all parts of the draft are in.
+    fn checked(self) -> Result<Self, Faults> {
+        let created = self.changes.iter().filter(|change| change.fate == Fate::Created).count();
+        self.check_size("tables", self.kb.tables().len() + created, self.limits.tables)?;
+        self.check_size(
+            "attributes",
+            self.kb.questions().len() + self.new_names.len(),
+            self.limits.attributes,
+        )?;
+        for id in self.spelled.keys().chain(self.kb.questions()) {
+            let attribute = self.kb.attribute(*id);
+            let values = attribute.domain().len().max(self.spelled.get(id).map_or(0, HashSet::len));
+            if values > self.limits.values {
+                self.check_size(
+                    &format!("values of {}", quoted(attribute.name())),
+                    values,
+                    self.limits.values,
+                )?;
+            }
+        }
+        let mut faults = Faults::default();
+        let is_redeclared = self.edits.iter().any(|edit| matches!(edit, Edit::Declare(_)));
+        let stays = |table: &&Table| {
+            is_redeclared && self.jobs.iter().all(|job| *job.name != *table.name())
+        };
+        for table in self.kb.tables().filter(stays) {
+            for (id, listed) in table.columns().iter().zip(table.listed()) {
+                let attribute = self.kb.attribute(*id);
+                let strays = listed.difference(attribute.domain());
+                if !strays.is_empty() {
+                    let cause = format!(
+                        "table {} lists {}, which the schema does not declare",
+                        quoted(table.name()),
+                        quoted_list(attribute.texts(&strays))
+                    );
+                    faults.push(
+                        Fault::new(cause)
+                            .column(attribute.name())
+                            .hint("withdraw those rows first"),
+                    );
+                }
+            }
+        }
+        faults.or(self)
+    }
+}
+
+fn has_columns(table: &Table, given: &[AttributeId]) -> bool {
+    table.columns().len() == given.len() && given.iter().all(|id| table.columns().contains(id))
+}

@@ -1,0 +1,131 @@
+//! The rules as Prolog, JSON or CSV. The same rules always print the same bytes.
+
+mod csv;
+mod json;
+mod prolog;
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::prolog::atom;
+use crate::induce::{self, Effort, Induced, Problem, TooManyRules};
+use crate::spelling::{quoted, quoted_list};
+use crate::{Fault, Kb, Rows, Rule, Table, ValueId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Prolog,
+    Csv,
+    Json,
+}
+
+/// Whether the rules describe the legal combinations, or all the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    #[default]
+    Legal,
+    Forbidden,
+}
+
+crate::parse_by_name!(Format, Form);
+
+/// Some tables of a kb, ready to print.
+pub struct Export<'a> {
+    kb: &'a Kb,
+    form: Form,
+    parts: Vec<Part<'a>>,
+}
+
+struct Part<'a> {
+    table: &'a Table,
+    exceptions: Vec<Rule>,
+    rules: Vec<Rule>,
+    lower_bound: usize,
+}
+
+impl<'a> Export<'a> {
+    /// One table, or all.
+    pub fn new(kb: &'a Kb, table: Option<&str>) -> Result<Self, Fault> {
+        let part = |table: &'a Table| Part {
+            table,
+            exceptions: table.exceptions().map(Rule::of_row).collect(),
+            rules: table.rules().cloned().collect(),
+            lower_bound: table.lower_bound(),
+        };
+        let parts = match table {
+            Some(name) => vec![part(kb.find_table(name)?)],
+            None => kb.tables().map(part).collect(),
+        };
+        Ok(Self { kb, form: Form::Legal, parts })
+    }
+
+    /// Turns to the forbidden form, in which each table may take `budget` rules.
+    pub fn inverted(mut self, effort: Effort, budget: usize) -> Result<Self, Fault> {
+        for part in &mut self.parts {
+            let table = part.table;
+            let problem = Problem {
+                rows: &Rows::collect(table.columns().len(), table.rows()),
+                order: table
+                    .columns()
+                    .iter()
+                    .map(|id| self.kb.attribute(*id).ordered().to_vec())
+                    .collect(),
+                start: table.program().collect(),
+            };
+            let refusal = |error: TooManyRules| {
+                Fault::new(format!("table {}: {error}", quoted(table.name())))
+                    .hint("a sparse table is shorter in the legal form; or raise the budget")
+            };
+            let Induced { rules, lower_bound } =
+                induce::forbidden(&problem, effort, budget).map_err(refusal)?;
+            *part = Part { table, exceptions: Vec::new(), rules, lower_bound };
+        }
+        Ok(Self { form: Form::Forbidden, ..self })
+    }
+
+    pub fn to_bytes(&self, format: Format) -> Result<Vec<u8>, Fault> {
+        let mut bytes = Vec::new();
+        let written: io::Result<()> = match (format, &self.parts[..]) {
+            (Format::Prolog, _) => prolog::write(self, &mut bytes),
+            (Format::Json, _) => json::write(self, &mut bytes),
+            (Format::Csv, [only]) => csv::write(self.kb, only, &mut bytes),
+            (Format::Csv, parts) => {
+                let names = quoted_list(parts.iter().map(|part| part.table.name()));
+                let fault = Fault::new(format!(
+                    "a CSV file holds one table, and there are {}",
+                    parts.len()
+                ));
+                return Err(fault.hint(format!("name one of {names}, or export to a folder")));
+            }
+        };
+        written.expect("memory takes every write");
+        Ok(bytes)
+    }
+}
+
+impl Kb {
+    pub fn row_texts<'a>(&'a self, table: &Table, row: &[ValueId]) -> Vec<&'a str> {
+        table
+            .columns()
+            .iter()
+            .zip(row)
+            .map(|(id, value)| self.attribute(*id).text(*value))
+            .collect()
+    }
+
+    /// A rule of a table with its values spelled out, in the order of their domains.
+    pub fn spelled<'a>(&'a self, table: &Table, rule: &Rule) -> Vec<Vec<&'a str>> {
+        table
+            .columns()
+            .iter()
+            .zip(rule.iter())
+            .map(|(id, set)| self.attribute(*id).texts(set))
+            .collect()
+    }
+}

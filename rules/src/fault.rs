@@ -1,0 +1,124 @@
+//! What is wrong with an input, where, and the way out.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::spelling::quoted;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Fault {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// As a spreadsheet or an editor numbers it, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+    pub cause: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Fault {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), ..Self::default() }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn did_you_mean(self, nearest: Option<&str>) -> Self {
+        match nearest {
+            Some(nearest) => self.hint(format!("did you mean {}?", quoted(nearest))),
+            None => self,
+        }
+    }
+
+    pub fn row(self, row: u64) -> Self {
+        Self { row: Some(row), ..self }
+    }
+
+    pub fn column(self, column: &str) -> Self {
+        Self { column: Some(column.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let row = self.row.map(|row| format!("row {row}"));
+        let column = self.column.as_ref().map(|name| format!("column {}", quoted(name)));
+        let cell = Vec::from_iter(row.into_iter().chain(column)).join(", ");
+        let file = self.file.as_deref().map(quoted).unwrap_or_default();
+        match format!("{file} {cell}").trim() {
+            "" => write!(f, "{}", self.cause)?,
+            place => write!(f, "{place}: {}", self.cause)?,
+        }
+        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
+    }
+}
+
+/// The first several faults of an input, in the order of its rows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(transparent)]
+pub struct Faults(Vec<Fault>);
+
+impl Faults {
+    /// Enough to fix a file in one go, and few enough to read.
+    pub const MOST: usize = 20;
+
+    pub fn push(&mut self, fault: Fault) {
+        let not_after = |other: &Fault| (&other.file, other.row) <= (&fault.file, fault.row);
+        self.0.insert(self.0.partition_point(not_after), fault);
+        self.0.truncate(Self::MOST);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() == Self::MOST
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Fault> {
+        self.0.iter()
+    }
+
+    /// Names the file, if there is one, in the faults that name none.
+    pub fn in_file(mut self, file: Option<&str>) -> Self {
+        for fault in self.0.iter_mut().filter(|fault| fault.file.is_none()) {
+            fault.file = file.map(str::to_owned);
+        }
+        self
+    }
+
+    /// `value`, unless there are faults.
+    pub fn or<T>(self, value: T) -> Result<T, Self> {
+        if self.is_empty() { Ok(value) } else { Err(self) }
+    }
+}
+
+impl Extend<Faults> for Faults {
+    fn extend<I: IntoIterator<Item = Faults>>(&mut self, others: I) {
+        others.into_iter().flat_map(|other| other.0).for_each(|fault| self.push(fault));
+    }
+}
+
+impl From<Fault> for Faults {
+    fn from(fault: Fault) -> Self {
+        Self(vec![fault])
+    }
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<String> = self.iter().map(Fault::to_string).collect();
+        write!(f, "{}", lines.join("\n"))
+    }
+}
+
+impl std::error::Error for Faults {}

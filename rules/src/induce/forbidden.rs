@@ -1,0 +1,126 @@
+//! The paper's inverted form: rules for the combinations that are not legal.
+
+use super::grid::Grid;
+use super::merge::Classes;
+use super::{Effort, Induced, Problem, Watch, induce};
+use crate::{Rows, Rule, ValueId, ValueSet, filter};
+
+/// Up to this many merged combinations, the forbidden ones are listed and induced like any rows.
+const LISTABLE: u64 = 1 << 19;
+/// Some seconds of comparing rules.
+const STEPS: u64 = 1_500_000_000;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the forbidden combinations do not fit in the budget of {0} rules")]
+pub struct TooManyRules(pub usize);
+
+/// At most `budget` rules that allow exactly what the rows do not. The problem's order must hold
+/// the whole domains, and its start the legal rules.
+pub fn forbidden(
+    problem: &Problem,
+    effort: Effort,
+    budget: usize,
+) -> Result<Induced, TooManyRules> {
+    if problem.order.iter().any(Vec::is_empty) {
+        return Ok(Induced::default());
+    }
+    let classes = Classes::of(problem);
+    let (sizes, cells) = (classes.sizes(), classes.cells(problem));
+    let whole: Rule = sizes.iter().map(|size| (0..*size).map(ValueId).collect()).collect();
+    let grid = Grid::new(&cells, &sizes);
+    let mut induced = if whole.volume() <= LISTABLE {
+        by_listing(&grid, &whole, effort)
+    } else {
+        let merged = |rule| {
+            let sets = classes.merged(rule).into_iter();
+            sets.map(|classes| classes.into_iter().map(ValueId).collect()).collect()
+        };
+        let legal: Vec<Rule> = problem.start.iter().map(merged).collect();
+        let rules = by_widening(&grid, &whole, &legal, budget).ok_or(TooManyRules(budget))?;
+        Induced { lower_bound: rules.len().min(1), rules }
+    };
+    for rule in &mut induced.rules {
+        let values =
+            |(column, set): (usize, &ValueSet)| classes.values(column, set.iter().map(|c| c.0));
+        *rule = rule.iter().enumerate().map(values).collect();
+    }
+    if induced.rules.len() > budget { Err(TooManyRules(budget)) } else { Ok(induced) }
+}
+
+fn by_listing(grid: &Grid, whole: &Rule, effort: Effort) -> Induced {
+    let mut rows = Rows::new(grid.width());
+    // Both run in lexicographic order.
+    let mut legal = (0..grid.len()).map(|row| grid.row(row)).peekable();
+    whole.for_each_row(|row| {
+        if legal.next_if(|legal| row.iter().map(|class| &class.0).eq(*legal)).is_none() {
+            rows.insert(row);
+        }
+    });
+    let order = rows.listed().iter().map(|set| set.iter().collect()).collect();
+    induce(&Problem { rows: &rows, order, start: Vec::new() }, effort, &Watch::default())
+}
+
+/// A forbidden combination leaves the legal rows at some column. Each way of leaving them that no
+/// rule covers yet, the earliest columns first, is widened as far as the legal rules allow.
+fn by_widening(grid: &Grid, whole: &Rule, legal: &[Rule], budget: usize) -> Option<Vec<Rule>> {
+    let (mut rules, mut steps): (Vec<Rule>, u64) = (Vec::new(), 0);
+    if grid.len() == 0 {
+        return Some(vec![whole.clone()]);
+    }
+    let rows: Vec<&[u32]> = (0..grid.len()).map(|row| grid.row(row)).collect();
+    for column in 0..grid.width() {
+        for run in rows.chunk_by(|a, b| a[..column] == b[..column]) {
+            let prefix: Vec<ValueId> = run[0][..column].iter().copied().map(ValueId).collect();
+            let mut left =
+                whole[column].difference(&run.iter().map(|row| ValueId(row[column])).collect());
+            // Every rule so far spans all later columns, so its first ones decide.
+            for rule in rules.iter().take_while(|_| column > 0).filter(|rule| rule.allows(&prefix))
+            {
+                left = left.difference(&rule[column]);
+            }
+            steps += rules.len() as u64;
+            while let Some(value) = left.iter().next() {
+                let corner = prefix.iter().chain([&value]).copied().map(ValueSet::one);
+                let rule = widened(
+                    corner.chain(whole[column + 1..].iter().cloned()).collect(),
+                    whole,
+                    legal,
+                );
+                steps += (4 * legal.len() * grid.width()) as u64;
+                left = left.difference(&rule[column]);
+                rules.push(rule);
+                if rules.len() > budget || steps > STEPS {
+                    return None;
+                }
+            }
+        }
+    }
+    Some(filter::conjunctive(rules))
+}
+
+fn widened(mut sets: Vec<ValueSet>, whole: &Rule, legal: &[Rule]) -> Rule {
+    // For each legal rule, the number of columns that keep it apart from this one.
+    let apart = |rule: &Rule| rule.iter().zip(&sets).filter(|(a, b)| !a.meets(b)).count();
+    let mut aparts: Vec<usize> = legal.iter().map(apart).collect();
+    // Dropping a condition outright gives the most general rules, so that is tried first.
+    for only_in_full in [true, false] {
+        for column in 0..sets.len() {
+            if sets[column] == whole[column] {
+                continue;
+            }
+            let misses = |rule: &Rule| !rule[column].meets(&sets[column]);
+            let close =
+                legal.iter().zip(&aparts).filter(|(rule, apart)| **apart == 1 && misses(rule));
+            let mut barred = close.map(|(rule, _)| &rule[column]).peekable();
+            if only_in_full && barred.peek().is_some() {
+                continue;
+            }
+            let wider = whole[column].difference(&ValueSet::union_of(barred));
+            for (rule, apart) in legal.iter().zip(&mut aparts) {
+                *apart -= usize::from(misses(rule) && rule[column].meets(&wider));
+            }
+            sets[column] = wider;
+        }
+    }
+    sets.into_iter().collect()
+}

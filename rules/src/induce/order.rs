@@ -1,0 +1,27 @@
+//! Orders rules for least cost: each next rule is the one that answers the most rows first.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// `rows_of` gives the rows of each rule, and `weights` what each row counts for. A rule that
+/// would answer nothing is left out.
+pub fn cheapest_first(rows_of: &[&[u32]], mut weights: Vec<u64>) -> Vec<usize> {
+    let worth = |rule: usize, weights: &[u64]| -> u64 {
+        rows_of[rule].iter().map(|row| weights[*row as usize]).sum()
+    };
+    let mut waiting: BinaryHeap<_> =
+        (0..rows_of.len()).map(|r| (worth(r, &weights), Reverse(r))).collect();
+    let mut order = Vec::with_capacity(rows_of.len());
+    // A rule's worth only falls, so one that is still worth its entry is the best.
+    while let Some((believed, Reverse(rule))) = waiting.pop() {
+        match worth(rule, &weights) {
+            0 => {}
+            now if now < believed => waiting.push((now, Reverse(rule))),
+            _ => {
+                rows_of[rule].iter().for_each(|row| weights[*row as usize] = 0);
+                order.push(rule);
+            }
+        }
+    }
+    order
+}

@@ -1,0 +1,182 @@
+//! A knowledge base: one product's attributes and tables.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::spelling::{self, fold, quoted, tidy};
+use crate::{Attribute, AttributeId, Cost, Fault, Schema, Table, ValueId, ValueSet};
+
+/// A clone shares everything with its original, and a change to it copies only what it touches.
+#[derive(Clone, Debug, Default)]
+pub struct Kb {
+    /// By number. One that no table or declaration names any more keeps its place.
+    attributes: Vec<Arc<Attribute>>,
+    by_name: Arc<HashMap<Arc<str>, AttributeId>>,
+    tables: BTreeMap<Arc<str>, Arc<Table>>,
+    schema: Arc<Schema>,
+    shape: Arc<Shape>,
+}
+
+/// What changes only when the schema does, or when a table comes, goes or gets other columns.
+#[derive(Debug, Default)]
+struct Shape {
+    questions: Vec<AttributeId>,
+    is_asked: Vec<bool>,
+}
+
+impl Kb {
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// By name.
+    pub fn tables(&self) -> impl ExactSizeIterator<Item = &Table> + Clone {
+        self.tables.values().map(Arc::as_ref)
+    }
+
+    pub fn table(&self, name: &str) -> Option<&Table> {
+        self.tables.get(name).map(Arc::as_ref)
+    }
+
+    /// The table that a caller means by `name`, in any letter case.
+    pub fn find_table(&self, name: &str) -> Result<&Table, Fault> {
+        let alike = || self.tables().find(|table| fold(table.name()) == fold(name));
+        self.table(name).or_else(alike).ok_or_else(|| {
+            let nearest = spelling::nearest(name, self.tables().map(Table::name));
+            Fault::new(format!("there is no table {}", quoted(name))).did_you_mean(nearest)
+        })
+    }
+
+    #[inline]
+    pub fn attribute(&self, id: AttributeId) -> &Attribute {
+        &self.attributes[id.index()]
+    }
+
+    /// The attributes in the order of the questions: those of the schema, then the other columns.
+    pub fn questions(&self) -> &[AttributeId] {
+        &self.shape.questions
+    }
+
+    /// The attribute that a caller means by `name`, in any letter case.
+    #[inline]
+    pub fn attribute_id(&self, name: &str) -> Option<AttributeId> {
+        let is_asked = |id: &AttributeId| self.shape.is_asked.get(id.index()) == Some(&true);
+        self.by_name.get(name).copied().filter(is_asked).or_else(|| {
+            let name = fold(&tidy(name));
+            self.questions().iter().copied().find(|id| fold(self.attribute(*id).name()) == name)
+        })
+    }
+
+    /// As [`attribute_id`](Self::attribute_id), with a suggestion when there is none.
+    #[inline]
+    pub fn find_attribute(&self, name: &str) -> Result<AttributeId, Fault> {
+        self.attribute_id(name).ok_or_else(|| {
+            let names = self.questions().iter().map(|id| self.attribute(*id).name());
+            let nearest = spelling::nearest(name, names);
+            Fault::new(format!("there is no attribute {}", quoted(name))).did_you_mean(nearest)
+        })
+    }
+
+    pub fn column_names<'a>(&'a self, table: &'a Table) -> impl Iterator<Item = &'a str> + Clone {
+        table.columns().iter().map(|column| self.attribute(*column).name())
+    }
+
+    /// The number of all combinations of the domains of a table's columns.
+    pub fn combinations(&self, table: &Table) -> f64 {
+        table.columns().iter().map(|c| self.attribute(*c).domain().len() as f64).product()
+    }
+
+    pub fn cost(&self, table: &Table) -> Cost {
+        Cost::new(table.baseline().cost, table.tally().cost(self.combinations(table)))
+    }
+
+    /// Whether the two descend from one another by changes of rows and rules alone.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shape, &other.shape) && self.attributes.len() == other.attributes.len()
+    }
+
+    /// One more than the highest attribute number.
+    pub(crate) fn attribute_count(&self) -> usize {
+        self.attributes.len()
+    }
+
+    pub(crate) fn intern_attribute(&mut self, name: &str) -> AttributeId {
+        self.by_name.get(name).copied().unwrap_or_else(|| {
+            let (id, name) = (AttributeId(self.attributes.len() as u32), Arc::<str>::from(name));
+            Arc::make_mut(&mut self.by_name).insert(name.clone(), id);
+            self.attributes.push(Arc::new(Attribute::new(name)));
+            id
+        })
+    }
+
+    pub(crate) fn intern_value(&mut self, attribute: AttributeId, text: &str) -> ValueId {
+        let attribute = &mut self.attributes[attribute.index()];
+        attribute.id(text).unwrap_or_else(|| Arc::make_mut(attribute).intern(text))
+    }
+
+    pub(crate) fn declare(&mut self, schema: &Schema) {
+        schema.attributes.keys().for_each(|name| _ = self.intern_attribute(name));
+        for index in 0..self.attributes.len() {
+            let attribute = Arc::make_mut(&mut self.attributes[index]);
+            attribute.declare(schema.attributes.get(attribute.name()));
+            self.settle_domain(AttributeId(index as u32));
+        }
+        self.schema = Arc::new(schema.clone());
+        self.settle_shape();
+    }
+
+    pub(crate) fn put(&mut self, table: Table) {
+        let table = Arc::new(table);
+        let old = self.tables.insert(table.name().into(), table.clone());
+        match old.as_ref().filter(|old| old.columns() == table.columns()) {
+            Some(old) => {
+                let columns = table.columns().iter().zip(old.listed().iter().zip(table.listed()));
+                columns.filter(|(_, (a, b))| a != b).for_each(|(id, _)| self.settle_domain(*id));
+            }
+            None => {
+                let old_columns = old.iter().flat_map(|old| old.columns());
+                table.columns().iter().chain(old_columns).for_each(|id| self.settle_domain(*id));
+                self.settle_shape();
+            }
+        }
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) {
+        if let Some(old) = self.tables.remove(name) {
+            old.columns().iter().for_each(|id| self.settle_domain(*id));
+            self.settle_shape();
+        }
+    }
+
+    /// The values of an attribute that some table lists.
+    pub(crate) fn listed(&self, id: AttributeId) -> ValueSet {
+        ValueSet::union_of(self.tables().filter_map(|table| {
+            Some(&table.listed()[table.columns().iter().position(|column| *column == id)?])
+        }))
+    }
+
+    fn settle_domain(&mut self, id: AttributeId) {
+        if !self.attribute(id).is_closed() {
+            let domain = self.listed(id);
+            if domain != *self.attribute(id).domain() {
+                Arc::make_mut(&mut self.attributes[id.index()]).set_domain(domain);
+            }
+        }
+    }
+
+    fn settle_shape(&mut self) {
+        let columns = || self.tables().flat_map(|table| table.columns().iter().copied());
+        let mut in_table = vec![false; self.attributes.len()];
+        columns().for_each(|id| in_table[id.index()] = true);
+        // A declaration without values only holds settings for a column that may yet come.
+        let declared = self.schema.attributes.keys().map(|name| self.by_name[name.as_str()]);
+        let declared =
+            declared.filter(|id| in_table[id.index()] || self.attribute(*id).is_closed());
+        let mut is_asked = vec![false; self.attributes.len()];
+        let first_time = |id: &AttributeId| !std::mem::replace(&mut is_asked[id.index()], true);
+        let questions = declared.chain(columns()).filter(first_time).collect();
+        self.shape = Arc::new(Shape { questions, is_asked });
+    }
+}

@@ -1,0 +1,58 @@
+//! Exact rules for tables of legal combinations.
+
+mod attribute;
+pub mod cell;
+mod choices;
+mod cost;
+pub mod diff;
+mod draft;
+mod edit;
+pub mod export;
+mod fault;
+pub mod filter;
+pub mod induce;
+mod kb;
+mod limits;
+pub mod plan;
+pub mod quality;
+mod rows;
+mod rule;
+mod schema;
+mod sheet;
+pub mod spelling;
+mod strong;
+mod table;
+mod value;
+
+pub use self::attribute::{Attribute, AttributeId};
+pub use self::choices::{Choices, Unknown};
+pub use self::cost::{Cost, Tally};
+pub use self::draft::{Action, Draft, FIRST_TABLE, Fate, Revision, TableChange};
+pub use self::edit::{Definition, Edit, Listing, Misfit};
+pub use self::fault::{Fault, Faults};
+pub use self::kb::Kb;
+pub use self::limits::Limits;
+pub use self::rows::Rows;
+pub use self::rule::Rule;
+pub use self::schema::{Declaration, Schema};
+pub use self::sheet::{Column, Sheet};
+pub use self::strong::{Inducer, InductionError};
+pub use self::table::{Baseline, Difference, Table};
+pub use self::value::{ValueId, ValueSet, Values};
+
+/// Lets an enum be parsed from the names by which serde knows its variants.
+macro_rules! parse_by_name {
+    ($($name:ty),+) => {$(
+        impl std::str::FromStr for $name {
+            type Err = serde::de::value::Error;
+
+            fn from_str(name: &str) -> Result<Self, Self::Err> {
+                serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(name))
+            }
+        }
+    )+};
+}
+pub(crate) use parse_by_name;
+pub(crate) fn knob(n: &str, d: f64) -> f64 {
+    std::env::var(format!("K_{n}")).map_or(d, |v| v.parse().unwrap())
+}

@@ -1,0 +1,334 @@
+//! Compiles a network top-down: propagate, split into independent parts, decide, share.
+
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+
+use super::graph::{Branch, Leaf, Node, Part};
+use super::network::Network;
+use crate::{AttributeId, Rule, ValueId, ValueSet};
+
+/// Looking at this many conditions, or keeping this many words of a key, costs about one node.
+const STEPS_PER_NODE: u64 = 64;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the tables are too entangled for a plan of {0} nodes")]
+pub struct OverBudget(pub u64);
+
+/// What earlier compilations have solved.
+#[derive(Default)]
+pub struct Memory {
+    /// By the live rules and the domains of a part. `None` if it has no solution.
+    solved: HashMap<Box<[u32]>, Option<Part>>,
+    nodes: HashTable<(u64, Part)>,
+    hasher: RandomState,
+    /// The number of nodes made.
+    pub ids: u32,
+    /// The branches made.
+    pub branches: usize,
+    /// The work that all this stands for, in nodes.
+    pub weight: u64,
+}
+
+impl Memory {
+    /// Forgets what was solved. Node numbers go on, so the old nodes can stay in a plan.
+    pub fn forget(&mut self) {
+        *self = Self { ids: self.ids, branches: self.branches, ..Self::default() };
+    }
+
+    /// The conjunctive filter: equal nodes are one.
+    fn node(&mut self, branches: Box<[Branch]>) -> Part {
+        let hash = self.hasher.hash_one(&branches);
+        let found =
+            self.nodes.entry(hash, |(_, part)| part.0.branches == branches, |(hash, _)| *hash);
+        let entry = found.or_insert_with(|| {
+            self.ids += 1;
+            self.branches += branches.len();
+            (hash, Part(Arc::new(Node { id: self.ids - 1, branches })))
+        });
+        entry.get().1.clone()
+    }
+}
+
+/// Attributes and the constraints that tie them to each other and to nothing else.
+#[derive(Default)]
+struct Component {
+    attributes: Vec<AttributeId>,
+    constraints: Vec<u32>,
+}
+
+/// Some values that the same rules allow, with those rules by constraint.
+struct Class {
+    values: ValueSet,
+    rules: Vec<(u32, u32)>,
+}
+
+pub struct Compiler<'a> {
+    pub network: Network<'a>,
+    memory: &'a mut Memory,
+    /// By attribute: its parent in the union-find of one split, then its component.
+    links: Vec<u32>,
+    key: Vec<u32>,
+    tried: u64,
+    budget: u64,
+    /// Whether one solution is enough.
+    stops_at_first: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(
+        network: Network<'a>,
+        memory: &'a mut Memory,
+        attributes: usize,
+        budget: u64,
+    ) -> Self {
+        let links = vec![0; attributes];
+        Self { network, memory, links, key: Vec::new(), tried: 0, budget, stops_at_first: false }
+    }
+
+    /// Give it a memory of its own, since what it solves is incomplete.
+    pub fn for_one_solution(self) -> Self {
+        Self { stops_at_first: true, ..self }
+    }
+
+    /// All solutions over `attributes`, or `None` if there is none.
+    pub fn compile(
+        &mut self,
+        attributes: &[AttributeId],
+        constraints: usize,
+    ) -> Result<Option<Branch>, OverBudget> {
+        let all = Component {
+            attributes: attributes.to_vec(),
+            constraints: (0..constraints as u32).collect(),
+        };
+        let is_void = attributes.iter().any(|attribute| self.network.domain(*attribute).is_empty());
+        let root =
+            if !is_void && self.network.propagate() { self.split(&all, None) } else { Ok(None) };
+        self.memory.weight += self.work();
+        root
+    }
+
+    /// A solution that none of `rules` allows, if there is one. It halves a domain along a rule
+    /// until no rule is left, and the constraints prune on the way.
+    pub fn evade(
+        &mut self,
+        attributes: &[AttributeId],
+        constraints: usize,
+        columns: &[AttributeId],
+        rules: &[&Rule],
+    ) -> Result<Option<Branch>, OverBudget> {
+        self.tried += 1;
+        self.network.steps += (rules.len() * columns.len()) as u64;
+        if self.work() > self.budget {
+            return Err(OverBudget(self.budget));
+        }
+        if !self.network.propagate() {
+            return Ok(None);
+        }
+        let domains: Rule = columns.iter().map(|id| self.network.domain(*id).clone()).collect();
+        let rules: Vec<&Rule> = rules.iter().copied().filter(|rule| rule.meets(&domains)).collect();
+        let Some(rule) = rules.first() else { return self.compile(attributes, constraints) };
+        if rules.iter().any(|rule| domains.is_within(rule)) {
+            return Ok(None);
+        }
+        let column = (0..columns.len())
+            .find(|c| !domains[*c].is_subset(&rule[*c]))
+            .expect("it is not within");
+        for half in
+            [domains[column].intersection(&rule[column]), domains[column].difference(&rule[column])]
+        {
+            let mark = self.network.mark();
+            self.network.narrow(columns[column], half);
+            if let Some(solution) = self.evade(attributes, constraints, columns, &rules)? {
+                return Ok(Some(solution));
+            }
+            self.network.undo(mark);
+        }
+        Ok(None)
+    }
+
+    fn work(&self) -> u64 {
+        self.tried + self.network.steps / STEPS_PER_NODE
+    }
+
+    fn split(
+        &mut self,
+        whole: &Component,
+        decided: Option<AttributeId>,
+    ) -> Result<Option<Branch>, OverBudget> {
+        let (mut leaves, mut components) = self.components(whole);
+        if let Some(place) = leaves.iter().position(|leaf| Some(leaf.attribute) == decided) {
+            leaves[..=place].rotate_right(1);
+        }
+        // A small part that has no solution spares the large ones.
+        components.sort_by_key(|component| component.constraints.len());
+        let mut parts = Vec::with_capacity(components.len());
+        for component in &components {
+            let Some(part) = self.solve(component)? else { return Ok(None) };
+            parts.push(part);
+        }
+        self.network.steps += 8 * leaves.len() as u64;
+        Ok(Some(Branch { leaves: leaves.into(), parts: parts.into() }))
+    }
+
+    /// The attributes that nothing restricts any more, and the groups of the others.
+    fn components(&mut self, whole: &Component) -> (Vec<Leaf>, Vec<Component>) {
+        const FREE: u32 = u32::MAX;
+        let Self { network, links, .. } = self;
+        fn root(links: &mut [u32], mut at: usize) -> usize {
+            if links[at] == FREE {
+                links[at] = at as u32;
+            }
+            while links[at] as usize != at {
+                links[at] = links[links[at] as usize];
+                at = links[at] as usize;
+            }
+            at
+        }
+        whole.attributes.iter().for_each(|attribute| links[attribute.index()] = FREE);
+        for constraint in &whole.constraints {
+            let mut scope = network.scope(*constraint);
+            let Some(first) = scope.next() else { continue };
+            let first = root(links, first.index());
+            for other in scope {
+                let other = root(links, other.index());
+                links[other] = first as u32;
+            }
+        }
+        let (mut leaves, mut components) = (Vec::new(), Vec::<Component>::new());
+        let mut roots: SmallVec<[usize; 16]> = SmallVec::new();
+        for attribute in whole.attributes.iter().copied() {
+            if links[attribute.index()] == FREE {
+                leaves.push(Leaf::new(attribute, network.domain(attribute).clone()));
+                continue;
+            }
+            let root = root(links, attribute.index());
+            let place = roots.iter().position(|other| *other == root).unwrap_or_else(|| {
+                roots.push(root);
+                components.push(Component::default());
+                roots.len() - 1
+            });
+            components[place].attributes.push(attribute);
+        }
+        for constraint in &whole.constraints {
+            if let Some(attribute) = network.scope(*constraint).next() {
+                let root = root(links, attribute.index());
+                let place =
+                    roots.iter().position(|other| *other == root).expect("it has a component");
+                components[place].constraints.push(*constraint);
+            }
+        }
+        network.steps += (whole.attributes.len() + whole.constraints.len()) as u64;
+        (leaves, components)
+    }
+
+    fn solve(&mut self, component: &Component) -> Result<Option<Part>, OverBudget> {
+        self.write_key(component);
+        if let Some(solved) = self.memory.solved.get(self.key.as_slice()) {
+            return Ok(solved.clone());
+        }
+        let key: Box<[u32]> = self.key.as_slice().into();
+        self.network.steps += key.len() as u64;
+        let attribute = self.decisive(component);
+        let mut branches = Vec::new();
+        for Class { values, rules } in self.classes(attribute) {
+            self.tried += 1;
+            if self.work() > self.budget {
+                return Err(OverBudget(self.budget));
+            }
+            let mark = self.network.mark();
+            for rules in rules.chunk_by(|a, b| a.0 == b.0) {
+                self.network.keep(rules[0].0, rules.iter().map(|(_, rule)| *rule));
+            }
+            self.network.narrow(attribute, values);
+            if self.network.propagate() {
+                branches.extend(self.split(component, Some(attribute))?);
+            }
+            self.network.undo(mark);
+            if self.stops_at_first && !branches.is_empty() {
+                break;
+            }
+        }
+        let part = (!branches.is_empty()).then(|| self.memory.node(grouped(branches)));
+        self.memory.solved.insert(key, part.clone());
+        Ok(part)
+    }
+
+    fn write_key(&mut self, component: &Component) {
+        let Self { key, network, .. } = self;
+        key.clear();
+        key.push(component.constraints.len() as u32);
+        for live in component.constraints.iter().map(|constraint| network.live(*constraint)) {
+            key.push(live.len() as u32);
+            key.extend_from_slice(live);
+        }
+        for attribute in &component.attributes {
+            let domain = network.domain(*attribute);
+            key.extend([attribute.0, domain.len() as u32]);
+            domain
+                .words()
+                .for_each(|word| key.extend([word.at, word.bits as u32, (word.bits >> 32) as u32]));
+        }
+    }
+
+    /// The attribute in most constraints, since deciding it is most likely to split the rest.
+    fn decisive(&mut self, component: &Component) -> AttributeId {
+        let Self { network, links: degrees, .. } = self;
+        component.attributes.iter().for_each(|attribute| degrees[attribute.index()] = 0);
+        let scopes = component.constraints.iter().flat_map(|constraint| network.scope(*constraint));
+        scopes.for_each(|attribute| degrees[attribute.index()] += 1);
+        let rank = |attribute: &AttributeId| {
+            (Reverse(degrees[attribute.index()]), network.domain(*attribute).len())
+        };
+        component.attributes.iter().copied().min_by_key(rank).expect("a component has attributes")
+    }
+
+    /// Deals the live rules out to the values in one pass, so that many values cost no more than few.
+    fn classes(&mut self, attribute: AttributeId) -> Vec<Class> {
+        let network = &self.network;
+        let domain = network.domain(attribute);
+        let values: Vec<ValueId> = domain.iter().collect();
+        let mut dealt: Vec<Vec<(u32, u32)>> = vec![Vec::new(); values.len()];
+        for (constraint, column) in network.restricting(attribute) {
+            for rule in network.live(constraint) {
+                for value in network.condition(*rule, column).intersection(domain).iter() {
+                    dealt[values.partition_point(|other| *other < value)].push((constraint, *rule));
+                }
+            }
+        }
+        self.network.steps += dealt.iter().map(Vec::len).sum::<usize>() as u64;
+        let mut classes: IndexMap<_, SmallVec<[ValueId; 4]>, RandomState> = IndexMap::default();
+        dealt
+            .into_iter()
+            .zip(values)
+            .for_each(|(rules, value)| classes.entry(rules).or_default().push(value));
+        classes
+            .into_iter()
+            .map(|(rules, values)| Class { values: values.into_iter().collect(), rules })
+            .collect()
+    }
+}
+
+/// Joins the branches that differ only in the value that was decided.
+fn grouped(mut branches: Vec<Branch>) -> Box<[Branch]> {
+    let mut alike: IndexMap<_, SmallVec<[usize; 2]>, RandomState> = IndexMap::default();
+    for (place, branch) in branches.iter().enumerate() {
+        alike.entry((&branch.leaves[1..], &branch.parts)).or_default().push(place);
+    }
+    let groups: Vec<_> = alike.into_values().filter(|places| places.len() > 1).collect();
+    for places in groups {
+        let values =
+            ValueSet::union_of(places.iter().map(|place| &branches[*place].leaves[0].values));
+        let leaf = &mut branches[places[0]].leaves[0];
+        *leaf = Leaf::new(leaf.attribute, values);
+        places[1..].iter().for_each(|place| branches[*place].leaves = Box::default());
+    }
+    branches.retain(|branch| !branch.leaves.is_empty());
+    branches.into()
+}

@@ -1,0 +1,208 @@
+//! One pass up the graph under some choices, which visits only what they have not cut off.
+
+use std::cell::RefCell;
+
+use num_bigint::BigUint;
+
+use super::Plan;
+use super::graph::{Branch, Leaf, Node};
+use crate::Choices;
+
+/// What a pass works out for each node. `None` stands for no variant at all.
+pub trait Measure {
+    type Value: Clone;
+
+    fn one(&self) -> Self::Value;
+    fn with_leaf(&self, value: Self::Value, leaf: &Leaf) -> Option<Self::Value>;
+    fn both(&self, a: Self::Value, b: &Self::Value) -> Self::Value;
+    fn either(&self, a: Self::Value, b: Self::Value) -> Self::Value;
+
+    /// Whether one branch of a node is as good as all.
+    const TAKES_FIRST: bool = false;
+}
+
+/// Counts the variants that agree with the choices, as `T`.
+pub struct Counting<'c, T>(pub &'c Choices, pub std::marker::PhantomData<T>);
+
+pub trait Count: Clone + From<u32> + Into<BigUint> {
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: &Self) -> Self;
+}
+
+/// For a plan whose total fits, since no count on the way can pass the total.
+impl Count for u64 {
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
+
+    fn times(self, other: &Self) -> Self {
+        self * other
+    }
+}
+
+/// It saturates, which tells that the count needs a wider type.
+impl Count for u128 {
+    fn plus(self, other: Self) -> Self {
+        self.saturating_add(other)
+    }
+
+    fn times(self, other: &Self) -> Self {
+        self.saturating_mul(*other)
+    }
+}
+
+impl Count for BigUint {
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
+
+    fn times(self, other: &Self) -> Self {
+        self * other
+    }
+}
+
+impl<T: Count> Measure for Counting<'_, T> {
+    type Value = T;
+
+    fn one(&self) -> T {
+        T::from(1)
+    }
+
+    #[inline]
+    fn with_leaf(&self, count: T, leaf: &Leaf) -> Option<T> {
+        match self.0.get(leaf.attribute) {
+            Some(chosen) => leaf.values.contains(chosen).then_some(count),
+            None => Some(count.times(&T::from(leaf.size))),
+        }
+    }
+
+    #[inline]
+    fn both(&self, a: T, b: &T) -> T {
+        a.times(b)
+    }
+
+    #[inline]
+    fn either(&self, a: T, b: T) -> T {
+        a.plus(b)
+    }
+}
+
+/// Finds whether any variant agrees with the choices.
+pub struct Fitting<'c>(pub &'c Choices);
+
+impl Measure for Fitting<'_> {
+    type Value = ();
+    const TAKES_FIRST: bool = true;
+
+    fn one(&self) {}
+
+    #[inline]
+    fn with_leaf(&self, (): (), leaf: &Leaf) -> Option<()> {
+        self.0.get(leaf.attribute).is_none_or(|chosen| leaf.values.contains(chosen)).then_some(())
+    }
+
+    fn both(&self, (): (), (): &()) {}
+
+    fn either(&self, (): (), (): ()) {}
+}
+
+thread_local! {
+    /// By node number: the node's place in the pass that saw it last. A pass checks the place
+    /// against its own list, so nothing has to be cleared between passes.
+    static PLACES: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
+}
+
+pub struct Pass<'p, M: Measure> {
+    measure: M,
+    places: &'p mut [u32],
+    /// Each node seen, with its value. The first entry stands for the root.
+    seen: Vec<(u32, Option<M::Value>)>,
+    /// The branches that have a variant, children first, each with the place of its node.
+    alive: Vec<(u32, &'p Branch)>,
+}
+
+impl Plan {
+    /// Runs a pass over the branches at the root from the `first` on, and lets `then` look at it.
+    pub(super) fn fold<M: Measure, R>(
+        &self,
+        first: usize,
+        measure: M,
+        then: impl FnOnce(Option<M::Value>, &Pass<M>) -> R,
+    ) -> R {
+        PLACES.with_borrow_mut(|places| {
+            if places.len() < self.ids as usize {
+                places.resize(self.ids as usize, 0);
+            }
+            let room = self.size.min(512);
+            let mut pass = Pass {
+                measure,
+                places,
+                seen: Vec::with_capacity(room),
+                alive: Vec::with_capacity(room),
+            };
+            pass.seen.push((u32::MAX, None));
+            let value = pass.either_of(0, (first..self.roots.len()).map(|root| &*self.roots[root]));
+            then(value, &pass)
+        })
+    }
+}
+
+impl<'p, M: Measure> Pass<'p, M> {
+    /// Visits the leaves of every branch that is part of a variant.
+    pub fn descend(&self, mut visit: impl FnMut(&Leaf)) {
+        let mut is_reached = vec![false; self.seen.len()];
+        is_reached[0] = true;
+        for (owner, branch) in self.alive.iter().rev() {
+            if is_reached[*owner as usize] {
+                branch.leaves.iter().for_each(&mut visit);
+                for part in &branch.parts {
+                    is_reached[self.places[part.0.id as usize] as usize] = true;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn either_of(
+        &mut self,
+        owner: u32,
+        branches: impl Iterator<Item = &'p Branch>,
+    ) -> Option<M::Value> {
+        let mut total = None;
+        for branch in branches {
+            let Some(value) = self.branch(branch) else { continue };
+            if M::TAKES_FIRST {
+                return Some(value);
+            }
+            self.alive.push((owner, branch));
+            total = Some(match total {
+                Some(total) => self.measure.either(total, value),
+                None => value,
+            });
+        }
+        total
+    }
+
+    #[inline]
+    fn branch(&mut self, branch: &'p Branch) -> Option<M::Value> {
+        let mut value = self.measure.one();
+        for leaf in &branch.leaves {
+            value = self.measure.with_leaf(value, leaf)?;
+        }
+        for part in &branch.parts {
+            let known = self.places[part.0.id as usize] as usize;
+            let is_seen = self.seen.get(known).is_some_and(|(id, _)| *id == part.0.id);
+            let place = if is_seen { known } else { self.node(&part.0) };
+            value = self.measure.both(value, self.seen[place].1.as_ref()?);
+        }
+        Some(value)
+    }
+
+    fn node(&mut self, node: &'p Node) -> usize {
+        let place = self.seen.len();
+        self.places[node.id as usize] = place as u32;
+        self.seen.push((node.id, None));
+        self.seen[place].1 = self.either_of(place as u32, node.branches.iter());
+        place
+    }
+}

@@ -1,0 +1,238 @@
+//! The tables as constraints on the domains, with propagation and a way back.
+//!
+//! It works on rules and not on rows, so a table of 50,000 rows may weigh ten.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use smallvec::SmallVec;
+
+use crate::{AttributeId, Rule, ValueSet};
+
+/// Every rule that a planner has seen, with its columns. A rule's place here stands for its
+/// content, so what was solved for some rules stays true whatever happens to their tables.
+pub type RuleBook = IndexSet<(Arc<[AttributeId]>, Rule), RandomState>;
+
+#[derive(Clone)]
+pub struct Constraint {
+    pub columns: Arc<[AttributeId]>,
+    /// Places in the rule book.
+    pub rules: Arc<[u32]>,
+}
+
+/// Ranges of the arena.
+#[derive(Clone)]
+struct State {
+    /// The rules that the domains still allow.
+    live: Range<usize>,
+    /// The columns that the constraint still restricts. None means that it always holds.
+    scope: Range<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mark(usize, usize, usize);
+
+pub struct Network<'a> {
+    book: &'a RuleBook,
+    constraints: &'a [Constraint],
+    /// By attribute: the constraints that have it, each with its column.
+    occurrences: Vec<SmallVec<[(u32, u32); 4]>>,
+    domains: Vec<ValueSet>,
+    states: Vec<State>,
+    arena: Vec<u32>,
+    old_domains: Vec<(AttributeId, ValueSet)>,
+    old_states: Vec<(u32, State)>,
+    queue: Vec<u32>,
+    is_queued: Vec<bool>,
+    /// For each constraint, whether it has ever narrowed a domain or failed.
+    pub has_acted: Vec<bool>,
+    /// The conditions looked at so far.
+    pub steps: u64,
+}
+
+impl<'a> Network<'a> {
+    /// Every constraint waits for the first [`propagate`](Self::propagate), the last one first.
+    pub fn new(book: &'a RuleBook, constraints: &'a [Constraint], domains: Vec<ValueSet>) -> Self {
+        let mut occurrences = vec![SmallVec::new(); domains.len()];
+        let (mut states, mut arena) = (Vec::with_capacity(constraints.len()), Vec::new());
+        for (number, constraint) in (0..).zip(constraints) {
+            for (column, attribute) in (0..).zip(constraint.columns.iter()) {
+                occurrences[attribute.index()].push((number, column));
+            }
+            let start = arena.len();
+            arena.extend_from_slice(&constraint.rules);
+            let middle = arena.len();
+            arena.extend(0..constraint.columns.len() as u32);
+            states.push(State { live: start..middle, scope: middle..arena.len() });
+        }
+        Self {
+            book,
+            constraints,
+            occurrences,
+            domains,
+            states,
+            arena,
+            old_domains: Vec::new(),
+            old_states: Vec::new(),
+            queue: (0..constraints.len() as u32).collect(),
+            is_queued: vec![true; constraints.len()],
+            has_acted: vec![false; constraints.len()],
+            steps: 0,
+        }
+    }
+
+    pub fn domain(&self, attribute: AttributeId) -> &ValueSet {
+        &self.domains[attribute.index()]
+    }
+
+    pub fn live(&self, constraint: u32) -> &[u32] {
+        &self.arena[self.states[constraint as usize].live.clone()]
+    }
+
+    /// The attributes that a constraint still restricts.
+    pub fn scope(&self, constraint: u32) -> impl Iterator<Item = AttributeId> {
+        let columns = &self.constraints[constraint as usize].columns;
+        self.columns(constraint).iter().map(|column| columns[*column as usize])
+    }
+
+    /// The constraints that still restrict an attribute, each with its column.
+    pub fn restricting(&self, attribute: AttributeId) -> impl Iterator<Item = (u32, u32)> {
+        let occurrences = self.occurrences[attribute.index()].iter().copied();
+        occurrences.filter(|(constraint, column)| self.columns(*constraint).contains(column))
+    }
+
+    pub fn condition(&self, rule: u32, column: u32) -> &'a ValueSet {
+        &self.book[rule as usize].1[column as usize]
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.old_domains.len(), self.old_states.len(), self.arena.len())
+    }
+
+    pub fn undo(&mut self, Mark(domains, states, arena): Mark) {
+        for (attribute, domain) in self.old_domains.drain(domains..).rev() {
+            self.domains[attribute.index()] = domain;
+        }
+        for (constraint, state) in self.old_states.drain(states..).rev() {
+            self.states[constraint as usize] = state;
+        }
+        self.arena.truncate(arena);
+    }
+
+    /// Leaves a constraint only these rules. Follow it with [`narrow`](Self::narrow).
+    pub fn keep(&mut self, constraint: u32, rules: impl Iterator<Item = u32>) {
+        let start = self.arena.len();
+        self.arena.extend(rules);
+        let scope = self.states[constraint as usize].scope.clone();
+        self.set_state(constraint, State { live: start..self.arena.len(), scope });
+    }
+
+    pub fn narrow(&mut self, attribute: AttributeId, domain: ValueSet) {
+        let old = std::mem::replace(&mut self.domains[attribute.index()], domain);
+        self.old_domains.push((attribute, old));
+        for (constraint, column) in self.occurrences[attribute.index()].iter().copied() {
+            if !self.is_queued[constraint as usize] && self.columns(constraint).contains(&column) {
+                self.is_queued[constraint as usize] = true;
+                self.queue.push(constraint);
+            }
+        }
+    }
+
+    /// Narrows the domains until each value has a rule in every constraint. False if one runs out.
+    pub fn propagate(&mut self) -> bool {
+        let mut holds = true;
+        while let Some(constraint) = self.queue.pop() {
+            holds = holds && self.revise(constraint);
+            self.is_queued[constraint as usize] = false;
+        }
+        holds
+    }
+
+    fn columns(&self, constraint: u32) -> &[u32] {
+        &self.arena[self.states[constraint as usize].scope.clone()]
+    }
+
+    fn set_state(&mut self, constraint: u32, state: State) {
+        let old = std::mem::replace(&mut self.states[constraint as usize], state);
+        self.old_states.push((constraint, old));
+    }
+
+    fn revise(&mut self, constraint: u32) -> bool {
+        let (book, attributes) = (self.book, &self.constraints[constraint as usize].columns);
+        let mut scope: SmallVec<[usize; 16]> =
+            self.columns(constraint).iter().map(|c| *c as usize).collect();
+        let (old, start) = (self.states[constraint as usize].live.clone(), self.arena.len());
+        self.steps += (old.len() * scope.len()) as u64;
+        let mut rules: SmallVec<[&[ValueSet]; 32]> = SmallVec::new();
+        for place in old {
+            let number = self.arena[place];
+            let rule = &book[number as usize].1;
+            if scope.iter().all(|c| rule[*c].meets(&self.domains[attributes[*c].index()])) {
+                self.arena.push(number);
+                rules.push(rule);
+            }
+        }
+        if rules.is_empty() {
+            self.has_acted[constraint as usize] = true;
+            return false;
+        }
+        // The frame filter: a column stays in scope only while some rule restricts it.
+        scope.retain(|column| {
+            let (conditions, attribute) =
+                (rules.iter().map(|rule| &rule[*column]), attributes[*column]);
+            let supported = ValueSet::union_of(conditions.clone());
+            if !self.domain(attribute).is_subset(&supported) {
+                self.has_acted[constraint as usize] = true;
+                self.narrow(attribute, self.domain(attribute).intersection(&supported));
+            }
+            !conditions.into_iter().all(|condition| self.domain(attribute).is_subset(condition))
+        });
+        let mut domains: SmallVec<[_; 16]> =
+            scope.iter().map(|c| (*c, self.domain(attributes[*c]).clone())).collect();
+        let middle = self.arena.len();
+        if scope.len() > 1 && !fills(&rules, &mut domains, &mut 64) {
+            self.arena.extend(scope.iter().map(|column| *column as u32));
+        }
+        self.set_state(constraint, State { live: start..middle, scope: middle..self.arena.len() });
+        true
+    }
+}
+
+/// Whether the rules, which all meet the domains, allow every combination of them. When `splits`
+/// run out it says no, which only makes the graph larger.
+fn fills(rules: &[&[ValueSet]], domains: &mut [(usize, ValueSet)], splits: &mut u32) -> bool {
+    let share = |rule: &[ValueSet]| -> f64 {
+        let shares = domains
+            .iter()
+            .map(|(c, domain)| rule[*c].count_in(domain) as f64 / domain.len() as f64);
+        shares.product()
+    };
+    let (mut total, mut largest) = (0.0, (0.0, &[][..]));
+    for rule in rules {
+        let share = share(rule);
+        total += share;
+        if share > largest.0 {
+            largest = (share, rule);
+        }
+    }
+    if total < 0.999_999 || *splits == 0 {
+        return false;
+    }
+    let Some(place) = domains.iter().position(|(c, domain)| !domain.is_subset(&largest.1[*c]))
+    else {
+        return true;
+    };
+    *splits -= 1;
+    let (column, whole) = domains[place].clone();
+    let halves = [whole.difference(&largest.1[column]), whole.intersection(&largest.1[column])];
+    let is_full = halves.into_iter().all(|half| {
+        let rules: SmallVec<[_; 32]> =
+            rules.iter().copied().filter(|rule| rule[column].meets(&half)).collect();
+        domains[place].1 = half;
+        fills(&rules, domains, splits)
+    });
+    domains[place].1 = whole;
+    is_full
+}

@@ -1,0 +1,118 @@
+//! A rule: a set of values for each column, which allows every combination of them.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+
+use crate::{ValueId, ValueSet};
+
+/// Its sets are stored in full, so a value that arrives later is never allowed by it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rule(Arc<[ValueSet]>);
+
+impl Rule {
+    /// The rule that allows one row.
+    pub fn of_row(row: &[ValueId]) -> Self {
+        row.iter().copied().map(ValueSet::one).collect()
+    }
+
+    #[inline]
+    pub fn allows(&self, row: &[ValueId]) -> bool {
+        self.iter().zip(row).all(|(set, value)| set.contains(*value))
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.iter().zip(other.iter()).all(|(a, b)| a.meets(b))
+    }
+
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.iter().zip(other.iter()).all(|(a, b)| a.is_subset(b))
+    }
+
+    /// How many rows it allows, or `u64::MAX` if more.
+    pub fn volume(&self) -> u64 {
+        self.iter().fold(1, |volume: u64, set| volume.saturating_mul(set.len() as u64))
+    }
+
+    /// The same rule with another set in one column.
+    pub fn with(&self, column: usize, set: ValueSet) -> Self {
+        let mut sets = self.to_vec();
+        sets[column] = set;
+        Self(sets.into())
+    }
+
+    pub fn for_each_row(&self, mut visit: impl FnMut(&[ValueId])) {
+        let first: Option<SmallVec<[ValueId; 16]>> = self.iter().map(|s| s.iter().next()).collect();
+        let Some(mut row) = first else { return };
+        // An odometer over the columns that have more than one value.
+        let turning = self.iter().enumerate().rev().filter(|(_, set)| set.len() > 1);
+        let mut wheels: SmallVec<[_; 16]> = turning.map(|(c, set)| (c, set.iter())).collect();
+        for (_, wheel) in &mut wheels {
+            wheel.next();
+        }
+        'rows: loop {
+            visit(&row);
+            for (column, wheel) in &mut wheels {
+                if let Some(value) = wheel.next() {
+                    row[*column] = value;
+                    continue 'rows;
+                }
+                *wheel = self[*column].iter();
+                row[*column] = wheel.next().expect("a wheel has values");
+            }
+            return;
+        }
+    }
+
+    /// Disjoint rules that allow what this one does, but for `holes`, which lie inside it.
+    /// Their order follows that of the holes and not the values' numbers, so a replay of the
+    /// same withdrawal gives the same rules.
+    pub fn without(&self, holes: &[&[ValueId]]) -> Vec<Self> {
+        let mut pieces = Vec::new();
+        self.cut(0, holes, &mut pieces);
+        pieces
+    }
+
+    fn cut(&self, column: usize, holes: &[&[ValueId]], pieces: &mut Vec<Self>) {
+        if column == self.len() {
+            return;
+        }
+        let mut by_value: IndexMap<ValueId, Vec<&[ValueId]>, RandomState> = IndexMap::default();
+        for hole in holes {
+            by_value.entry(hole[column]).or_default().push(hole);
+        }
+        let spared = self[column].difference(&by_value.keys().copied().collect());
+        if !spared.is_empty() {
+            pieces.push(self.with(column, spared));
+        }
+        // Values with the same holes stay together, so withdrawing a block makes few pieces.
+        let mut alike: IndexMap<Vec<&[ValueId]>, Vec<ValueId>, RandomState> = IndexMap::default();
+        for (value, holes) in &by_value {
+            let mut rests: Vec<_> = holes.iter().map(|hole| &hole[column + 1..]).collect();
+            rests.sort_unstable();
+            alike.entry(rests).or_default().push(*value);
+        }
+        for values in alike.into_values() {
+            let holes = &by_value[&values[0]];
+            self.with(column, values.into_iter().collect()).cut(column + 1, holes, pieces);
+        }
+    }
+}
+
+impl Deref for Rule {
+    type Target = [ValueSet];
+
+    #[inline]
+    fn deref(&self) -> &[ValueSet] {
+        &self.0
+    }
+}
+
+impl FromIterator<ValueSet> for Rule {
+    fn from_iter<I: IntoIterator<Item = ValueSet>>(sets: I) -> Self {
+        Self(sets.into_iter().collect())
+    }
+}

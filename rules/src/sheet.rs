@@ -1,0 +1,149 @@
+//! The cells of a table file, as typed, with each distinct cell held once.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sheet {
+    /// The name by which messages call it.
+    pub file: Option<String>,
+    pub columns: Vec<Column>,
+    /// Row after row, each cell as a place among its column's texts.
+    pub cells: Vec<u32>,
+    /// The number that each row has in the file.
+    pub row_numbers: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub texts: Vec<String>,
+    /// The key of each text, and its place.
+    #[serde(skip)]
+    places: HashTable<(u64, u32)>,
+    #[serde(skip)]
+    hasher: RandomState,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// The place of a text, which is added if it is new. Reading a file spends its time here.
+    #[inline]
+    pub fn place(&mut self, text: &[u8]) -> u32 {
+        // A text of under 8 bytes is its own key, so finding it needs no look at the texts.
+        let is_short = text.len() < 8;
+        let key = if is_short { packed(text) } else { self.hasher.hash_one(text) | 1 << 63 };
+        let same = |(other, place): &(u64, u32)| {
+            *other == key && (is_short || self.texts[*place as usize].as_bytes() == text)
+        };
+        match self.places.find(self.hasher.hash_one(key), same) {
+            Some((_, place)) => *place,
+            None => self.add(key, text),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, key: u64, text: &[u8]) -> u32 {
+        let (place, hasher) = (self.texts.len() as u32, &self.hasher);
+        self.places
+            .insert_unique(hasher.hash_one(key), (key, place), |(key, _)| hasher.hash_one(key));
+        self.texts.push(String::from_utf8_lossy(text).into_owned());
+        place
+    }
+}
+
+/// Up to 7 bytes and their number in one word, read with overlapping loads.
+#[inline]
+fn packed(text: &[u8]) -> u64 {
+    let len = text.len();
+    let bytes = match (text.first_chunk(), text.last_chunk()) {
+        (Some(first), Some(last)) => {
+            u64::from(u32::from_le_bytes(*first))
+                | u64::from(u32::from_le_bytes(*last)) << (8 * (len - 4))
+        }
+        _ if len == 0 => 0,
+        _ => u64::from(text[0]) | u64::from(text[len / 2]) << 8 | u64::from(text[len - 1]) << 16,
+    };
+    bytes | (len as u64) << 56
+}
+
+impl Sheet {
+    pub fn new<N: Into<String>>(header: impl IntoIterator<Item = N>) -> Self {
+        Self { columns: header.into_iter().map(Column::new).collect(), ..Self::default() }
+    }
+
+    /// A sheet whose rows follow its header at once.
+    pub fn of<N: Into<String>, R: IntoIterator<Item: AsRef<str>>>(
+        header: impl IntoIterator<Item = N>,
+        rows: impl IntoIterator<Item = R>,
+    ) -> Self {
+        let mut sheet = Self::new(header);
+        for (number, row) in (2..).zip(rows) {
+            let row: Vec<R::Item> = row.into_iter().collect();
+            sheet.push(number, row.iter().map(|cell| cell.as_ref().as_bytes()));
+        }
+        sheet
+    }
+
+    pub fn len(&self) -> usize {
+        self.row_numbers.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.row_numbers.is_empty()
+    }
+
+    /// Adds a row of UTF-8 cells. Those that it lacks are empty.
+    #[inline]
+    pub fn push<'a>(&mut self, number: u32, cells: impl IntoIterator<Item = &'a [u8]>) {
+        let mut cells = cells.into_iter();
+        let place = |column: &mut Column| column.place(cells.next().unwrap_or_default());
+        self.cells.extend(self.columns.iter_mut().map(place));
+        self.row_numbers.push(number);
+    }
+
+    /// Adds the rows of a sheet with the same columns, whose numbers start after `offset`.
+    pub fn append(&mut self, other: &Self, offset: u32) {
+        let places = |(own, other): (&mut Column, &Column)| {
+            other.texts.iter().map(|text| own.place(text.as_bytes())).collect()
+        };
+        let places: Vec<Vec<u32>> =
+            self.columns.iter_mut().zip(&other.columns).map(places).collect();
+        self.cells.reserve(other.cells.len());
+        for row in other.cells.chunks_exact(places.len().max(1)) {
+            self.cells.extend(row.iter().zip(&places).map(|(cell, places)| places[*cell as usize]));
+        }
+        self.row_numbers.extend(other.row_numbers.iter().map(|number| number + offset));
+    }
+
+    /// Adds a column at the end, which is empty in the rows so far.
+    pub fn add_column(&mut self, name: &str) {
+        let mut column = Column::new(name);
+        if !self.is_empty() {
+            let empty = column.place(b"");
+            self.cells =
+                self.rows().flat_map(|(_, cells)| cells.iter().copied().chain([empty])).collect();
+        }
+        self.columns.push(column);
+    }
+
+    /// Takes a column out, with the place of each row's text in it.
+    pub fn remove_column(&mut self, index: usize) -> (Column, Vec<u32>) {
+        let width = self.columns.len();
+        let places = self.cells.iter().skip(index).step_by(width).copied().collect();
+        let mut columns = (0..width).cycle();
+        self.cells.retain(|_| columns.next() != Some(index));
+        (self.columns.remove(index), places)
+    }
+
+    /// Each row's number and cells.
+    pub fn rows(&self) -> impl Iterator<Item = (u32, &[u32])> {
+        self.row_numbers.iter().copied().zip(self.cells.chunks_exact(self.columns.len().max(1)))
+    }
+}
