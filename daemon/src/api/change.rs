@@ -1,0 +1,261 @@
+//! Receipts, held changes and history.
+
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use revisor_policies::Trigger;
+use revisor_rules::quality::{Finding, Score};
+use revisor_rules::{Fate, Kb, Table};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Count, Version};
+
+/// Values by attribute.
+pub type Variant = IndexMap<String, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Add,
+    Withdraw,
+    Replace,
+    Import,
+    Schema,
+    Gold,
+    Remove,
+    Rollback,
+    StrongUpdate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Inbox,
+    Http,
+    Cli,
+    Policy,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Where a change came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Origin {
+    pub source: Source,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The BLAKE3 hash of what was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+}
+
+impl From<Source> for Origin {
+    fn from(source: Source) -> Self {
+        Self { source, file: None, hash: None }
+    }
+}
+
+impl Origin {
+    pub fn of(source: Source, file: Option<String>, content: &[u8]) -> Self {
+        Self { source, file, hash: Some(blake3::hash(content).to_string()) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TableFigures {
+    pub rows: Count,
+    pub rules: usize,
+    pub exceptions: usize,
+    pub cost: f64,
+    pub baseline: f64,
+}
+
+impl TableFigures {
+    pub fn of(kb: &Kb, table: &Table) -> Self {
+        let (rules, exceptions, cost) =
+            (table.rules().len(), table.exceptions().len(), kb.cost(table));
+        Self {
+            rows: table.len().into(),
+            rules,
+            exceptions,
+            cost: cost.current,
+            baseline: cost.baseline,
+        }
+    }
+}
+
+/// What a version did to one table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TableRecord {
+    pub name: Arc<str>,
+    pub fate: Fate,
+    pub added: Count,
+    pub withdrawn: Count,
+    pub before: Option<TableFigures>,
+    pub after: Option<TableFigures>,
+}
+
+/// One entry of the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct VersionRecord {
+    pub version: Version,
+    #[schema(value_type = String)]
+    pub time: Timestamp,
+    pub cause: Cause,
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// What set a strong update off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Trigger>,
+    /// How long a strong update took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    /// The version that a rollback went back to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<Version>,
+    /// The held change that an operator approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved: Option<u64>,
+    pub variants: Count,
+    pub gained: Count,
+    pub lost: Count,
+    pub tables: Vec<TableRecord>,
+    /// Against the gold standard, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<Score>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Versions {
+    /// The newest first.
+    pub versions: Vec<VersionRecord>,
+}
+
+/// An added row that no legal variant uses.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Blocked {
+    pub table: Arc<str>,
+    #[schema(value_type = HashMap<String, String>)]
+    pub row: Variant,
+    /// The tables that together rule it out.
+    pub by: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    /// The version that serves the change or, if nothing changed, the current one.
+    pub version: Version,
+    /// Whether it made a version or, in a dry run, would make one.
+    pub changed: bool,
+    pub dry_run: bool,
+    pub added: Count,
+    pub withdrawn: Count,
+    /// The legal variants afterwards, and how many of them came and went.
+    pub variants: Count,
+    pub gained: Count,
+    pub lost: Count,
+    pub tables: Vec<TableRecord>,
+    pub new_values: IndexMap<String, Vec<String>>,
+    /// The first few.
+    pub blocked: Vec<Blocked>,
+    /// The lint findings that it introduced.
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    /// In a dry run, why it would be held.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub would_hold: Vec<String>,
+}
+
+/// A change that is stored but not applied.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Held {
+    /// The number by which to approve or reject it.
+    pub held: u64,
+    pub reasons: Vec<String>,
+    #[schema(value_type = String)]
+    pub time: Timestamp,
+    pub cause: Cause,
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// What it would have done to the version of that time.
+    pub preview: Receipt,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct HeldList {
+    pub held: Vec<Held>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    Held(Box<Held>),
+    Applied(Box<Receipt>),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rollback {
+    pub version: Version,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Diff {
+    pub from: Version,
+    pub to: Version,
+    pub gained: Count,
+    pub lost: Count,
+    pub schema_changed: bool,
+    pub tables: Vec<TableDiff>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TableDiff {
+    pub name: Arc<str>,
+    pub fate: Fate,
+    pub added: RowsAsRules,
+    pub withdrawn: RowsAsRules,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RowsAsRules {
+    pub columns: Vec<String>,
+    pub rows: Count,
+    pub rules: Vec<Vec<Vec<String>>>,
+}
+
+/// For each table whose columns were all given, the version that brought its row.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Provenance {
+    pub version: Version,
+    pub rows: Vec<RowProvenance>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RowProvenance {
+    pub table: String,
+    /// Absent if the row is not legal.
+    pub brought_by: Option<VersionRecord>,
+}
+
+/// What `verify` read, and what it found damaged.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Verdict {
+    pub kbs: usize,
+    pub versions: u64,
+    pub records: u64,
+    pub damage: Vec<String>,
+}

@@ -1,0 +1,308 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use revisor_rules::induce::Effort;
+use revisor_rules::quality::Check;
+
+use super::simulate::SimulateArgs;
+use crate::api::{Expected, RulesParams};
+use crate::config::Sources;
+use crate::intake::Dialect;
+use crate::name::Name;
+
+/// Keeps a product configurator's rule base exact and small as its tables change
+#[derive(Parser)]
+#[command(
+    name = "revisor",
+    version,
+    after_help = "Exit status: 0 for success, 1 for a refusal or a \"no\", 2 for a wrong call or a failure."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Finding the daemon")]
+pub struct Common {
+    /// The data folder [default: revisor-data]
+    #[arg(long, global = true, value_name = "DIR", env = "REVISOR_DATA")]
+    pub data: Option<String>,
+    /// The address of a daemon elsewhere. Its token goes in REVISOR_TOKEN
+    #[arg(long, global = true, env = "REVISOR_URL")]
+    pub url: Option<String>,
+    /// The certificate to trust, for a daemon with a private one
+    #[arg(long, global = true, value_name = "FILE", env = "REVISOR_CA_CERT")]
+    pub ca_cert: Option<PathBuf>,
+    /// Print JSON, for programs
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the daemon on a made-up transmitter range, and watch it revise the rules
+    Demo {
+        /// Go on serving afterwards, so that the console can be explored
+        #[arg(long)]
+        keep: bool,
+        /// The address to listen on [default: 127.0.0.1:7717, or any free port]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+    },
+    /// Run the daemon
+    Serve {
+        #[command(flatten)]
+        sources: Sources,
+        /// Only check the configuration and the policies
+        #[arg(long)]
+        check: bool,
+    },
+    /// Print the rules of a file or a folder, with no daemon
+    Induce {
+        path: PathBuf,
+        /// fast, default or best
+        #[arg(long, default_value = "default")]
+        effort: Effort,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
+    /// Make a kb equal to a folder: a table for each file, and perhaps schema.toml and gold.csv
+    Import {
+        kb: Name,
+        dir: PathBuf,
+        #[command(flatten)]
+        caution: Caution,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
+    /// Add the rows of a file to a table
+    Add(Examples),
+    /// Withdraw the rows of a file from a table
+    Withdraw(Examples),
+    /// Make a table equal to a file
+    Replace(Examples),
+    /// Print the schema of a kb, or replace it by a file
+    Schema {
+        kb: Name,
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        caution: Caution,
+    },
+    /// Give a kb its gold standard: cases with a column `expected` that is `legal` or `illegal`
+    Gold {
+        kb: Name,
+        file: PathBuf,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
+    /// Retire a kb or a table. It is a version, and can be rolled back
+    Remove {
+        kb: Name,
+        #[arg(long)]
+        table: Option<Name>,
+        #[command(flatten)]
+        caution: Caution,
+    },
+    /// List the changes that wait for an operator
+    Held { kb: Name },
+    /// Apply a held change
+    Approve { kb: Name, id: u64 },
+    /// Drop a held change
+    Reject { kb: Name, id: u64 },
+    /// Induce the rules afresh
+    StrongUpdate {
+        kb: Name,
+        /// Return as soon as it is ordered
+        #[arg(long)]
+        no_wait: bool,
+        /// fast, default or best. It also takes up unchanged tables that are not proven minimal
+        #[arg(long)]
+        effort: Option<Effort>,
+        /// Stop the one that is running
+        #[arg(long, conflicts_with_all = ["no_wait", "effort"])]
+        cancel: bool,
+    },
+    /// Keep the policy from starting strong updates
+    Pause { kb: Name },
+    /// Let the policy start strong updates again
+    Resume { kb: Name },
+    /// Show all kbs, or one in detail
+    Status { kb: Option<Name> },
+    /// List the versions, the newest first
+    Log {
+        kb: Name,
+        #[arg(long, default_value_t = 100)]
+        limit: usize,
+        /// Only versions below this one
+        #[arg(long, value_name = "VERSION")]
+        before: Option<u64>,
+    },
+    /// Tell what differs between two versions, in rules
+    Diff { kb: Name, from: u64, to: u64 },
+    /// Tell which version and file brought a row
+    Origin(Question),
+    /// Make a new version that is equal to an old one
+    Rollback { kb: Name, version: u64 },
+    /// Print the rules of a kb
+    Export {
+        kb: Name,
+        /// An earlier version
+        #[arg(long)]
+        version: Option<u64>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Tell whether a whole variant is legal, and which tables it violates
+    Check {
+        #[command(flatten)]
+        question: Question,
+        /// A table file of variants to check, in place of one
+        #[arg(long, conflicts_with = "choices")]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
+    /// Tell what can still be chosen
+    Options {
+        #[command(flatten)]
+        question: Question,
+        /// Also tell what each choice could be switched to
+        #[arg(long)]
+        alternatives: bool,
+    },
+    /// Tell why some choices do not fit, and the nearest that would
+    Explain(Question),
+    /// Complete some choices to a legal variant
+    Complete(Question),
+    /// List the legal variants that agree with some choices, as CSV
+    Variants {
+        #[command(flatten)]
+        question: Question,
+        #[arg(long, default_value_t = 100)]
+        limit: usize,
+    },
+    /// Run a Prolog goal on the rules, in this process
+    Query {
+        kb: Name,
+        /// Such as "legal(variants, Row)"
+        goal: String,
+        /// Stop after this many answers
+        #[arg(long)]
+        limit: Option<usize>,
+    },
+    /// Score a kb on its gold standard, on other cases, or against reference tables
+    Evaluate(EvaluateArgs),
+    /// Find structural faults
+    Lint {
+        #[command(flatten)]
+        subject: Subject,
+        /// Findings that do not count, by code
+        #[arg(long, value_name = "CODE", value_delimiter = ',')]
+        allow: Vec<Check>,
+    },
+    /// Rank the rows that break a table's pattern, and the absent ones that would restore it
+    Review {
+        #[command(flatten)]
+        subject: Subject,
+        #[arg(long)]
+        table: Option<String>,
+        /// How many proposals of each kind, for each table
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+        /// Write the proposals to this folder, as files for the inbox
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Replay a history under several policies, beside the best schedule in hindsight
+    Simulate(SimulateArgs),
+    /// Write the whole store to a file, while the daemon runs or not
+    Backup { file: PathBuf },
+    /// Fill an empty data folder from a backup
+    Restore { file: PathBuf },
+    /// Check the store, or a backup, for damage
+    Verify { backup: Option<PathBuf> },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(name = crate::prolog::SUBCOMMAND, hide = true)]
+    ScryerCheck { parent: i32, memory: u64 },
+}
+
+#[derive(Args)]
+pub struct Output {
+    #[command(flatten)]
+    pub rules: RulesParams,
+    /// Write a CSV file for each table, and schema.toml, to this folder, which `import` reads back
+    #[arg(long, value_name = "DIR", conflicts_with = "table")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Caution {
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Apply it even if it would be held
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Examples {
+    pub kb: Name,
+    /// CSV, TSV, xlsx, ods, JSON or JSON Lines; `-` is the standard input
+    pub file: PathBuf,
+    /// The table [default: the one with the file's columns]
+    #[arg(long)]
+    pub table: Option<Name>,
+    #[command(flatten)]
+    pub caution: Caution,
+    #[command(flatten)]
+    pub dialect: Dialect,
+}
+
+#[derive(Args)]
+pub struct Question {
+    pub kb: Name,
+    #[arg(value_name = "ATTRIBUTE=VALUE", value_parser = choice)]
+    pub choices: Vec<(String, String)>,
+}
+
+fn choice(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("write it as attribute=value")
+}
+
+#[derive(Args)]
+pub struct Subject {
+    /// A kb of the daemon or, with no daemon, the path of a folder or file, such as ./product
+    #[arg(value_name = "KB|PATH")]
+    pub kb: String,
+    #[command(flatten)]
+    pub dialect: Dialect,
+}
+
+#[derive(Args)]
+pub struct EvaluateArgs {
+    /// A table file of cases, in place of the gold standard
+    #[arg(long, value_name = "FILE", alias = "gold")]
+    pub cases: Option<PathBuf>,
+    /// What all the cases should be, if their file has no column `expected`
+    #[arg(long, requires = "cases")]
+    pub expect: Option<Expected>,
+    /// A folder or file of reference tables, to compare row by row
+    #[arg(long, value_name = "PATH", conflicts_with = "cases")]
+    pub reference: Option<PathBuf>,
+    /// How many wrong cases to list [default: 20, or 1000 as JSON]
+    #[arg(long)]
+    pub limit: Option<usize>,
+    #[command(flatten)]
+    pub subject: Subject,
+}

@@ -1,0 +1,157 @@
+//! The real daemon on a scratch folder, fed through its inbox, with a line for each version.
+
+mod range;
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use super::Done;
+use super::args::Common;
+use crate::api::{Source, Version, VersionRecord};
+use crate::config::{Config, Sources};
+use crate::kbs::Kbs;
+use crate::serve::{self, Daemon};
+
+const KB: &str = "transmitters";
+/// The default policy, made patient enough for a few launches to pile up, and quicker on the clock.
+const POLICY: &str = "degradation = 1.0\nnew_value = true\nquiet = \"500ms\"\n";
+const PACE: Duration = Duration::from_millis(700);
+
+pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
+    // It never touches a folder that was not made for it, whatever `REVISOR_DATA` says.
+    let scratch = tempfile::Builder::new().prefix("revisor-demo-").tempdir()?;
+    let policy = scratch.path().join("policy.toml");
+    std::fs::write(&policy, POLICY)?;
+    let mut config = Config {
+        data: scratch.path().into(),
+        policy: policy.to_string_lossy().into_owned(),
+        ..Config::default()
+    };
+    match listen {
+        Some(address) => {
+            config.listen = address.parse().context("--listen is not an address and a port")?
+        }
+        None if std::net::TcpListener::bind(config.listen).is_err() => config.listen.set_port(0),
+        None => {}
+    }
+    let sources = Sources { policy: Some(config.policy.clone()), ..Sources::default() };
+    let runtime = serve::runtime()?;
+    let shown = runtime.block_on(async {
+        let mut daemon = Daemon::start(sources, config).await?;
+        let (kbs, url) = (daemon.kbs.clone(), daemon.address.url.clone());
+        let show = async {
+            Show { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
+            if keep {
+                eprintln!("\nThe daemon goes on until Ctrl-C. Open {url}/ or try:\n  revisor options {KB} band=III power=10kW --data {}", scratch.path().display());
+                std::future::pending::<()>().await;
+            }
+            Ok(true)
+        };
+        let shown = tokio::select! {
+            shown = show => shown,
+            () = daemon.signalled() => Ok(true),
+        };
+        daemon.stop().await;
+        shown
+    });
+    runtime.shutdown_background();
+    shown
+}
+
+struct Show<'k> {
+    kbs: &'k Kbs,
+    shown: Version,
+    is_json: bool,
+}
+
+impl Show<'_> {
+    fn say(&self, line: std::fmt::Arguments) -> std::io::Result<()> {
+        if self.is_json { Ok(()) } else { writeln!(std::io::stdout(), "{line}") }
+    }
+
+    async fn play(mut self, url: &str) -> anyhow::Result<()> {
+        self.say(format_args!("A daemon runs at {url}/ on a made-up range of TV transmitters."))?;
+        self.say(format_args!("New products drop into its inbox and are served at once, as exceptions. Its policy induces"))?;
+        self.say(format_args!("the rules afresh when a query costs twice its baseline, or when a new value has come.\n"))?;
+        self.say(format_args!("version  {:34}  variants  rules  exceptions   cost", "event"))?;
+        for (name, lines) in [("range", range::START)].into_iter().chain(range::LAUNCHES) {
+            let folder = self.kbs.services.config.inbox_path().join(KB);
+            std::fs::create_dir_all(&folder)?;
+            crate::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {
+                writeln!(file, "{}\n{lines}", range::HEADER)
+            })?;
+            tokio::time::timeout(Duration::from_secs(120), self.follow())
+                .await
+                .context("the daemon did not take the file")??;
+        }
+        let reviser = self.kbs.get(KB)?;
+        reviser.force(Source::Cli, None).await?;
+        self.catch_up()?;
+        self.say(format_args!("\n`revisor demo --keep` leaves the daemon running, so that its console can be explored."))?;
+        Ok(())
+    }
+
+    /// Shows the version that a file makes, and the strong update that may follow it.
+    async fn follow(&mut self) -> anyhow::Result<()> {
+        let known = self.shown;
+        loop {
+            self.catch_up()?;
+            let status = self.kbs.get(KB).ok().map(|reviser| reviser.status());
+            if let Some(failure) = status.as_ref().and_then(|status| status.failure.as_ref()) {
+                anyhow::bail!("{}", failure.detail);
+            }
+            let is_due = |status: &crate::api::Status| {
+                status.policy.triggers.iter().any(|trigger| trigger.now >= trigger.threshold)
+            };
+            if status.is_some_and(|status| {
+                status.version > known && status.version == self.shown && !is_due(&status)
+            }) {
+                tokio::time::sleep(PACE).await;
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    fn catch_up(&mut self) -> anyhow::Result<()> {
+        let Ok(last) = self.kbs.get(KB).map(|reviser| reviser.snapshot().version) else {
+            return Ok(());
+        };
+        for record in self
+            .kbs
+            .services
+            .store
+            .versions(KB, last, (last.0 - self.shown.0) as usize)?
+            .iter()
+            .rev()
+        {
+            self.line(record)?;
+        }
+        self.shown = last;
+        Ok(())
+    }
+
+    fn line(&self, record: &VersionRecord) -> anyhow::Result<()> {
+        if self.is_json {
+            return Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(record)?)?);
+        }
+        let file = record.origin.file.as_deref().unwrap_or_default();
+        let event = match record.trigger {
+            Some(trigger) => format!("STRONG update, by {trigger}"),
+            None if record.version.0 == 1 => format!("first rules from {file}"),
+            None => format!("weak update, {file}"),
+        };
+        ensure!(
+            record.tables.len() == 1,
+            "the demo's kb has one table, and somebody has changed that"
+        );
+        let after = record.tables[0].after.as_ref().context("the table is gone")?;
+        let bar = "#".repeat((after.cost / 2.0) as usize);
+        Ok(self.say(format_args!(
+            "{:>7}  {event:34}  {:>8}  {:>5}  {:>10}  {:5.1}  {bar}",
+            record.version.0, record.variants, after.rules, after.exceptions, after.cost
+        ))?)
+    }
+}

@@ -1,0 +1,125 @@
+//! Printing rules, from files or from a daemon.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use revisor_rules::export::Format;
+use revisor_rules::induce::{Effort, Watch};
+
+use super::args::{Common, Output};
+use super::change::with_progress;
+use super::client::Route;
+use super::{Done, print};
+use crate::api::{Problem, RulesParams, Status, VersionParams};
+use crate::config::Sources;
+use crate::intake::Dialect;
+use crate::intake::folder::{Folder, SCHEMA};
+use crate::store::State;
+
+/// A file or folder as a kb, within the limits that the environment sets.
+pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
+    let (limits, watch) = (Sources::limits()?, Watch::default());
+    let folder = Folder::open(path, &limits)?;
+    Ok(with_progress(
+        || folder.state(dialect, &limits, effort, &watch),
+        || Some(("inducing", watch.progress())),
+    )?)
+}
+
+impl Output {
+    fn params(&self, common: &Common) -> RulesParams {
+        RulesParams {
+            format: self.rules.format.or(common.json.then_some(Format::Json)),
+            ..self.rules.clone()
+        }
+    }
+
+    /// `rules` prints what some parameters ask for.
+    fn write_folder(
+        &self,
+        dir: &Path,
+        tables: &[String],
+        schema: &[u8],
+        rules: impl Fn(RulesParams) -> anyhow::Result<Vec<u8>>,
+    ) -> Done {
+        ensure!(
+            self.rules.format.is_none_or(|format| format == Format::Csv),
+            "--out writes CSV; redirect the output for another format"
+        );
+        ensure!(
+            std::fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none()),
+            "{} is not empty",
+            dir.display()
+        );
+        let csv = |table: &String| {
+            let params = RulesParams {
+                format: Some(Format::Csv),
+                table: Some(table.clone()),
+                ..self.rules.clone()
+            };
+            Ok((
+                format!("{}.csv", crate::name::Name::new(table).map_err(Problem::from)?),
+                rules(params)?,
+            ))
+        };
+        let files: Vec<(String, Vec<u8>)> =
+            tables.iter().map(csv).collect::<anyhow::Result<_>>()?;
+        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
+        files.iter().try_for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes))?;
+        std::fs::write(dir.join(SCHEMA), schema)?;
+        print::bytes(
+            format!(
+                "Wrote {} and {SCHEMA} to {}.\n",
+                print::counted(files.len(), "table"),
+                dir.display()
+            )
+            .as_bytes(),
+        )
+    }
+}
+
+pub fn induce(
+    common: &Common,
+    path: &Path,
+    effort: Effort,
+    output: Output,
+    dialect: &Dialect,
+) -> Done {
+    // The process is about to end, and freeing a large kb would only delay that.
+    let kb = std::mem::ManuallyDrop::new(load(path, dialect, effort)?.kb);
+    let rules = |params: RulesParams| Ok(params.print(&kb, effort).map_err(Problem::from)?);
+    let Some(dir) = &output.out else { return print::bytes(&rules(output.params(common))?) };
+    let tables: Vec<String> = kb.tables().map(|table| table.name().to_owned()).collect();
+    output.write_folder(dir, &tables, toml::to_string(kb.schema())?.as_bytes(), rules)
+}
+
+pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -> Done {
+    #[derive(serde::Deserialize)]
+    struct Rules {
+        tables: Vec<Named>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Named {
+        name: String,
+    }
+    let client = common.client()?;
+    let route = |params, version| Route::of(kb, "rules").with(&RulesParams { version, ..params });
+    let Some(dir) = &output.out else {
+        return print::bytes(&client.bytes("GET", route(output.params(common), version), &[])?);
+    };
+    // All files must be of one version, whatever happens to the kb meanwhile.
+    let version = Some(version.map_or_else(
+        || client.get::<Status>(Route::of(kb, "")).map(|status| status.version.0),
+        Ok,
+    )?);
+    let all: Rules = client.get(route(
+        RulesParams { format: Some(Format::Json), ..RulesParams::default() },
+        version,
+    ))?;
+    let tables: Vec<String> = all.tables.into_iter().map(|table| table.name).collect();
+    let schema =
+        client.bytes("GET", Route::of(kb, "schema").with(&VersionParams { version }), &[])?;
+    output.write_folder(dir, &tables, &schema, |params| {
+        client.bytes("GET", route(params, version), &[])
+    })
+}

@@ -1,0 +1,175 @@
+//! The commands. Each calls the daemon or the library, and prints the answer.
+
+mod args;
+mod ask;
+mod change;
+mod client;
+mod demo;
+mod export;
+mod print;
+mod quality;
+mod simulate;
+mod store;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use revisor_rules::Action;
+
+use self::args::{Cli, Command, Common};
+use self::client::Route;
+use self::print::Show;
+use crate::api::{
+    Diff, DiffParams, HeldList, LogParams, Overview, Problem, Rollback, Status, Version, Versions,
+};
+use crate::config::Sources;
+use crate::serve;
+
+/// Whether the answer is "yes".
+type Done = anyhow::Result<bool>;
+
+pub fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let error = match run(command, &common) {
+        Ok(is_yes) => return ExitCode::from(u8::from(!is_yes)),
+        Err(error) => error,
+    };
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    let problem = error.downcast_ref::<Problem>();
+    if let Some(problem) = problem.filter(|_| common.json) {
+        _ = print::json(problem);
+    }
+    format!("{error:#}").lines().for_each(|line| _ = writeln!(io::stderr(), "error: {line}"));
+    ExitCode::from(if problem.is_some_and(|problem| problem.code.is_refusal()) { 1 } else { 2 })
+}
+
+fn run(command: Command, common: &Common) -> Done {
+    if !matches!(command, Command::Induce { .. } | Command::ScryerCheck { .. }) {
+        crate::services::size_shared_threads();
+    }
+    let client = || common.client();
+    let act = |kb: &str, path: &str| {
+        common.show(&print::Brief(client()?.call("POST", Route::of(kb, path), &[])?))
+    };
+    match command {
+        Command::Demo { keep, listen } => demo::run(common, keep, listen),
+        Command::Serve { sources, check } => {
+            run_daemon(Sources { data: common.data.clone(), ..sources }, check)
+        }
+        Command::Induce { path, effort, output, dialect } => {
+            export::induce(common, &path, effort, output, &dialect)
+        }
+        Command::Export { kb, version, output } => export::export(common, &kb, version, output),
+        Command::Import { kb, dir, caution, dialect } => {
+            change::import(common, &kb, &dir, &caution, &dialect)
+        }
+        Command::Add(examples) => change::examples(common, Action::Add, examples),
+        Command::Withdraw(examples) => change::examples(common, Action::Withdraw, examples),
+        Command::Replace(examples) => change::examples(common, Action::Replace, examples),
+        Command::Schema { kb, file, caution } => {
+            change::schema(common, &kb, file.as_deref(), &caution)
+        }
+        Command::Gold { kb, file, dialect } => change::gold(common, &kb, &file, &dialect),
+        Command::Remove { kb, table, caution } => change::remove(common, &kb, table, &caution),
+        Command::StrongUpdate { kb, cancel: true, .. } => common
+            .show(&print::Brief(client()?.call("DELETE", Route::of(&kb, "strong-update"), &[])?)),
+        Command::StrongUpdate { kb, no_wait, effort, .. } => {
+            change::strong_update(common, &kb, !no_wait, effort)
+        }
+        Command::Held { kb } => common.show(&client()?.get::<HeldList>(Route::of(&kb, "held"))?),
+        Command::Approve { kb, id } => act(&kb, &format!("held/{id}/approve")),
+        Command::Reject { kb, id } => act(&kb, &format!("held/{id}/reject")),
+        Command::Pause { kb } => act(&kb, "pause"),
+        Command::Resume { kb } => act(&kb, "resume"),
+        Command::Rollback { kb, version } => common.show(&print::Brief(
+            client()?.post(Route::of(&kb, "rollback"), &Rollback { version: Version(version) })?,
+        )),
+        Command::Status { kb: None } => {
+            common.show(&client()?.get::<Overview>(Route::root("kbs"))?)
+        }
+        Command::Status { kb: Some(kb) } => {
+            common.show(&client()?.get::<Status>(Route::of(&kb, ""))?)
+        }
+        Command::Log { kb, limit, before } => common.show(&client()?.get::<Versions>(
+            Route::of(&kb, "versions").with(&LogParams { before, limit: Some(limit) }),
+        )?),
+        Command::Diff { kb, from, to } => common.show(&client()?.get::<Diff>(
+            Route::of(&kb, "diff").with(&DiffParams { from: Some(from), to: Some(to) }),
+        )?),
+        Command::Origin(question) => {
+            question.ask::<crate::api::Provenance>(common, "provenance", None)
+        }
+        Command::Check { question, file, dialect } => {
+            ask::check(common, &question, file.as_deref(), &dialect)
+        }
+        Command::Options { question, alternatives } => question.ask::<crate::api::Options>(
+            common,
+            "options",
+            Some(("alternatives", alternatives)),
+        ),
+        Command::Explain(question) => {
+            question.ask::<crate::api::Explanation>(common, "explain", None)
+        }
+        Command::Complete(question) => {
+            question.ask::<crate::api::Completion>(common, "complete", None)
+        }
+        Command::Variants { question, limit } => ask::variants(common, &question, limit),
+        Command::Query { kb, goal, limit } => ask::query(common, &kb, &goal, limit),
+        Command::Evaluate(args) => quality::evaluate(common, &args),
+        Command::Lint { subject, allow } => quality::lint(common, &subject, &allow),
+        Command::Review { subject, table, limit, out } => {
+            quality::review(common, &subject, table, limit, out.as_deref())
+        }
+        Command::Simulate(args) => simulate::run(common, &args),
+        Command::Backup { file } => store::backup(common, &file),
+        Command::Restore { file } => store::restore(common, &file),
+        Command::Verify { backup } => store::verify(common, backup.as_deref()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "revisor", &mut script);
+            print::bytes(&script)
+        }
+        Command::ScryerCheck { parent, memory } => {
+            // The daemon quotes this in its status, where a second "error:" would only be noise.
+            Ok(crate::prolog::child(parent, memory)
+                .inspect_err(|error| eprintln!("{error:#}"))
+                .is_ok())
+        }
+    }
+}
+
+fn run_daemon(sources: Sources, only_check: bool) -> Done {
+    let config = serve::check(&sources)?;
+    if only_check {
+        return print::bytes(b"The configuration and the policies are valid.\n");
+    }
+    crate::telemetry::start_logging(&config.log)?;
+    let runtime = serve::runtime()?;
+    let served = runtime.block_on(async {
+        let mut daemon = serve::Daemon::start(sources, config).await?;
+        daemon.signalled().await;
+        daemon.stop().await;
+        Ok(true)
+    });
+    runtime.shutdown_background();
+    served
+}
+
+impl Common {
+    fn show(&self, answer: &impl Show) -> Done {
+        if self.json {
+            print::json(answer)?;
+        } else {
+            let mut text = String::new();
+            answer.show(&mut text)?;
+            print::bytes(text.as_bytes())?;
+        }
+        Ok(answer.is_yes())
+    }
+}

@@ -1,0 +1,94 @@
+//! Answers for people.
+
+mod change;
+mod quality;
+mod query;
+mod status;
+
+use std::fmt::{self, Write};
+use std::io::Write as _;
+
+use serde::Serialize;
+
+pub use self::query::{Batch, unknown};
+pub use self::status::Brief;
+use super::Done;
+use crate::api::Count;
+
+pub trait Show: Serialize {
+    fn show(&self, out: &mut String) -> fmt::Result;
+
+    /// Whether the command's exit status is 0.
+    fn is_yes(&self) -> bool {
+        true
+    }
+}
+
+pub fn bytes(bytes: &[u8]) -> Done {
+    let mut out = std::io::stdout().lock();
+    Ok(out.write_all(bytes).and_then(|()| out.flush()).map(|()| true)?)
+}
+
+pub fn json(value: &impl Serialize) -> Done {
+    bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+/// "1 row", "1,200 rows".
+pub fn counted(count: impl Into<Count>, noun: &str) -> String {
+    let count = count.into();
+    format!("{count} {noun}{}", if count == Count::from(1u8) { "" } else { "s" })
+}
+
+/// A user's text on one line, with nothing in it that a terminal would obey.
+pub fn plain(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+pub fn joined<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
+    texts.into_iter().map(|text| plain(text.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
+    pairs
+        .into_iter()
+        .map(|(name, value)| plain(&format!("{name}={value}")))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn time(time: jiff::Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%SZ").to_string()
+}
+
+/// Aligns columns. A title that starts with `>` puts its column to the right.
+pub fn columns<const N: usize>(
+    out: &mut String,
+    titles: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> fmt::Result {
+    let head = titles.map(|title| title.trim_start_matches('>').to_owned());
+    let has_head = head.iter().any(|title| !title.is_empty());
+    let rows: Vec<[String; N]> = has_head
+        .then_some(head)
+        .into_iter()
+        .chain(rows)
+        .map(|row| row.map(|cell| plain(&cell)))
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|c| {
+        rows.iter().map(|row| row[c].chars().count()).max().unwrap_or(0).min(60)
+    });
+    for row in rows {
+        let mut line = String::new();
+        for ((cell, width), title) in row.iter().zip(widths).zip(titles) {
+            if title.starts_with('>') {
+                write!(line, "{cell:>width$}  ")?
+            } else {
+                write!(line, "{cell:width$}  ")?
+            }
+        }
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Answers to a configurator's questions.
+
+use std::fmt::{self, Write};
+
+use revisor_rules::spelling::quoted;
+use revisor_rules::{Fault, Unknown};
+use serde::Serialize;
+
+use super::{Show, columns, counted, joined, pairs, plain};
+use crate::api::{Completion, Explanation, Legality, Options};
+
+pub fn unknown(values: &[Unknown]) -> String {
+    let line = |Unknown { attribute, value, nearest }: &Unknown| {
+        format!(
+            "{}\n",
+            Fault::new(format!("{} has no value {}", quoted(attribute), quoted(value)))
+                .did_you_mean(nearest.as_deref())
+        )
+    };
+    values.iter().map(line).collect()
+}
+
+impl Show for Legality<'_> {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        match (self.legal, &self.violated[..]) {
+            (true, _) => writeln!(out, "legal"),
+            (false, []) => write!(out, "illegal: {}", unknown(&self.unknown)),
+            (false, tables) => {
+                write!(out, "illegal: it violates {}\n{}", joined(tables), unknown(&self.unknown))
+            }
+        }
+    }
+
+    fn is_yes(&self) -> bool {
+        self.legal
+    }
+}
+
+/// The verdicts on the rows of a file.
+#[derive(Serialize)]
+pub struct Batch {
+    pub rows: Vec<u32>,
+    pub results: Vec<Legality<'static>>,
+}
+
+impl Show for Batch {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        let illegal = || self.rows.iter().zip(&self.results).filter(|(_, result)| !result.legal);
+        illegal().try_for_each(|(row, result)| {
+            write!(out, "row {row}: ").and_then(|()| result.show(out))
+        })?;
+        writeln!(out, "{} of {} illegal", illegal().count(), counted(self.rows.len(), "variant"))
+    }
+
+    fn is_yes(&self) -> bool {
+        self.results.iter().all(|result| result.legal)
+    }
+}
+
+impl Show for Options {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        writeln!(
+            out,
+            "{}{}, at version {}",
+            unknown(&self.unknown),
+            counted(self.count.0.clone(), "variant"),
+            self.version
+        )?;
+        if self.is_yes() {
+            columns(
+                out,
+                ["", ""],
+                self.options.iter().map(|(name, values)| [format!("  {name}"), joined(values)]),
+            )?;
+        } else {
+            writeln!(out, "Nothing fits; `revisor explain` tells why.")?;
+        }
+        for (name, values) in self.alternatives.iter().flatten() {
+            writeln!(out, "{} could be: {}", plain(name), joined(values))?;
+        }
+        self.next.iter().try_for_each(|next| writeln!(out, "next question: {}", plain(next)))
+    }
+
+    fn is_yes(&self) -> bool {
+        !self.count.is_zero()
+    }
+}
+
+impl Show for Explanation {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        match &self.conflict[..] {
+            _ if self.fits => return writeln!(out, "The choices fit."),
+            [] => writeln!(out, "The product has no legal variant.")?,
+            conflict => writeln!(out, "{}conflict: {}", unknown(&self.unknown), joined(conflict))?,
+        }
+        if !self.tables.is_empty() {
+            writeln!(out, "tables: {}", joined(&self.tables))?;
+        }
+        self.repairs.iter().try_for_each(|repair| writeln!(out, "repair: {}", pairs(repair)))
+    }
+
+    fn is_yes(&self) -> bool {
+        self.fits
+    }
+}
+
+impl Show for Completion {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        match &self.variant {
+            Some(variant) => variant.iter().try_for_each(|pair| writeln!(out, "{}", pairs([pair]))),
+            None => writeln!(
+                out,
+                "{}Nothing fits; `revisor explain` tells why.",
+                unknown(&self.unknown)
+            ),
+        }
+    }
+
+    fn is_yes(&self) -> bool {
+        self.variant.is_some()
+    }
+}

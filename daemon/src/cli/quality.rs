@@ -1,0 +1,152 @@
+//! The commands that test a kb, in a daemon or straight from its files.
+
+use std::path::Path;
+
+use revisor_rules::cell::{Cell, write_name};
+use revisor_rules::induce::Effort;
+use revisor_rules::plan::Planner;
+use revisor_rules::quality::{self, Check, Comparison, Gold};
+
+use super::Done;
+use super::args::{Common, EvaluateArgs, Subject};
+use super::change::{sending_limits, upload};
+use super::client::Route;
+use super::export::load;
+use crate::api::{
+    EvaluateParams, Evaluation, Expected, Lint, Problem, Review, ReviewParams, Version,
+};
+use crate::config::Sources;
+use crate::intake::Reader;
+use crate::intake::folder::Folder;
+use crate::reviser::Snapshot;
+
+impl Subject {
+    /// No kb has a slash in its name. A bare name is a path only if no daemon was asked for.
+    pub fn path(&self, common: &Common) -> Option<&Path> {
+        let path = Path::new(&self.kb);
+        let is_path = self.kb.contains('/')
+            || self.kb.starts_with('.')
+            || path.exists() && (path.is_file() || common.client().is_err());
+        is_path.then_some(path)
+    }
+
+    fn offline(&self, common: &Common) -> anyhow::Result<Option<Snapshot>> {
+        let Some(path) = self.path(common) else { return Ok(None) };
+        let state = load(path, &self.dialect, Effort::Fast)?;
+        Ok(Some(
+            Snapshot::new(Version(0), state, &mut Planner::new(Sources::limits()?.kb.plan_nodes))
+                .map_err(Problem::from)?,
+        ))
+    }
+}
+
+pub fn evaluate(
+    common: &Common,
+    EvaluateArgs { subject, cases, expect, reference, limit }: &EvaluateArgs,
+) -> Done {
+    let (offline, dialect) = (subject.offline(common)?, &subject.dialect);
+    if let Some(path) = reference {
+        let comparison: Comparison = match offline {
+            Some(snapshot) => {
+                quality::compare(&snapshot.kb, &load(path, dialect, Effort::Fast)?.kb)
+            }
+            None => common.client()?.call(
+                "POST",
+                Route::of(&subject.kb, "comparison").with(dialect),
+                &Folder::open(path, &sending_limits())?.to_zip()?,
+            )?,
+        };
+        return common.show(&comparison);
+    }
+    let (cases, most) = (
+        cases.as_deref().map(upload).transpose()?,
+        limit.unwrap_or(if common.json { 1000 } else { 20 }),
+    );
+    let route = |file| {
+        Route::of(&subject.kb, "evaluation").with(&EvaluateParams {
+            expect: *expect,
+            limit: Some(most),
+            file,
+        })
+    };
+    let evaluation: Evaluation = match (offline, cases) {
+        (None, None) => common.client()?.get(route(None))?,
+        (None, Some((name, bytes))) => {
+            common.client()?.call("POST", route(name).with(dialect), &bytes)?
+        }
+        (Some(snapshot), cases) => {
+            let limits = Sources::limits()?;
+            let read = |(name, bytes): (Option<String>, Vec<u8>)| {
+                let sheet = Reader { dialect, limits: &limits, kb: &snapshot.kb }
+                    .read(name.as_deref(), &bytes)?;
+                Gold::read(sheet, &snapshot.kb, expect.map(|expected| expected == Expected::Legal))
+            };
+            snapshot.evaluate(
+                cases.map(read).transpose().map_err(Problem::from)?,
+                most,
+                &limits.kb,
+            )?
+        }
+    };
+    common.show(&evaluation)
+}
+
+pub fn lint(common: &Common, subject: &Subject, allowed: &[Check]) -> Done {
+    let mut lint: Lint = match subject.offline(common)? {
+        Some(snapshot) => snapshot.lint(),
+        None => common.client()?.get(Route::of(&subject.kb, "lint"))?,
+    };
+    lint.findings.retain(|finding| !allowed.contains(&finding.code));
+    common.show(&lint)
+}
+
+pub fn review(
+    common: &Common,
+    subject: &Subject,
+    table: Option<String>,
+    limit: usize,
+    out: Option<&Path>,
+) -> Done {
+    let review: Review = match subject.offline(common)? {
+        Some(snapshot) => snapshot.review(table.as_deref(), limit)?,
+        None => common.client()?.get(
+            Route::of(&subject.kb, "review").with(&ReviewParams { table, limit: Some(limit) }),
+        )?,
+    };
+    if let Some(dir) = out {
+        write_proposals(&review, dir)?;
+        eprintln!("Wrote the proposals to {}. Nothing was applied.", dir.display());
+    }
+    common.show(&review)
+}
+
+/// A folder for each table, laid out as in a kb's inbox.
+fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
+    let is_free = std::fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none());
+    anyhow::ensure!(
+        is_free,
+        "{} is not empty, and may hold proposals that somebody has edited",
+        dir.display()
+    );
+    for table in &review.tables {
+        let folder = dir.join(&*crate::name::Name::new(&table.name).map_err(Problem::from)?);
+        let corrections = table.suspects.iter().filter(|suspect| suspect.correction_is_absent);
+        let files: [(_, Vec<&Vec<String>>); 3] = [
+            ("corrections.csv", corrections.map(|suspect| &suspect.correction).collect()),
+            ("omissions.csv", table.omissions.iter().map(|omission| &omission.row).collect()),
+            ("suspects.withdraw.csv", table.suspects.iter().map(|suspect| &suspect.row).collect()),
+        ];
+        for (name, rows) in files.iter().filter(|(_, rows)| !rows.is_empty()) {
+            std::fs::create_dir_all(&folder)?;
+            let mut writer = csv::WriterBuilder::new()
+                .quote_style(csv::QuoteStyle::Always)
+                .from_path(folder.join(name))?;
+            writer.write_record(table.columns.iter().map(|name| write_name(name)))?;
+            rows.iter().try_for_each(|row| {
+                writer.write_record(row.iter().map(|value| Cell::write([value.as_str()])))
+            })?;
+            writer.flush()?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Works out, with real inductions and real weak updates, what each choice of a policy would give.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use revisor_policies::simulate::{History, Level, Step};
+use revisor_rules::induce::{Effort, Watch};
+use revisor_rules::plan::Planner;
+use revisor_rules::{Edit, Kb, Table};
+
+use super::script::Script;
+use crate::config::Prolog;
+use crate::prolog::Scryer;
+use crate::reviser::figures;
+
+/// `update_time` replaces the measured time of every strong update.
+pub fn history(
+    script: &Script,
+    update_time: Option<Duration>,
+    report: impl Fn(f64) + Sync,
+) -> anyhow::Result<History> {
+    let (mut kb, mut steps, mut fresh) = (Kb::default(), Vec::new(), Vec::new());
+    for (time, edits) in script {
+        let before = kb.clone();
+        for edit in edits {
+            kb.apply(edit)?;
+            kb = if steps.is_empty() { kb.compacted() } else { kb };
+        }
+        let started = Instant::now();
+        kb = kb.induced(
+            |table| table.is_revised() || steps.is_empty(),
+            Effort::Default.into(),
+            &Watch::default(),
+        )?;
+        Planner::new(u64::MAX).compile(&kb)?;
+        let has_grown =
+            |id: &_| !kb.attribute(*id).domain().is_subset(before.attribute(*id).domain());
+        let (examples, new_value) =
+            (edits.iter().map(examples).sum(), before.questions().iter().any(has_grown));
+        steps.push(Step {
+            time: *time,
+            examples,
+            new_value,
+            update_seconds: started.elapsed().as_secs_f64(),
+            course: Vec::new(),
+        });
+        fresh.push(kb.clone());
+        report(steps.len() as f64 / script.len() as f64);
+    }
+    match update_time {
+        Some(time) => steps.iter_mut().for_each(|step| step.update_seconds = time.as_secs_f64()),
+        None => add_scryer_times(&mut steps, &fresh)?,
+    }
+    let courses = fresh
+        .into_par_iter()
+        .enumerate()
+        .with_max_len(1)
+        .map(|(place, kb)| course(kb, &script[place + 1..]));
+    for (step, course) in steps.iter_mut().zip(courses.collect::<anyhow::Result<Vec<_>>>()?) {
+        step.course = course;
+    }
+    // The last change is served for as long as the others were, on average.
+    let (first, last) = (steps[0].time, steps[steps.len() - 1].time);
+    Ok(History {
+        end: last.checked_add(last.duration_since(first) / (steps.len() as i32 - 1))?,
+        steps,
+    })
+}
+
+fn examples(edit: &Edit) -> u64 {
+    match edit {
+        Edit::Revise { added, withdrawn, .. } => (added.len() + withdrawn.len()) as u64,
+        _ => 0,
+    }
+}
+
+/// Scryer's time grows with the program and would dwarf the rest of a simulation, so it is measured
+/// on the smallest and the largest, and drawn as a line between them.
+fn add_scryer_times(steps: &mut [Step], fresh: &[Kb]) -> anyhow::Result<()> {
+    let size = |kb: &Kb| kb.tables().map(|table| table.rules().len()).sum::<usize>();
+    let measure = |kb: Option<&Kb>| {
+        let (kb, started) = (kb.expect("there are steps"), Instant::now());
+        Scryer::own(Prolog::default()).check(
+            kb,
+            kb,
+            &kb.tables().collect::<Vec<&Table>>(),
+            0,
+            &Watch::default(),
+        )?;
+        anyhow::Ok((size(kb) as f64, started.elapsed().as_secs_f64()))
+    };
+    let (small, large) = (
+        measure(fresh.iter().min_by_key(|kb| size(kb)))?,
+        measure(fresh.iter().max_by_key(|kb| size(kb)))?,
+    );
+    for (step, kb) in steps.iter_mut().zip(fresh) {
+        step.update_seconds += small.1
+            + (large.1 - small.1) * (size(kb) as f64 - small.0) / (large.0 - small.0).max(1.0);
+    }
+    Ok(())
+}
+
+fn course(mut kb: Kb, later: &[(jiff::Timestamp, Vec<Edit>)]) -> anyhow::Result<Vec<Level>> {
+    let mut planner = Planner::new(u64::MAX);
+    let mut plan = planner.compile(&kb)?;
+    let level = |kb: &Kb, plan: &_| Level {
+        cost: kb.tables().map(|table| kb.cost(table).current).sum(),
+        figures: figures(kb, plan),
+    };
+    let mut course = vec![level(&kb, &plan)];
+    for (_, edits) in later {
+        let before = kb.clone();
+        edits.iter().try_for_each(|edit| kb.apply(edit))?;
+        plan = planner.update(&plan, &before, &kb)?;
+        course.push(level(&kb, &plan));
+    }
+    Ok(course)
+}

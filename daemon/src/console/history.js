@@ -1,0 +1,52 @@
+// The versions, what each changed, and the way back to one.
+
+async function historyTab(status, place) {
+  const page = { limit: 50, before: place.before ?? "" };
+  const { versions } = await call("GET", route(status.name, "versions", page));
+  const rollBack = (version) => async () => {
+    if (!confirm(`Make a new version of ${status.name} that is equal to version ${version}?`)) return "";
+    return `Version ${(await call("POST", route(status.name, "rollback"), { version })).version} is served.`;
+  };
+  const row = ({ version, time, cause, trigger, source, file, tables, variants, gained, lost }) => [
+    String(version),
+    moment(time),
+    trigger ? `strong update by ${words(trigger)}` : cause,
+    [source, file].join(" "),
+    tables.length === 1 ? tables[0].name : counted(tables.length, "table"),
+    count(variants),
+    gained === "0" && lost === "0" ? "" : `+${count(gained)} −${count(lost)}`,
+    [
+      !trigger && h("button", { onclick: () => go({ diff: version }) }, "Diff"),
+      " ",
+      version < status.version && action("Roll back", rollBack(version)),
+    ],
+  ];
+  const oldest = versions.at(-1)?.version;
+  return [
+    place.diff && diffCard(await call("GET", route(status.name, "diff", { to: place.diff }))),
+    card(
+      "History",
+      grid([">Version", "Time", "Cause", "Source", "Tables", ">Variants", ">Change", ""], versions.map(row)),
+      h(
+        "div",
+        { class: "row" },
+        place.before && h("button", { onclick: () => go({ before: "" }) }, "Newest"),
+        oldest > 1 && h("button", { onclick: () => go({ before: oldest }) }, "Older"),
+      ),
+    ),
+  ];
+}
+
+function diffCard({ from, to, gained, lost, schema_changed: schemaChanged, tables }) {
+  const side = (name, verb, kind, { columns, rows, rules }) =>
+    rules.length > 0 && [
+      h("p", { class: kind }, `${name}: ${counted(rows, "row")} ${verb}, in ${counted(rules.length, "rule")}`),
+      grid(columns.map((name) => ` ${name}`), rules.slice(0, 50).map((sets) => sets.map((values) => condition(values)))),
+      rules.length > 50 && faint("`revisor diff` lists them all."),
+    ];
+  return card(
+    `From version ${from} to ${to}: ${counted(gained, "variant")} gained, ${count(lost)} lost`,
+    schemaChanged && faint("The schema differs."),
+    tables.map(({ name, added, withdrawn }) => [side(name, "added", "good", added), side(name, "withdrawn", "bad", withdrawn)]),
+  );
+}

@@ -1,0 +1,44 @@
+// The rules of one table, in the order in which they are tried.
+
+const RULES_ON_A_PAGE = 200;
+
+function condition(values, domain) {
+  if (values.length > 1 && values.length === domain?.length) return h("span", { class: "faint" }, "any");
+  const held = new Set(values);
+  const others = domain?.length < 2 * values.length - 4 && domain.filter((value) => !held.has(value));
+  const listed = others || values;
+  const more = listed.length > 40 && h("span", { class: "faint" }, ` and ${count(listed.length - 40)} more`);
+  return [others && h("span", { class: "faint" }, "any but "), listed.slice(0, 40).join(" | "), more];
+}
+
+async function rulesTab(status, place) {
+  const names = status.tables.map(({ name }) => name);
+  const table = names.includes(place.table) ? place.table : names[0];
+  if (!table) return card("Rules", faint("The kb has no table."));
+  const [answer, domainOf] = await Promise.all([
+    call("GET", route(status.name, "rules", { format: "json", table })),
+    domains(status.name),
+  ]);
+  const { columns, exceptions, rules } = answer.tables[0];
+  const all = [...exceptions, ...rules];
+  const from = Math.min(Number(place.from) || 0, Math.max(all.length - 1, 0));
+  const row = (sets, nth) => {
+    const isException = from + nth < exceptions.length;
+    const cells = sets.map((values, column) => condition(values, domainOf.get(columns[column])));
+    const mark = isException && h("span", { class: "warn" }, "exception");
+    return Object.assign([String(from + nth + 1), mark, ...cells], { kind: isException && "exception" });
+  };
+  const turn = (label, to) => to >= 0 && to < all.length && h("button", { onclick: () => go({ from: to }) }, label);
+  return card(
+    "Rules",
+    h(
+      "div",
+      { class: "row" },
+      picker("Table", names, table, (table) => go({ table, from: 0 })),
+      faint(`${counted(exceptions.length, "exception")} in front of ${counted(rules.length, "rule")}`),
+      turn("Earlier", from - RULES_ON_A_PAGE),
+      turn("Later", from + RULES_ON_A_PAGE),
+    ),
+    grid([">#", "", ...columns.map((name) => ` ${name}`)], all.slice(from, from + RULES_ON_A_PAGE).map(row)),
+  );
+}

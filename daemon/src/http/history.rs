@@ -1,0 +1,145 @@
+//! The rules of any version, and how the versions came about.
+
+use axum::body::Body;
+use axum::http::header::{CACHE_CONTROL, ETAG, IF_NONE_MATCH, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use revisor_rules::export::{Form, Format};
+use revisor_rules::induce::Effort;
+use utoipa_axum::routes;
+
+use super::access::Kb;
+use super::input::Params;
+use super::queries::page_size;
+use super::{Answer, Routes, State, json, typed};
+use crate::api::{
+    ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, Version,
+    VersionParams, Versions, invalid_query,
+};
+use crate::reviser::Printed;
+use crate::store::Entry;
+
+pub fn routes() -> Routes {
+    let routes =
+        Routes::new().routes(routes!(rules)).routes(routes!(schema)).routes(routes!(versions));
+    routes.routes(routes!(diff)).routes(routes!(provenance)).routes(routes!(log))
+}
+
+/// The rules, with an ETag of their content. The header `Revisor-Version` names their version.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/rules", tag = "history", params(RulesParams),
+    responses((status = 200, description = "The rules", content((String = "text/x-prolog"), (String = "text/csv"), (Object = "application/json"))),
+        (status = 304, description = "They are those of `If-None-Match`")))]
+async fn rules(
+    app: State,
+    Kb(kb): Kb,
+    Params(params): Params<RulesParams>,
+    headers: HeaderMap,
+) -> Answer {
+    let (snapshot, format) = (kb.snapshot(), params.format.unwrap_or_default());
+    let version = params.version.map_or(snapshot.version, Version);
+    let is_usual = version == snapshot.version
+        && params.table.is_none()
+        && params.form != Some(Form::Forbidden);
+    let Printed { bytes, etag } = match snapshot.printed_already(format).filter(|_| is_usual) {
+        Some(printed) => printed,
+        None if is_usual => {
+            app.questions.run(move || snapshot.printed(format).map_err(invalid_query)).await?
+        }
+        None => {
+            app.reports
+                .run(move || {
+                    params
+                        .print(&kb.state_at(version)?.kb, Effort::Default)
+                        .map(Printed::new)
+                        .map_err(invalid_query)
+                })
+                .await?
+        }
+    };
+    let tags = headers
+        .get_all(IF_NONE_MATCH)
+        .iter()
+        .filter_map(|tags| tags.to_str().ok())
+        .flat_map(|tags| tags.split(','));
+    let is_known =
+        tags.map(|tag| tag.trim().trim_start_matches("W/")).any(|tag| tag == etag || tag == "*");
+    let response = match format {
+        _ if is_known => StatusCode::NOT_MODIFIED.into_response(),
+        Format::Prolog => typed("text/x-prolog; charset=utf-8", bytes),
+        Format::Csv => typed("text/csv; charset=utf-8", bytes),
+        Format::Json => typed("application/json", bytes),
+    };
+    let headers = [
+        (ETAG, etag),
+        (CACHE_CONTROL, "private, no-cache".into()),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
+    ];
+    Ok((headers, [("revisor-version", version.0)], response).into_response())
+}
+
+/// The schema, as a `schema.toml`.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/schema", tag = "history", params(VersionParams),
+    responses((status = 200, description = "The schema", body = String, content_type = "application/toml")))]
+async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
+    let print = move || {
+        let state = kb.state_at(params.version.map_or(kb.snapshot().version, Version))?;
+        Ok(typed(
+            "application/toml",
+            toml::to_string(state.kb.schema()).map_err(|error| Code::Internal.because(error))?,
+        ))
+    };
+    app.reports.run(print).await
+}
+
+/// The versions, the newest first, with their causes and figures.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/versions", tag = "history", params(LogParams), responses((status = 200, description = "A page", body = Versions)))]
+async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
+    let (services, most) =
+        (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
+    let last = kb
+        .snapshot()
+        .version
+        .min(Version(params.before.map_or(u64::MAX, |before| before.saturating_sub(1))));
+    app.reports
+        .run(move || json(&Versions { versions: services.store.versions(&kb.name, last, most)? }))
+        .await
+}
+
+/// The versions with their edits, the newest first, as a backup has them.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/log", tag = "history", params(LogParams), responses((status = 200, description = "A page", body = Vec<Object>)))]
+async fn log(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
+    let (services, most) =
+        (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
+    let last = kb
+        .snapshot()
+        .version
+        .0
+        .min(params.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
+    app.reports
+        .run(move || {
+            json(
+                &services
+                    .store
+                    .log(&kb.name, 1..=last, true)
+                    .take(most)
+                    .collect::<Result<Vec<Entry>, _>>()?,
+            )
+        })
+        .await
+}
+
+/// The rows that came and went between two versions, as rules, and the variants gained and lost.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/diff", tag = "history", params(DiffParams), responses((status = 200, description = "The difference", body = Diff)))]
+async fn diff(app: State, Kb(kb): Kb, Params(params): Params<DiffParams>) -> Answer {
+    let to = params.to.map_or(kb.snapshot().version, Version);
+    app.reports
+        .run(move || json(&kb.diff(Version(params.from.unwrap_or(to.0.saturating_sub(1))), to)?))
+        .await
+}
+
+/// For each table whose columns are all chosen, the version and file that brought that row.
+#[utoipa::path(post, path = "/v1/kbs/{kb}/provenance", tag = "history", request_body = ChoicesQuery, responses((status = 200, description = "By table", body = Provenance)))]
+async fn provenance(app: State, Kb(kb): Kb, body: Body) -> Answer {
+    let body = app.read_query(body).await?;
+    app.reports.run(move || json(&kb.provenance(&body.json::<ChoicesQuery>()?.choices)?)).await
+}

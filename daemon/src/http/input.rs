@@ -1,0 +1,149 @@
+//! Query strings and bodies, within their limits.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use bytesize::ByteSize;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
+
+use super::App;
+use crate::api::{Code, Problem};
+use crate::intake::Dialect;
+
+/// A body must arrive at this many bytes a second, after the allowance for silence.
+const SLOWEST: f64 = 16_384.0;
+/// A body of up to this size is not counted among the uploads.
+const SMALL: usize = 64 << 10;
+
+/// The query string. An unknown key is an error, since a mistyped `dry_run` must not apply a change.
+pub struct Params<T>(pub T);
+
+/// The query string of a route that takes a file, with the keys that say how to read it.
+pub struct FileParams<T>(pub T, pub Dialect);
+
+fn parse<T: DeserializeOwned>(
+    parts: &Parts,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<T, Problem> {
+    // `key=` says nothing, and a bare `key` switches it on.
+    let pair = |pair: &str| match pair.split_once('=') {
+        Some((key, value)) => (is_wanted(key) && !value.is_empty()).then(|| pair.to_owned()),
+        None => (is_wanted(pair) && !pair.is_empty()).then(|| format!("{pair}=true")),
+    };
+    let pairs: Vec<String> =
+        parts.uri.query().unwrap_or_default().split('&').filter_map(pair).collect();
+    serde_urlencoded::from_str(&pairs.join("&")).map_err(|error| {
+        Code::BadRequest.because(format!("the query string is not valid: {error}"))
+    })
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        parse(parts, |_| true).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for FileParams<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let is_dialect =
+            |key: &str| matches!(key, "encoding" | "separator" | "header_row" | "sheet");
+        Ok(Self(parse(parts, |key| !is_dialect(key))?, parse(parts, is_dialect)?))
+    }
+}
+
+/// A whole body. While it lives, it counts against the memory for uploads.
+pub struct Upload {
+    bytes: Bytes,
+    _room: Option<OwnedSemaphorePermit>,
+}
+
+impl Deref for Upload {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Upload {
+    /// An empty body counts as an empty object.
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Problem> {
+        let text = str::from_utf8(self)
+            .map_err(|error| Code::BadRequest.because(format!("the body is not UTF-8: {error}")))?;
+        serde_json::from_str(if text.is_empty() { "{}" } else { text }).map_err(|error| {
+            if error.is_data() { Code::InvalidQuery } else { Code::BadRequest }
+                .because(format!("the body is not valid: {error}"))
+        })
+    }
+}
+
+impl App {
+    pub async fn read_file(&self, body: Body) -> Result<Upload, Problem> {
+        self.read(body, self.limits().file).await
+    }
+
+    pub async fn read_query(&self, body: Body) -> Result<Upload, Problem> {
+        self.read(body, self.limits().request).await
+    }
+
+    async fn read(&self, mut body: Body, most: ByteSize) -> Result<Upload, Problem> {
+        let too_large = || Code::TooLarge.because(format!("the body is over the limit of {most}"));
+        let announced = body.size_hint().lower();
+        if announced > most.0 {
+            return Err(too_large());
+        }
+        let (mut bytes, mut room, started) =
+            (Vec::new(), None::<OwnedSemaphorePermit>, Instant::now());
+        loop {
+            let earned = started + Duration::from_secs_f64(bytes.len() as f64 / SLOWEST);
+            let frame = tokio::time::timeout_at(
+                earned.min(Instant::now()) + self.limits().idle,
+                body.frame(),
+            )
+            .await;
+            let Some(frame) =
+                frame.map_err(|_| Code::TooSlow.because("the body arrives too slowly"))?
+            else {
+                break;
+            };
+            let Ok(data) = frame
+                .map_err(|error| {
+                    Code::BadRequest.because(format!("the body is cut short: {error}"))
+                })?
+                .into_data()
+            else {
+                continue;
+            };
+            if bytes.is_empty() && data.len() <= SMALL && data.len() as u64 == announced {
+                return Ok(Upload { bytes: data, _room: None });
+            }
+            let size = (bytes.len() + data.len()).max(announced as usize);
+            if size as u64 > most.0 {
+                return Err(too_large());
+            }
+            let more = (size.saturating_sub(SMALL) >> 10)
+                .saturating_sub(room.as_ref().map_or(0, OwnedSemaphorePermit::num_permits));
+            let more = self.uploads.clone().try_acquire_many_owned(more as u32);
+            let more = more
+                .map_err(|_| Code::Busy.because("too much is being uploaded; try again shortly"))?;
+            match &mut room {
+                Some(room) => room.merge(more),
+                None => room = Some(more),
+            }
+            bytes.reserve(size - bytes.len());
+            bytes.extend_from_slice(&data);
+        }
+        Ok(Upload { bytes: bytes.into(), _room: room })
+    }
+}

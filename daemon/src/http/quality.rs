@@ -1,0 +1,101 @@
+//! Tests of a kb. None of them changes it.
+
+use axum::body::Body;
+use revisor_rules::quality::{self, Comparison, Gold};
+use utoipa_axum::routes;
+
+use super::access::{Kb, Operator};
+use super::input::{FileParams, Params};
+use super::queries::page_size;
+use super::{Answer, Routes, State, json};
+use crate::api::{EvaluateParams, Evaluation, Expected, Lint, NoParams, Review, ReviewParams};
+use crate::intake::folder::Folder;
+use crate::intake::{Dialect, Reader};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(evaluation, evaluate))
+        .routes(routes!(compare))
+        .routes(routes!(lint))
+        .routes(routes!(review))
+}
+
+/// How the kb does on its gold standard.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/evaluation", tag = "quality", params(EvaluateParams), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
+async fn evaluation(app: State, Kb(kb): Kb, Params(params): Params<EvaluateParams>) -> Answer {
+    let (most, limits) = (page_size(params.limit, 1000, app.limits().page)?, app.limits().kb);
+    app.reports.run(move || json(&kb.snapshot().evaluate(None, most, &limits)?)).await
+}
+
+/// How the kb does on the cases of a table file, which is not kept.
+#[utoipa::path(post, path = "/v1/kbs/{kb}/evaluation", tag = "quality", security(("token" = [])), params(EvaluateParams, Dialect),
+    request_body(content = String, content_type = "text/csv"), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
+async fn evaluate(
+    app: State,
+    _: Operator,
+    Kb(kb): Kb,
+    FileParams(params, dialect): FileParams<EvaluateParams>,
+    body: Body,
+) -> Answer {
+    let (most, limits, body) = (
+        page_size(params.limit, 1000, app.limits().page)?,
+        app.limits().clone(),
+        app.read_file(body).await?,
+    );
+    let evaluate = move || {
+        let snapshot = kb.snapshot();
+        let sheet = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb }
+            .read(params.file.as_deref(), &body)?;
+        let cases = Gold::read(
+            sheet,
+            &snapshot.kb,
+            params.expect.map(|expected| expected == Expected::Legal),
+        )?;
+        json(&snapshot.evaluate(Some(cases), most, &limits.kb)?)
+    };
+    app.reports.run(evaluate).await
+}
+
+/// Scores the tables of the kb against reference tables.
+#[utoipa::path(post, path = "/v1/kbs/{kb}/comparison", tag = "quality", security(("token" = [])), params(Dialect),
+    request_body(content = String, content_type = "application/zip"), responses((status = 200, description = "The scores", body = Comparison)))]
+async fn compare(
+    app: State,
+    _: Operator,
+    Kb(kb): Kb,
+    FileParams(NoParams {}, dialect): FileParams<NoParams>,
+    body: Body,
+) -> Answer {
+    let (limits, body) = (app.limits().clone(), app.read_file(body).await?);
+    let compare = move || {
+        let reference = Folder::from_zip(&body, &limits)?.state(
+            &dialect,
+            &limits,
+            revisor_rules::induce::Effort::Fast,
+            &Default::default(),
+        )?;
+        json(&quality::compare(&kb.snapshot().kb, &reference.kb))
+    };
+    app.reports.run(compare).await
+}
+
+/// The structural faults of the kb.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/lint", tag = "quality", responses((status = 200, description = "The findings", body = Lint)))]
+async fn lint(app: State, Kb(kb): Kb) -> Answer {
+    app.reports.run(move || json(&kb.snapshot().lint())).await
+}
+
+/// The rows that break a table's pattern, and the absent ones that would restore it.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/review", tag = "quality", params(ReviewParams), responses((status = 200, description = "The proposals", body = Review)))]
+async fn review(app: State, Kb(kb): Kb, Params(params): Params<ReviewParams>) -> Answer {
+    let (most, services) = (page_size(params.limit, 20, 1000)?, app.kbs.services.clone());
+    app.reports
+        .run(move || {
+            json(
+                &services
+                    .background
+                    .install(|| kb.snapshot().review(params.table.as_deref(), most))?,
+            )
+        })
+        .await
+}

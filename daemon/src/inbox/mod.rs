@@ -1,0 +1,148 @@
+//! The inbox: a folder for each kb, into which producers drop files.
+
+mod archive;
+mod lease;
+mod scan;
+mod signals;
+mod tray;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use cap_std::fs::Dir;
+use notify::RecommendedWatcher;
+use tokio::task::JoinSet;
+
+pub use self::scan::action;
+use self::signals::Signals;
+use self::tray::{Backlog, Tray};
+use crate::kbs::Kbs;
+use crate::sync::Unpoisoned;
+
+/// So many kbs take in files at one time, and one long import holds up no other kb.
+const PASSES: usize = 8;
+
+struct Slot {
+    /// Absent during a pass.
+    tray: Option<Tray>,
+    due: Option<Instant>,
+    backlog: Backlog,
+}
+
+/// The inbox as it is now. A folder that was deleted and made again is another.
+struct Root {
+    dir: Arc<Dir>,
+    identity: (u64, u64, Option<SystemTime>),
+    _watcher: Option<RecommendedWatcher>,
+}
+
+/// Runs until the daemon stops.
+pub async fn run(kbs: Arc<Kbs>) {
+    let (config, signals) = (&kbs.services.config, Arc::new(Signals::default()));
+    let (path, mut root, mut was_lost) = (config.inbox_path(), None, false);
+    let (mut slots, mut passes) = (BTreeMap::<OsString, Slot>::new(), JoinSet::new());
+    let mut next_rescan = Instant::now();
+    while !kbs.services.is_stopping() {
+        let (stirred, now) = (signals.take_stirred(), Instant::now());
+        if now >= next_rescan
+            || stirred.iter().any(|folder| folder.is_empty() || !slots.contains_key(folder))
+        {
+            // A share that hangs must not hang the threads that answer queries.
+            let listed = tokio::task::block_in_place(|| folders(&path, &mut root, &signals));
+            if let Some(error) = listed.as_ref().err().filter(|_| !was_lost) {
+                tracing::error!(path = %path.display(), %error, "cannot list the inbox; trying again until it works");
+            }
+            was_lost = listed.is_err();
+            let folders = listed.unwrap_or_default();
+            slots.retain(|folder, slot| slot.tray.is_none() || folders.contains(folder));
+            for folder in folders {
+                let slot = slots.entry(folder.clone()).or_insert_with(|| {
+                    let backlog = Backlog::default();
+                    Slot {
+                        tray: Some(Tray::new(
+                            kbs.clone(),
+                            signals.clone(),
+                            folder.into(),
+                            backlog.clone(),
+                        )),
+                        due: None,
+                        backlog,
+                    }
+                });
+                slot.due.get_or_insert(now);
+            }
+            next_rescan = now + config.inbox.rescan;
+        }
+        stirred
+            .iter()
+            .for_each(|folder| _ = slots.get_mut(folder).map(|slot| slot.due = Some(now)));
+        let mut due: Vec<_> = slots
+            .iter_mut()
+            .filter(|(_, slot)| slot.tray.is_some() && slot.due.is_some_and(|due| due <= now))
+            .collect();
+        due.sort_by_key(|(_, slot)| slot.due);
+        for (folder, slot) in due.into_iter().take(PASSES - passes.len()) {
+            let Some((root, mut tray)) = root.as_ref().zip(slot.tray.take()) else { break };
+            let (folder, dir) = (folder.clone(), root.dir.clone());
+            slot.due = None;
+            passes.spawn_blocking(move || {
+                let again =
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tray.pass(&dir)));
+                (folder, tray, again.unwrap_or(None))
+            });
+        }
+        report(&slots);
+        let idle = slots.values().filter(|slot| slot.tray.is_some() && passes.len() < PASSES);
+        let wake = idle.filter_map(|slot| slot.due).fold(next_rescan, Instant::min);
+        tokio::select! {
+            Some(Ok((folder, tray, again))) = passes.join_next() => {
+                let slot = slots.get_mut(&folder).expect("a slot stays while its pass runs");
+                slot.tray = Some(tray);
+                slot.due = slot.due.or(again.map(|wait| Instant::now() + wait));
+            }
+            () = signals.wake.notified() => {}
+            () = tokio::time::sleep_until(wake.into()) => {}
+            () = kbs.services.stopped() => {}
+        }
+    }
+    passes.join_all().await;
+}
+
+/// The folders of the kbs, and the inbox itself as the folder with no name.
+fn folders(
+    path: &Path,
+    root: &mut Option<Root>,
+    signals: &Arc<Signals>,
+) -> io::Result<Vec<OsString>> {
+    // Making it again at once would get in the way of whoever is replacing it.
+    let now = std::fs::metadata(path).inspect_err(|_| *root = None)?;
+    let identity = (now.dev(), now.ino(), now.created().ok());
+    if root.as_ref().is_none_or(|root| root.identity != identity) {
+        let watcher = signals.watch(path).inspect_err(
+            |error| tracing::warn!(%error, "cannot watch the inbox; only rescans will find files"),
+        );
+        let dir = Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?);
+        *root = Some(Root { dir, identity, _watcher: watcher.ok() });
+    }
+    let dir = &root.as_ref().expect("it was just opened").dir;
+    let mut folders: Vec<OsString> =
+        dir.entries()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
+    folders.retain(|name| !scan::is_ignored(name, true) && dir.is_dir(PathBuf::from(name)));
+    folders.push(OsString::new());
+    crate::telemetry::inbox_scanned();
+    Ok(folders)
+}
+
+fn report(slots: &BTreeMap<OsString, Slot>) {
+    let backlogs = || slots.values().map(|slot| *slot.backlog.lock().unpoisoned());
+    let oldest = backlogs()
+        .filter_map(|(_, since)| since)
+        .min()
+        .map_or(Duration::ZERO, |since| since.elapsed());
+    crate::telemetry::inbox(backlogs().map(|(count, _)| count).sum(), oldest);
+}

@@ -1,0 +1,213 @@
+//! CSV and its relatives.
+
+use std::borrow::Cow;
+
+use csv::ByteRecord;
+use rayon::prelude::*;
+use revisor_rules::spelling::{quoted, quoted_list};
+use revisor_rules::{Fault, Faults, Sheet};
+
+use super::Reader;
+use super::layout::{Body, Line, OPENING_ROWS};
+use super::text::line_at;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A text longer than this is read in one piece for each core.
+const PARALLEL_BYTES: usize = 1 << 20;
+
+pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
+    let separator = separator(reader, text)?;
+    let text = with_sound_quotes(text, separator)?;
+    let text = text.as_bytes();
+    let lines = opening(text, separator);
+    let header = &lines[reader.find_header(&lines)?];
+    let empty = Body::new(reader, header)?;
+    let read_piece = |(place, piece): (usize, &&[u8])| {
+        let (mut body, mut records) = (empty.clone(), Records::new(piece, separator));
+        // The first piece takes in the others, so it gets room for all.
+        body.reserve(memchr::memchr_iter(b'\n', if place == 0 { text } else { piece }).count() + 1);
+        while !body.is_done() && records.advance() {
+            if place > 0 || records.number > header.0 {
+                body.push(records.number, records.record.iter());
+            }
+        }
+        (body, records.number)
+    };
+    let pieces: Vec<(Body, u32)> = match &pieces(text)[..] {
+        [whole] => vec![read_piece((0, whole))],
+        several => several.par_iter().enumerate().map(read_piece).collect(),
+    };
+    let joined = pieces.into_iter().reduce(|(mut body, offset), (later, rows)| {
+        if !body.is_done() {
+            body.append(later, offset);
+        }
+        (body, offset + rows)
+    });
+    joined.expect("there is a piece").0.finish(reader)
+}
+
+/// The records of a text, numbered as a spreadsheet would. The csv crate skips empty lines.
+struct Records<'t> {
+    text: &'t [u8],
+    reader: csv::Reader<&'t [u8]>,
+    record: ByteRecord,
+    number: u32,
+}
+
+impl<'t> Records<'t> {
+    fn new(text: &'t [u8], separator: u8) -> Self {
+        let mut builder = csv::ReaderBuilder::new();
+        builder
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(separator)
+            .buffer_capacity(text.len().clamp(64, 1 << 16));
+        Self { text, reader: builder.from_reader(text), record: ByteRecord::new(), number: 0 }
+    }
+
+    #[inline]
+    fn advance(&mut self) -> bool {
+        let mut place = self.reader.position().byte() as usize;
+        while let Some(end @ (b'\r' | b'\n')) = self.text.get(place) {
+            self.number += u32::from(*end == b'\r' || place == 0 || self.text[place - 1] != b'\r');
+            place += 1;
+        }
+        let has_record =
+            self.reader.read_byte_record(&mut self.record).expect("any bytes make records");
+        self.number += u32::from(has_record);
+        has_record
+    }
+}
+
+fn opening(text: &[u8], separator: u8) -> Vec<Line> {
+    let (mut records, mut lines) = (Records::new(text, separator), Vec::new());
+    while lines.len() < OPENING_ROWS && records.advance() {
+        // No table is this wide, and a line of nothing but separators must not fill the memory.
+        let cells = records
+            .record
+            .iter()
+            .take(1 << 14)
+            .map(|cell| String::from_utf8_lossy(cell).into_owned());
+        let cells: Vec<String> = cells.collect();
+        let is_directive = records.number == 1 && directive(text).is_some();
+        if !is_directive && cells.iter().any(|cell| !cell.trim().is_empty()) {
+            lines.push((records.number, cells));
+        }
+    }
+    lines
+}
+
+/// Excel's first line `sep=;`.
+fn directive(text: &[u8]) -> Option<u8> {
+    match text {
+        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] if separator.is_ascii() => {
+            Some(*separator)
+        }
+        _ => None,
+    }
+}
+
+/// The one that gives a header of several names, and most rows as many cells.
+fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
+    match reader.dialect.separator.as_deref() {
+        Some("tab" | r"\t") => return Ok(b'\t'),
+        Some(one) if one.len() == 1 && !one.contains(['"', '\r', '\n']) => {
+            return Ok(one.as_bytes()[0]);
+        }
+        Some(other) => {
+            return Err(Fault::new(format!(
+                "the separator {} is not one plain character",
+                quoted(other)
+            )));
+        }
+        None => {}
+    }
+    if let Some(separator) = directive(text.as_bytes()) {
+        return Ok(separator);
+    }
+    let start = &text.as_bytes()[..text.len().min(1 << 18)];
+    let candidates: Vec<u8> =
+        SEPARATORS.into_iter().filter(|separator| start.contains(separator)).collect();
+    if let [only @ (b',' | b';' | b'\t')] = candidates[..] {
+        return Ok(only);
+    }
+    let fitness = |separator: u8| {
+        let lines = opening(start, separator);
+        let place = reader.find_header(&lines).ok()?;
+        let (header, rows) = (&lines[place].1, &lines[place + 1..]);
+        let is_even = rows.iter().filter(|(_, cells)| cells.len() == header.len()).count() * 10
+            >= rows.len() * 9;
+        // `|` also joins values, so it separates cells only if it does so from the very first line.
+        let is_plausible =
+            header.len() > 1 && (separator != b'|' || place == 0 || reader.known_names(header) > 0);
+        let has_quotes_inside =
+            lines[place..].iter().flat_map(|(_, cells)| cells).any(|cell| cell.contains('"'));
+        let fitness = (
+            reader.known_names(header),
+            is_even,
+            std::cmp::Reverse(lines[place].0),
+            !has_quotes_inside,
+        );
+        is_plausible.then_some((fitness, separator))
+    };
+    let mut fit: Vec<_> = candidates.into_iter().filter_map(fitness).collect();
+    fit.sort_by(|a, b| b.0.cmp(&a.0));
+    match fit[..] {
+        [(best, a), (next, b), ..] if best == next && best.1 => {
+            let both = quoted_list([a, b].map(|separator| char::from(separator).to_string()));
+            Err(Fault::new(format!("the cells could be separated by either of {both}"))
+                .hint("set `separator`"))
+        }
+        [(_, best), ..] => Ok(best),
+        [] => Ok(b','),
+    }
+}
+
+/// The csv crate lets an unclosed quote swallow the rows after it, and does not see a quote behind
+/// a space. This refuses the first, and takes out such spaces.
+fn with_sound_quotes(text: &str, separator: u8) -> Result<Cow<'_, str>, Fault> {
+    let bytes = text.as_bytes();
+    let is_edge =
+        |byte: Option<&u8>| byte.is_none_or(|byte| [separator, b'\r', b'\n'].contains(byte));
+    let is_space = |byte: &&u8| matches!(byte, b' ' | b'\t') && **byte != separator;
+    let (mut kept, mut copied) = (String::new(), 0);
+    let mut quotes = memchr::memchr_iter(b'"', bytes).peekable();
+    while let Some(open) = quotes.next() {
+        let start = open - bytes[..open].iter().rev().take_while(is_space).count();
+        if !is_edge(bytes[..start].last()) {
+            continue;
+        }
+        let close = loop {
+            match quotes.next() {
+                Some(quote) if quotes.next_if_eq(&(quote + 1)).is_some() => {}
+                close => break close,
+            }
+        };
+        if !close
+            .is_some_and(|close| is_edge(bytes[close + 1..].iter().find(|byte| !is_space(byte))))
+        {
+            let fault = Fault::new("a quote opens a cell here, and none closes it")
+                .row(line_at(text, open));
+            return Err(fault.hint("inside a quoted cell, write a quote twice"));
+        }
+        if start < open {
+            kept.push_str(&text[copied..start]);
+            copied = open;
+        }
+    }
+    Ok(if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(kept + &text[copied..]) })
+}
+
+/// Cuts at line ends. One inside a quoted cell is no end, so a text with quotes stays whole.
+fn pieces(text: &[u8]) -> Vec<&[u8]> {
+    if text.len() < PARALLEL_BYTES || memchr::memchr(b'"', text).is_some() {
+        return vec![text];
+    }
+    let (share, mut rest, mut pieces) =
+        (text.len() / rayon::current_num_threads().min(8), text, Vec::new());
+    while let Some(end) = rest.get(share..).and_then(|tail| memchr::memchr(b'\n', tail)) {
+        pieces.push(rest.split_off(..=share + end).expect("the end is inside"));
+    }
+    pieces.push(rest);
+    pieces
+}

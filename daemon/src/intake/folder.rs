@@ -1,0 +1,189 @@
+//! A product as a folder: a table for each file, and perhaps `schema.toml` and a gold standard.
+//! It travels to the daemon as a zip.
+
+use std::fs;
+use std::io::{self, Cursor, Read, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+use revisor_rules::induce::{Effort, Watch};
+use revisor_rules::quality::Gold;
+use revisor_rules::spelling::quoted;
+use revisor_rules::{Draft, Fault, Faults, Kb, Schema, Sheet};
+use serde::{Deserialize, Serialize};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::{Dialect, Reader, decode, is_scratch_file, is_table_file};
+use crate::api::Problem;
+use crate::config::Limits;
+use crate::name::Name;
+use crate::store::State;
+
+pub const SCHEMA: &str = "schema.toml";
+
+/// The files of a folder that matter, by name.
+pub struct Folder(Vec<(String, Vec<u8>)>);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Product {
+    pub schema: Schema,
+    pub tables: Vec<(String, Sheet)>,
+    pub gold: Option<Sheet>,
+}
+
+fn matters(name: &str) -> bool {
+    // An old workbook cannot be read, but passing over it would drop a table without a word.
+    let is_old_workbook = name.to_ascii_lowercase().ends_with(".xls");
+    let is_readme = stem(name).eq_ignore_ascii_case("readme");
+    !is_scratch_file(name)
+        && !is_readme
+        && (is_table_file(name) || is_old_workbook || name.eq_ignore_ascii_case(SCHEMA))
+}
+
+fn stem(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// The name and content of a file within the size limit.
+pub fn read_file(path: &Path, limits: &Limits) -> io::Result<(String, Vec<u8>)> {
+    let located = |error: io::Error| {
+        io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
+    };
+    let (file, mut bytes) = (fs::File::open(path).map_err(located)?, Vec::new());
+    bytes.reserve(file.metadata()?.len().min(limits.file.0) as usize + 1);
+    // One byte more than the limit lets the reader refuse it.
+    file.take(limits.file.0 + 1).read_to_end(&mut bytes).map_err(located)?;
+    Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes))
+}
+
+impl Folder {
+    /// A folder, or one file as a folder of its own.
+    pub fn open(path: &Path, limits: &Limits) -> io::Result<Self> {
+        if !path.is_dir() {
+            return Ok(Self(vec![read_file(path, limits)?]));
+        }
+        let mut paths: Vec<_> =
+            fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+        paths.retain(|path| {
+            !path.is_dir() && path.file_name().is_some_and(|name| matters(&name.to_string_lossy()))
+        });
+        paths.sort();
+        Ok(Self(paths.iter().map(|path| read_file(path, limits)).collect::<io::Result<_>>()?))
+    }
+
+    pub fn to_zip(&self) -> io::Result<Vec<u8>> {
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, bytes) in &self.0 {
+            zip.start_file(
+                name,
+                SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
+            )?;
+            zip.write_all(bytes)?;
+        }
+        Ok(zip.finish()?.into_inner())
+    }
+
+    /// Folders inside the zip are ignored, so it may hold the product's folder or its files.
+    pub fn from_zip(bytes: &[u8], limits: &Limits) -> Result<Self, Fault> {
+        let unreadable = |error: &dyn std::error::Error| {
+            Fault::new(format!("the body is not a zip of a folder: {error}"))
+        };
+        let mut archive =
+            ZipArchive::new(Cursor::new(bytes)).map_err(|error| unreadable(&error))?;
+        let (mut files, mut room) = (Vec::new(), limits.unpacked.0);
+        for index in 0..archive.len() {
+            let entry = archive.by_index(index).map_err(|error| unreadable(&error))?;
+            let path = entry.mangled_name().map_err(|error| unreadable(&error))?;
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            if entry.is_file() && matters(&name) {
+                let mut bytes = Vec::new();
+                entry.take(room + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
+                let too_large =
+                    || Fault::new(format!("unpacked, it passes the limit of {}", limits.unpacked));
+                room = room.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
+                files.push((name, bytes));
+            }
+        }
+        files.sort();
+        Ok(Self(files))
+    }
+
+    /// The folder as a kb of its own, with induced rules, apart from any daemon.
+    pub fn state(
+        &self,
+        dialect: &Dialect,
+        limits: &Limits,
+        effort: Effort,
+        watch: &Watch,
+    ) -> Result<State, Problem> {
+        let empty = Kb::default();
+        let Product { schema, tables, gold } = self.read(Reader { dialect, limits, kb: &empty })?;
+        let kb =
+            Draft::new(&empty, limits.kb).import(schema, tables)?.induced(effort.into(), watch)?;
+        let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
+        Ok(State { kb, gold: gold.into() })
+    }
+
+    pub fn read(&self, reader: Reader) -> Result<Product, Faults> {
+        let (schemas, files): (Vec<_>, Vec<_>) =
+            self.0.iter().partition(|(name, _)| name.eq_ignore_ascii_case(SCHEMA));
+        if files.len() > reader.limits.kb.tables + 1 {
+            return Err(Fault::new(format!(
+                "it has more than the limit of {} tables",
+                reader.limits.kb.tables
+            ))
+            .into());
+        }
+        let read = |(name, bytes): &&(String, Vec<u8>)| {
+            let table =
+                Name::new(stem(name)).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
+            Ok((table.to_string(), reader.read(Some(name), bytes)?))
+        };
+        let sheets: Vec<Result<_, Faults>> = match &files[..] {
+            [only] => vec![read(only)],
+            several => several.par_iter().map(read).collect(),
+        };
+        let (mut product, mut faults) = (Product::default(), Faults::default());
+        match schemas.first().map(|(_, bytes)| read_schema(bytes)).transpose() {
+            Ok(schema) => product.schema = schema.unwrap_or_default(),
+            Err(more) => faults.extend([more]),
+        }
+        for sheet in sheets {
+            match sheet {
+                Ok((name, sheet))
+                    if name.eq_ignore_ascii_case("gold")
+                        && self.0.len() > 1
+                        && product.gold.is_none() =>
+                {
+                    product.gold = Some(sheet);
+                }
+                Ok(table) => product.tables.push(table),
+                Err(more) => faults.extend([more]),
+            }
+        }
+        if product.tables.is_empty() && faults.is_empty() {
+            faults.push(
+                Fault::new("there is no table file")
+                    .hint("tables are CSV, TSV, xlsx, ods, JSON or JSON Lines"),
+            );
+        }
+        faults.or(product)
+    }
+}
+
+pub fn read_schema(bytes: &[u8]) -> Result<Schema, Faults> {
+    let parse = || {
+        let text = decode(bytes, None)?;
+        toml::from_str(&text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let fault = Fault::new(error.message()).row(super::text::line_at(&text, span.start));
+            match text.get(span).filter(|_| error.message().ends_with("expected a string")) {
+                Some(typed) => fault
+                    .hint(format!("values are text, so put {} in double quotes", quoted(typed))),
+                None => fault,
+            }
+        })
+    };
+    parse().map_err(|fault| Faults::from(fault).in_file(Some(SCHEMA)))
+}

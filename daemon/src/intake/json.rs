@@ -1,0 +1,104 @@
+//! JSON, as an array of objects or as one object to a line.
+
+use std::borrow::Cow;
+
+use revisor_rules::cell::Cell;
+use revisor_rules::{Fault, Faults, Sheet};
+use serde_json::value::RawValue;
+
+use super::Reader;
+use crate::api::Pairs;
+
+pub fn is_likely(text: &str) -> bool {
+    let mut marks = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (marks.next(), marks.next()),
+        (Some(b'['), Some(b'{' | b']')) | (Some(b'{'), Some(b'"'))
+    )
+}
+
+/// A row is an object, and has that object's number.
+pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
+    let malformed = |error: serde_json::Error| {
+        Fault::new(format!("the JSON is malformed: {error}"))
+            .hint("send an array of objects, or one object to a line")
+    };
+    let objects: Box<dyn Iterator<Item = serde_json::Result<&RawValue>>> = if text
+        .trim_start()
+        .starts_with('[')
+    {
+        Box::new(
+            serde_json::from_str::<Vec<&RawValue>>(text).map_err(malformed)?.into_iter().map(Ok),
+        )
+    } else {
+        Box::new(serde_json::Deserializer::from_str(text).into_iter())
+    };
+    let (mut sheet, mut faults) = (Sheet::default(), Faults::default());
+    for (number, object) in (1u32..).zip(objects) {
+        let pushed = serde_json::from_str(object.map_err(malformed)?.get())
+            .map_err(|_| Fault::new("it is not an object"))
+            .and_then(|Pairs(pairs)| push(reader, &mut sheet, number, &pairs));
+        pushed.unwrap_or_else(|fault| faults.push(fault.row(number.into())));
+        let most = reader.limits.kb.rows_of_width(sheet.columns.len());
+        if sheet.len() as u64 > most {
+            return Err(Fault::new(format!("it has more than the limit of {most} rows")).into());
+        }
+        if faults.is_full() {
+            break;
+        }
+    }
+    if sheet.columns.is_empty() && faults.is_empty() {
+        faults.push(Fault::new("it is empty"));
+    }
+    faults.or(sheet)
+}
+
+fn push(
+    reader: Reader,
+    sheet: &mut Sheet,
+    number: u32,
+    pairs: &[(Cow<str>, &RawValue)],
+) -> Result<(), Fault> {
+    let mut cells: Vec<Option<Cow<str>>> = vec![None; sheet.columns.len()];
+    for (guess, (key, value)) in pairs.iter().enumerate() {
+        let is_it =
+            |place: &usize| sheet.columns.get(*place).is_some_and(|column| column.name == *key);
+        let place = match [guess].into_iter().chain(0..cells.len()).find(is_it) {
+            Some(place) => place,
+            None if cells.len() == reader.limits.kb.columns => {
+                return Err(Fault::new(format!("it passes the limit of {} columns", cells.len())));
+            }
+            None => {
+                sheet.add_column(key);
+                cells.push(None);
+                cells.len() - 1
+            }
+        };
+        let cell = cell(value).map_err(|fault| fault.column(key))?;
+        if cells[place].replace(cell).is_some() {
+            return Err(Fault::new("the object names it twice").column(key));
+        }
+    }
+    if !pairs.is_empty() {
+        sheet.push(number, cells.iter().map(|cell| cell.as_deref().unwrap_or_default().as_bytes()));
+    }
+    Ok(())
+}
+
+/// A string is a cell like any other. An array lists values, and needs no escapes.
+fn cell(value: &RawValue) -> Result<Cow<'_, str>, Fault> {
+    let unfit = || Fault::new("a cell must be a string, a number, a boolean or an array of them");
+    match value.get().as_bytes()[0] {
+        b'n' => Ok("".into()),
+        b'[' => {
+            let items: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(|_| unfit())?;
+            let texts: Vec<_> = items
+                .into_iter()
+                .map(crate::api::scalar)
+                .collect::<Option<_>>()
+                .ok_or_else(unfit)?;
+            Ok(Cell::write(texts.iter().map(Cow::as_ref)).into())
+        }
+        _ => crate::api::scalar(value).ok_or_else(unfit),
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads a table file as people save it. The inbox, HTTP and the CLI all come through here.
+
+mod delimited;
+pub mod folder;
+mod json;
+mod layout;
+mod ods;
+mod text;
+mod workbook;
+mod xlsx;
+
+use std::path::Path;
+
+use revisor_rules::{Fault, Faults, Kb, Sheet};
+use serde::{Deserialize, Serialize};
+
+pub use self::text::decode;
+use crate::config::Limits;
+
+/// Settles what a file leaves ambiguous.
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args, utoipa::IntoParams,
+)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[command(next_help_heading = "Reading files")]
+pub struct Dialect {
+    /// The encoding of text that is not UTF-8 or marked UTF-16, such as windows-1250
+    #[arg(long)]
+    pub encoding: Option<String>,
+    /// The character between cells, or "tab"
+    #[arg(long)]
+    pub separator: Option<String>,
+    /// The number of the row that names the attributes
+    #[arg(long, value_name = "N")]
+    pub header_row: Option<u32>,
+    /// The sheet to read, in a workbook that has several
+    #[arg(long)]
+    pub sheet: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Delimited,
+    Json,
+    Workbook,
+}
+
+impl Kind {
+    fn of_name(name: &str) -> Option<Self> {
+        match Path::new(name).extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" | "tsv" | "tab" | "txt" => Some(Self::Delimited),
+            "json" | "jsonl" | "ndjson" => Some(Self::Json),
+            "xlsx" | "xlsm" | "ods" => Some(Self::Workbook),
+            _ => None,
+        }
+    }
+}
+
+pub fn is_table_file(name: &str) -> bool {
+    Kind::of_name(name).is_some()
+}
+
+/// Whether a name is one that editors, copy tools and file managers give to their own files.
+pub fn is_scratch_file(name: &str) -> bool {
+    const ENDINGS: [&str; 10] = [
+        "~",
+        "#",
+        ".tmp",
+        ".temp",
+        ".part",
+        ".partial",
+        ".filepart",
+        ".crdownload",
+        ".swp",
+        ".lock",
+    ];
+    let name = name.to_ascii_lowercase();
+    name.starts_with(['.', '~'])
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || matches!(name.as_str(), "thumbs.db" | "desktop.ini")
+}
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub dialect: &'a Dialect,
+    pub limits: &'a Limits,
+    /// Its attributes help to tell the header from a title.
+    pub kb: &'a Kb,
+}
+
+impl Reader<'_> {
+    pub fn read(self, name: Option<&str>, bytes: &[u8]) -> Result<Sheet, Faults> {
+        let sheet = self
+            .sheet(name.and_then(Kind::of_name), bytes)
+            .map_err(|faults| faults.in_file(name))?;
+        Ok(Sheet { file: name.map(str::to_owned), ..sheet })
+    }
+
+    fn sheet(self, kind: Option<Kind>, bytes: &[u8]) -> Result<Sheet, Faults> {
+        self.limits.check_file(bytes.len() as u64)?;
+        if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
+            let fault = Fault::new("it is an old or password-protected workbook");
+            return Err(fault.hint("save it as xlsx, ods or CSV, without a password").into());
+        }
+        if kind == Some(Kind::Workbook) || bytes.starts_with(b"PK\x03\x04") {
+            return workbook::read(self, bytes);
+        }
+        let text = decode(bytes, self.dialect.encoding.as_deref())?;
+        match kind {
+            Some(Kind::Json) => json::read(self, &text),
+            None if json::is_likely(&text) => json::read(self, &text),
+            _ => delimited::read(self, &text),
+        }
+    }
+}

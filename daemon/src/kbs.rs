@@ -1,0 +1,165 @@
+//! The kbs of a daemon, by name. One comes into being with its first change that succeeds.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use arc_swap::ArcSwap;
+use foldhash::HashMap;
+use rayon::prelude::*;
+use revisor_rules::spelling::{self, fold, quoted};
+use revisor_rules::{Fault, Faults};
+use tokio::runtime::Handle;
+
+use crate::api::{Code, Outcome, Overview, Problem, Version};
+use crate::intake::{Dialect, Reader};
+use crate::name::Name;
+use crate::reviser::{Change, Request, Reviser};
+use crate::services::Services;
+use crate::store::{Head, Record};
+use crate::sync::Unpoisoned;
+
+pub struct Kbs {
+    pub services: Arc<Services>,
+    runtime: Handle,
+    live: ArcSwap<HashMap<Name, Arc<Reviser>>>,
+    /// Those whose first change is under way, by folded name.
+    unborn: Mutex<HashMap<String, Weak<Reviser>>>,
+    /// Those that could not be loaded, by folded name. It is set when loading ends.
+    damaged: OnceLock<BTreeMap<String, Problem>>,
+}
+
+impl Kbs {
+    pub fn new(services: Services, runtime: Handle) -> Self {
+        Self {
+            services: Arc::new(services),
+            runtime,
+            live: ArcSwap::default(),
+            unborn: Mutex::default(),
+            damaged: OnceLock::new(),
+        }
+    }
+
+    /// One kb's damage leaves the others serving.
+    pub fn load(&self) -> Result<(), Problem> {
+        let load = |head: &Record| {
+            let loaded =
+                || Reviser::load(self.services.clone(), Name::new(&head.key.kb)?, head.value()?);
+            loaded().map(|reviser| self.admit(&Arc::new(reviser))).err().map(|problem| {
+                tracing::error!(
+                    kb = head.key.kb,
+                    error = problem.detail,
+                    "the kb cannot be served"
+                );
+                (fold(&head.key.kb), problem)
+            })
+        };
+        _ = self.damaged.set(self.services.store.heads()?.par_iter().filter_map(load).collect());
+        Ok(())
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.damaged.get().is_some()
+    }
+
+    /// By name.
+    pub fn all(&self) -> Vec<Arc<Reviser>> {
+        let mut all: Vec<_> = self.live.load().values().cloned().collect();
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        all
+    }
+
+    pub fn damage(&self) -> Result<&BTreeMap<String, Problem>, Problem> {
+        self.damaged
+            .get()
+            .ok_or_else(|| Code::NotReady.because("the daemon is still loading its store"))
+    }
+
+    pub fn overview(&self) -> Result<Overview, Problem> {
+        Ok(Overview {
+            damaged: self.damage()?.values().map(Problem::to_string).collect(),
+            kbs: self.all().iter().map(|reviser| reviser.status()).collect(),
+            store_error: self.services.store.trouble(),
+        })
+    }
+
+    /// In any letter case.
+    pub fn get(&self, name: &str) -> Result<Arc<Reviser>, Problem> {
+        let live = self.live.load();
+        if let Some(reviser) = live.get(name) {
+            return Ok(reviser.clone());
+        }
+        let folded = fold(&spelling::tidy(name));
+        if let Some(problem) = self.damage()?.get(&folded) {
+            return Err(problem.clone());
+        }
+        live.values().find(|reviser| fold(&reviser.name) == folded).cloned().ok_or_else(|| {
+            let nearest = spelling::nearest(name, live.keys().map(|name| &**name));
+            Code::UnknownKb.because(
+                Fault::new(format!("there is no kb {}", quoted(name))).did_you_mean(nearest),
+            )
+        })
+    }
+
+    /// The way in for everything that arrives as a file. `read` turns it into a change.
+    pub fn submit(
+        &self,
+        name: &Name,
+        dialect: &Dialect,
+        request: &Request,
+        read: impl FnOnce(Reader) -> Result<Change, Faults>,
+    ) -> Result<Outcome, Problem> {
+        let reviser = self.get_or_conceive(name)?;
+        let change = read(Reader {
+            dialect,
+            limits: &self.services.config.limits,
+            kb: &reviser.snapshot().kb,
+        });
+        let outcome =
+            change.map_err(Problem::from).and_then(|change| reviser.submit(change, request));
+        match &outcome {
+            Ok(_) if reviser.snapshot().version > Version(0) => self.admit(&reviser),
+            Err(problem) if problem.code.is_refusal() && !request.dry_run => {
+                reviser.note_rejection(&request.origin, problem);
+                // A name that is no kb must not make a series, or typos would grow the metrics.
+                let label =
+                    if reviser.snapshot().version > Version(0) { &*reviser.name } else { "" };
+                crate::telemetry::rejection(label, request.origin.source);
+                tracing::warn!(kb = %name, source = %request.origin.source, file = request.origin.file, error = problem.detail, "change rejected");
+            }
+            _ => {}
+        }
+        outcome
+    }
+
+    fn get_or_conceive(&self, name: &Name) -> Result<Arc<Reviser>, Problem> {
+        let mut unborn = self.unborn.lock().unpoisoned();
+        match self.get(name) {
+            Err(problem) if problem.code == Code::UnknownKb => {}
+            found => return found,
+        }
+        unborn.retain(|_, reviser| reviser.strong_count() > 0);
+        if let Some(reviser) = unborn.get(&fold(name)).and_then(Weak::upgrade) {
+            return Ok(reviser);
+        }
+        let most = self.services.config.limits.kbs;
+        if self.live.load().len() + unborn.len() >= most {
+            return Err(Code::TooLarge.because(format!("the daemon holds its limit of {most} kbs")));
+        }
+        let reviser =
+            Arc::new(Reviser::load(self.services.clone(), name.clone(), Head::default())?);
+        unborn.insert(fold(name), Arc::downgrade(&reviser));
+        Ok(reviser)
+    }
+
+    fn admit(&self, reviser: &Arc<Reviser>) {
+        let mut unborn = self.unborn.lock().unpoisoned();
+        if !self.live.load().contains_key(&reviser.name) {
+            let mut live = HashMap::clone(&self.live.load());
+            live.insert(reviser.name.clone(), reviser.clone());
+            self.live.store(Arc::new(live));
+            unborn.remove(&fold(&reviser.name));
+            crate::telemetry::introduce(&reviser.name);
+            reviser.start(&self.runtime);
+        }
+    }
+}

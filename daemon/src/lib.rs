@@ -1,0 +1,24 @@
+//! The revisor daemon and its commands.
+//!
+//! This library exists for the binary, its tests and its benchmarks, and promises no stable API.
+//! A configurator links `revisor-rules`.
+
+pub mod api;
+pub mod cli;
+pub mod config;
+mod console;
+mod files;
+mod http;
+mod inbox;
+pub mod intake;
+pub mod kbs;
+pub mod name;
+pub mod policies;
+pub mod prolog;
+pub mod reviser;
+mod serve;
+pub mod services;
+pub mod store;
+mod sync;
+mod telemetry;
+mod tokens;

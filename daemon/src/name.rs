@@ -1,0 +1,72 @@
+//! The name of a kb or a table. It is safe as a file name, a URL segment and a label.
+
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use revisor_rules::Fault;
+use revisor_rules::spelling::{quoted, tidy};
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema,
+)]
+#[serde(try_from = "String")]
+#[schema(value_type = String)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    const MOST_BYTES: usize = 120;
+
+    pub fn new(text: &str) -> Result<Self, Fault> {
+        let name = tidy(text);
+        let is_allowed = |c: char| c.is_alphanumeric() || "-_.,+&()' ".contains(c);
+        if name.starts_with(char::is_alphanumeric)
+            && name.chars().all(is_allowed)
+            && name.len() <= Self::MOST_BYTES
+        {
+            return Ok(Self(name.into()));
+        }
+        Err(Fault::new(format!("{} cannot name a kb or a table", quoted(text))).hint(format!(
+            "a name starts with a letter or digit, goes on with those, spaces or any of -_.,+&()' and takes at most {} bytes",
+            Self::MOST_BYTES
+        )))
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::borrow::Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Name {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::new(text).map_err(|fault| fault.to_string())
+    }
+}
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

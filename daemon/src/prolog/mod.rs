@@ -1,0 +1,124 @@
+//! The second check of induced rules: Scryer Prolog runs the program that users will get.
+//!
+//! Scryer cannot be interrupted and aborts on some inputs, so it runs in a child process.
+
+mod machine;
+mod sample;
+
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use revisor_rules::export::{Export, Format};
+use revisor_rules::induce::Watch;
+use revisor_rules::{InductionError, Kb, Table};
+use rustix::process::{Resource, Rlimit, Signal};
+
+pub use self::machine::solve;
+use crate::api::{Code, Problem};
+use crate::config;
+
+pub const SUBCOMMAND: &str = "scryer-check";
+const PASSED: &str = "every case holds";
+
+#[derive(Clone)]
+pub struct Scryer {
+    /// A revisor binary.
+    pub program: PathBuf,
+    pub limits: config::Prolog,
+}
+
+impl Scryer {
+    /// This very binary, even after an upgrade has replaced its file.
+    pub fn own(limits: config::Prolog) -> Self {
+        Self { program: "/proc/self/exe".into(), limits }
+    }
+
+    /// Loads the program of `induced`, and asks it about some `tables` of `truth`.
+    pub fn check(
+        &self,
+        induced: &Kb,
+        truth: &Kb,
+        tables: &[&Table],
+        seed: u64,
+        watch: &Watch,
+    ) -> Result<(), Problem> {
+        let mut text = Export::new(induced, None)?.to_bytes(Format::Prolog)?;
+        text.extend(sample::cases(truth, tables, seed).into_bytes());
+        match self.run(&text, watch) {
+            _ if watch.is_cancelled() => Err(InductionError::Cancelled.into()),
+            result => result.map_err(|error| {
+                Code::CheckFailed.because(format!("the check in Scryer failed: {error:#}"))
+            }),
+        }
+    }
+
+    fn run(&self, text: &[u8], watch: &Watch) -> anyhow::Result<()> {
+        let limit = self.limits.timeout.mul_f64(1.0 + text.len() as f64 / 2e6);
+        let (mut output, writer) = io::pipe()?;
+        let mut child = Command::new(&self.program)
+            .arg0("revisor")
+            .args([SUBCOMMAND, &std::process::id().to_string(), &self.limits.memory.0.to_string()])
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()
+            .context("cannot start it")?;
+        let (mut input, (sender, receiver)) =
+            (child.stdin.take().expect("it is piped"), mpsc::channel());
+        std::thread::scope(|scope| {
+            scope.spawn(move || input.write_all(text));
+            scope.spawn(move || {
+                let mut said = Vec::new();
+                _ = output.by_ref().take(2_000).read_to_end(&mut said);
+                sender.send(String::from_utf8_lossy(&said).trim().to_owned())
+            });
+            let deadline = Instant::now() + limit;
+            let said = loop {
+                match receiver.recv_timeout(Duration::from_millis(20)) {
+                    Err(mpsc::RecvTimeoutError::Timeout)
+                        if Instant::now() < deadline && !watch.is_cancelled() => {}
+                    said => break said.ok(),
+                }
+            };
+            _ = child.kill();
+            match (said.as_deref(), child.wait()?) {
+                (Some(PASSED), _) => Ok(()),
+                (None, _) => bail!("it did not finish in {:.0?}", limit),
+                (Some(""), status) => bail!("it ended with {status}"),
+                (Some(said), _) => bail!("{said}"),
+            }
+        })
+    }
+}
+
+/// The child's side. It reads a program with its cases, and says whether they hold.
+pub fn child(parent: i32, memory: u64) -> anyhow::Result<()> {
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    anyhow::ensure!(
+        rustix::process::getppid().is_some_and(|pid| pid.as_raw_pid() == parent),
+        "the daemon is gone"
+    );
+    for (resource, most) in [(Resource::As, memory), (Resource::Core, 0)] {
+        let most =
+            Some(rustix::process::getrlimit(resource).current.map_or(most, |now| now.min(most)));
+        rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
+    }
+    crate::services::yield_to_queries();
+    let mut wrong = None;
+    solve(&io::read_to_string(io::stdin())?, sample::GOAL, |answer| {
+        wrong.replace(answer).is_some()
+    })?;
+    match wrong.as_deref() {
+        Some([(_, table), (_, row), (_, expected), ..]) => {
+            bail!("the row {row} of table {table} should be {expected}")
+        }
+        Some(answer) => bail!("Scryer answered {answer:?}"),
+        None => Ok(writeln!(io::stdout(), "{PASSED}")?),
+    }
+}

@@ -1,0 +1,62 @@
+//! Keeps `published/<kb>/rules.pl` equal to the current program.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use revisor_rules::export::Format;
+
+use super::Reviser;
+use crate::sync::Unpoisoned;
+
+/// A stream of changes is published this often.
+const PAUSE: Duration = Duration::from_millis(250);
+
+impl Reviser {
+    pub(super) async fn publish(self: Arc<Self>) {
+        let (mut versions, mut has_failed) = (self.versions.subscribe(), false);
+        while !self.services.is_stopping() {
+            versions.mark_unchanged();
+            let reviser = self.clone();
+            let written = tokio::task::spawn_blocking(move || reviser.write_published()).await;
+            if let Err(error) = written.unwrap_or_else(|error| Err(error.into())) {
+                crate::telemetry::publishing_failed(&self.name);
+                if !std::mem::replace(&mut has_failed, true) {
+                    tracing::error!(kb = %self.name, %error, "cannot publish the rules; trying again until it works");
+                }
+                tokio::time::sleep(4 * PAUSE).await;
+                continue;
+            }
+            has_failed = false;
+            tokio::time::sleep(PAUSE).await;
+            _ = versions.changed().await;
+        }
+    }
+
+    pub fn write_published(&self) -> io::Result<()> {
+        let _only_publisher = self.publishing.lock().unpoisoned();
+        let (snapshot, folder) =
+            (self.snapshot(), self.services.config.data.join("published").join(&*self.name));
+        if snapshot.is_retired() {
+            return if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) };
+        }
+        let printed = snapshot
+            .printed(Format::Prolog)
+            .map_err(|fault| io::Error::other(fault.to_string()))?;
+        let path = folder.join("rules.pl");
+        // A configurator that reloads on a change should not be disturbed for nothing.
+        if path.metadata().is_ok_and(|file| file.len() == printed.bytes.len() as u64)
+            && std::fs::read(&path)? == printed.bytes
+        {
+            return Ok(());
+        }
+        std::fs::create_dir_all(&folder)?;
+        for leftover in std::fs::read_dir(&folder)?
+            .flatten()
+            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".tmp"))
+        {
+            std::fs::remove_file(leftover.path())?;
+        }
+        crate::files::replace(&path, 0o644, |file| file.write_all(&printed.bytes))
+    }
+}

@@ -1,0 +1,88 @@
+//! What an operator wants to know about a kb.
+
+use jiff::Timestamp;
+use revisor_policies::{Decision, Gauge, Trigger};
+use revisor_rules::{Kb, Table};
+
+use super::Reviser;
+use crate::api::{
+    Count, PlanStatus, PolicyStatus, Running, Status, TableStatus, TriggerStatus, Updates, Waiting,
+};
+use crate::sync::Unpoisoned;
+
+impl Reviser {
+    pub fn status(&self) -> Status {
+        let now = Timestamp::now();
+        let decision = self.decide(now);
+        let policies = self.services.policies.borrow().clone();
+        let named = policies.of(&self.name);
+        let activity = self.activity.lock().unpoisoned();
+        let snapshot = self.snapshot();
+        let kb = &snapshot.kb;
+        let trigger = |gauge: Gauge| {
+            let Gauge { trigger, now, threshold } = gauge;
+            TriggerStatus { trigger, now, threshold, examples_left: examples_left(kb, gauge) }
+        };
+        let waiting = match decision {
+            Decision::Wait { trigger, wait, until } if activity.job.is_none() => {
+                Some(Waiting { trigger, reason: wait, until })
+            }
+            _ => None,
+        };
+        Status {
+            name: self.name.clone(),
+            version: snapshot.version,
+            epoch: self.services.store.epoch().to_owned(),
+            variants: Count(snapshot.plan.count().clone()),
+            updates: Updates { weak: snapshot.weak, strong: snapshot.strong.values().sum() },
+            tables: kb.tables().map(|table| table_status(kb, table)).collect(),
+            plan: PlanStatus { nodes: snapshot.plan.size(), growth: snapshot.plan.growth() },
+            policy: PolicyStatus {
+                name: named.name.clone(),
+                paused: activity.ledger.paused,
+                triggers: named
+                    .policy
+                    .gauges(&activity.ledger, &snapshot.figures(), now)
+                    .into_iter()
+                    .map(trigger)
+                    .collect(),
+                waiting,
+                error: policies.error.clone(),
+            },
+            running: activity.job.as_ref().map(|job| Running {
+                trigger: job.trigger,
+                stage: *job.stage.lock().unpoisoned(),
+                progress: job.watch.progress(),
+            }),
+            failure: activity.failure.clone(),
+            held: activity.held,
+            rejected: activity.rejected.iter().cloned().collect(),
+            score: snapshot.verdicts.as_ref().map(|verdicts| verdicts.score()),
+        }
+    }
+}
+
+fn table_status(kb: &Kb, table: &Table) -> TableStatus {
+    TableStatus {
+        name: table.name().to_owned(),
+        columns: kb.column_names(table).map(str::to_owned).collect(),
+        rows: table.len().into(),
+        rules: table.rules().len(),
+        exceptions: table.exceptions().len(),
+        cost: kb.cost(table),
+        induced: table.baseline(),
+        revised: table.is_revised(),
+    }
+}
+
+fn examples_left(kb: &Kb, Gauge { trigger, now, threshold }: Gauge) -> Option<u64> {
+    let until_degraded = |table: &Table| {
+        let target = (1.0 + threshold) * table.baseline().cost.max(1.0);
+        table.tally().exceptions_until(target, kb.combinations(table))
+    };
+    match trigger {
+        Trigger::Degradation => kb.tables().filter_map(until_degraded).min(),
+        Trigger::Exceptions | Trigger::Examples => Some((threshold - now).max(0.0) as u64),
+        _ => None,
+    }
+}

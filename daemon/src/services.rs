@@ -1,0 +1,68 @@
+//! What all the kbs of a daemon share.
+
+use std::sync::Arc;
+
+use revisor_rules::Inducer;
+use tokio::sync::watch;
+
+use crate::config::{Config, store_path};
+use crate::policies::Policies;
+use crate::prolog::Scryer;
+use crate::store::Store;
+use crate::sync::Gate;
+
+/// Compiling and asking a plan recurse once for each attribute.
+pub const STACK: usize = 16 << 20;
+
+pub struct Services {
+    pub config: Config,
+    pub store: Store,
+    pub policies: watch::Sender<Arc<Policies>>,
+    pub inducer: Inducer,
+    pub scryer: Scryer,
+    /// Threads that give way to queries.
+    pub background: rayon::ThreadPool,
+    /// Bounds the inductions under way, and so the Scryer children.
+    pub inductions: Gate,
+    pub stopping: watch::Sender<bool>,
+}
+
+impl Services {
+    pub fn open(config: Config) -> anyhow::Result<Self> {
+        let policies = Policies::load(&config)?;
+        let background = rayon::ThreadPoolBuilder::new()
+            .thread_name(|_| "background".into())
+            .stack_size(STACK)
+            .start_handler(|_| yield_to_queries())
+            .build()?;
+        Ok(Self {
+            store: Store::open(&store_path(&config.data), config.limits.reserve)?,
+            policies: watch::Sender::new(Arc::new(policies)),
+            inducer: config.effort.into(),
+            scryer: Scryer::own(config.prolog.clone()),
+            inductions: Gate::new(background.current_num_threads().max(4)),
+            background,
+            stopping: watch::Sender::new(false),
+            config,
+        })
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.stopping.borrow()
+    }
+
+    pub async fn stopped(&self) {
+        _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
+    }
+}
+
+/// Lowers the priority of the calling thread, and of those that it starts.
+pub fn yield_to_queries() {
+    let now = rustix::process::getpriority_process(None).unwrap_or(0);
+    _ = rustix::process::setpriority_process(None, now.max(10));
+}
+
+/// Gives rayon's shared threads the stack that a plan needs.
+pub fn size_shared_threads() {
+    _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
+}

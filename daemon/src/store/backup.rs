@@ -1,0 +1,150 @@
+//! A backup is JSON Lines: a header, each record, and a last line with a hash of all the others.
+
+use std::io::{self, BufRead, Write};
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use bytesize::ByteSize;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Batch, FORMAT, Head, Key, Kind, Record, Store, StoreError};
+use crate::api::Verdict;
+use crate::name::Name;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line<'a> {
+    RevisorBackup {
+        format: u8,
+        time: Timestamp,
+    },
+    Record {
+        key: Key,
+        #[serde(borrow)]
+        value: &'a RawValue,
+    },
+    End {
+        blake3: String,
+    },
+}
+
+impl Store {
+    /// Writes the store as it is at one moment, while commits go on.
+    pub fn backup(&self, out: impl Write) -> Result<(), StoreError> {
+        let mut out = Hashed { out, hasher: blake3::Hasher::new() };
+        out.line(&Line::RevisorBackup { format: FORMAT, time: Timestamp::now() })?;
+        // The log only grows, so it can be read later, up to the heads of this moment.
+        let kinds = [Kind::Head, Kind::Checkpoint, Kind::Piece, Kind::Waiting, Kind::File];
+        let records = self.read(|disk| {
+            Ok(kinds
+                .into_iter()
+                .map(|kind| disk.all(kind))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat())
+        })?;
+        for record in &records {
+            out.record(record)?;
+            if record.key.kind == Kind::Head {
+                let last = record.value::<Head>()?.version.0;
+                self.log_records(&record.key.kb, 1..=last, false)
+                    .try_for_each(|entry| out.record(&entry?))?;
+            }
+        }
+        let blake3 = out.hasher.finalize().to_string();
+        out.line(&Line::End { blake3 })?;
+        Ok(out.out.flush()?)
+    }
+}
+
+struct Hashed<W> {
+    out: W,
+    hasher: blake3::Hasher,
+}
+
+impl<W: Write> Hashed<W> {
+    fn line(&mut self, line: &Line) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec(line)?;
+        bytes.push(b'\n');
+        self.hasher.update(&bytes);
+        self.out.write_all(&bytes)
+    }
+
+    fn record(&mut self, record: &Record) -> Result<(), StoreError> {
+        let json = record.json()?;
+        let value = serde_json::from_slice(&json).map_err(|error| record.key.damaged(error))?;
+        Ok(self.line(&Line::Record { key: record.key.clone(), value })?)
+    }
+}
+
+/// Hands each record of a backup to `take`, and fails unless the backup is whole.
+pub fn read(
+    mut input: impl BufRead,
+    mut take: impl FnMut(Key, &str) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let (mut hasher, mut bytes) = (blake3::Hasher::new(), Vec::new());
+    for number in 1.. {
+        bytes.clear();
+        ensure!(
+            input.read_until(b'\n', &mut bytes)? > 0,
+            "the backup is cut short after {} lines",
+            number - 1
+        );
+        match serde_json::from_slice(&bytes) {
+            Ok(Line::RevisorBackup { format, .. }) if number == 1 => {
+                ensure!(
+                    format == FORMAT,
+                    "the backup has format {format}, and this revisor knows {FORMAT}"
+                );
+            }
+            _ if number == 1 => bail!("it is not a backup of revisor"),
+            Ok(Line::Record { key, value })
+                if Name::new(&key.kb).is_ok() && !key.name.contains('\0') =>
+            {
+                take(key, value.get())?
+            }
+            Ok(Line::End { blake3 }) => {
+                ensure!(
+                    blake3 == hasher.finalize().to_string() && input.fill_buf()?.is_empty(),
+                    "the backup is damaged: its hash does not match"
+                );
+                break;
+            }
+            _ => bail!("the backup is damaged at line {number}"),
+        }
+        hasher.update(&bytes);
+    }
+    Ok(())
+}
+
+/// Builds a store from a backup, verifies it, and only then gives it the name `folder`.
+pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
+    let is_free = std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
+    ensure!(is_free, "{} exists already; restore into an empty data folder", folder.display());
+    let parent = folder.parent().context("the store has no folder around it")?;
+    std::fs::create_dir_all(parent)?;
+    let scratch = tempfile::Builder::new().prefix(".restoring-").tempdir_in(parent)?;
+    let verdict = fill(input, scratch.path())?;
+    ensure!(verdict.damage.is_empty(), "the backup is damaged: {}", verdict.damage.join("; "));
+    std::fs::rename(scratch.keep(), folder)?;
+    std::fs::File::open(parent)?.sync_all()?;
+    Ok(verdict)
+}
+
+/// Makes a store of a backup in an empty folder, and verifies it.
+pub fn fill(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
+    let store = Store::open(folder, ByteSize::mib(1))?;
+    let (mut batch, mut size) = (Batch::default(), 0);
+    read(input, |key, json| {
+        batch.puts.push(Record::of_json(key, json.as_bytes()));
+        size += json.len();
+        if size > 1 << 18 {
+            size = 0;
+            store.commit(std::mem::take(&mut batch))?;
+        }
+        Ok(())
+    })?;
+    store.commit(batch)?;
+    Ok(store.verify()?)
+}

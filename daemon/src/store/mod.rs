@@ -1,0 +1,255 @@
+//! The record of every version, in sled. A commit is whole and durable, or refused.
+
+pub mod backup;
+mod checkpoint;
+mod disk;
+mod history;
+mod record;
+mod verify;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, RwLock};
+use std::time::Instant;
+
+use bytesize::ByteSize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::checkpoint::Checkpointer;
+pub use self::disk::is_idle;
+use self::disk::{Disk, Writes};
+pub use self::history::{Content, Entry, Head, State};
+pub use self::record::{Key, Kind, Record};
+use crate::api::{Code, Problem};
+use crate::sync::Unpoisoned;
+
+/// The number of the layout of the folder, the keys and the records.
+pub const FORMAT: u8 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("another revisor is using {}; stop it, or choose another data folder", .0.display())]
+    InUse(PathBuf),
+    #[error("{} is not a store of format {FORMAT}, and was left untouched; a newer revisor may have written it", .0.display())]
+    UnknownFormat(PathBuf),
+    #[error("the disk has {free} free, and the store needs {needed}")]
+    Full { free: ByteSize, needed: ByteSize },
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    #[error("the store is closed")]
+    Closed,
+    #[error("the store failed: {0}")]
+    Io(String),
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error.to_string())
+    }
+}
+
+impl From<sled::Error> for StoreError {
+    fn from(error: sled::Error) -> Self {
+        match error {
+            sled::Error::Corruption { .. } => Self::Damaged(format!("sled says: {error}")),
+            other => Self::Io(other.to_string()),
+        }
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        if matches!(error, StoreError::Damaged(_)) { Code::Damaged } else { Code::StoreFailed }
+            .because(error)
+    }
+}
+
+/// What one commit does.
+#[derive(Default)]
+pub struct Batch {
+    puts: Vec<Record>,
+    removals: Vec<Key>,
+}
+
+impl Batch {
+    pub fn put(&mut self, key: Key, value: &impl Serialize) {
+        self.puts.push(Record::new(key, value));
+    }
+
+    pub fn remove(&mut self, key: Key) {
+        self.removals.push(key);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.puts.is_empty() && self.removals.is_empty()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Meta {
+    epoch: String,
+    commits: u64,
+}
+
+enum Handle {
+    Open(Disk),
+    /// After a write error sled serves what it never saved, so it is dropped. The failed commit may
+    /// still be on the disk, and these writes take it back.
+    Failed(Writes),
+    Closed,
+}
+
+pub struct Store {
+    folder: PathBuf,
+    reserve: ByteSize,
+    epoch: String,
+    /// A commit holds it alone, so a reader sees only what is durable.
+    state: RwLock<(Handle, u64)>,
+    trouble: Mutex<Option<String>>,
+    _lock: File,
+}
+
+impl Store {
+    /// `reserve` is the disk space that commits leave free.
+    pub fn open(folder: &Path, reserve: ByteSize) -> Result<Self, StoreError> {
+        let lock = disk::claim(folder)?;
+        let disk = Disk::open(folder)?;
+        let stored: Option<Meta> =
+            disk.get(&Kind::Meta.of("", 0))?.map(|record| record.value()).transpose()?;
+        let commits = stored.as_ref().map_or(0, |meta| meta.commits);
+        let noted = disk.noted_commits();
+        // sled takes damage in the middle of its log for a torn end, and silently starts from before it.
+        if let Some(noted) = noted.filter(|noted| *noted > commits) {
+            return Err(StoreError::Damaged(format!(
+                "its last {} of {noted} commits are gone; restore a backup or, to go on without them, delete {}",
+                noted - commits,
+                folder.join(disk::TALLY).display()
+            )));
+        }
+        // Without the tally, versions may have been lost, and their numbers may recur.
+        let epoch = stored
+            .filter(|_| folder.join(disk::TALLY).metadata().is_ok_and(|file| file.len() > 0))
+            .map(|meta| meta.epoch);
+        let store = Self {
+            folder: folder.to_owned(),
+            reserve,
+            epoch: epoch.clone().map_or_else(|| crate::tokens::random_hex::<8>(), Ok)?,
+            state: RwLock::new((Handle::Open(disk), commits)),
+            trouble: Mutex::new(None),
+            _lock: lock,
+        };
+        if epoch.is_none() {
+            store.commit(Batch::default())?;
+            File::open(folder.join(disk::TALLY))?.sync_all()?;
+        }
+        Ok(store)
+    }
+
+    pub fn epoch(&self) -> &str {
+        &self.epoch
+    }
+
+    /// Why the last commit failed, unless one has succeeded since.
+    pub fn trouble(&self) -> Option<String> {
+        self.trouble.lock().unpoisoned().clone()
+    }
+
+    /// The bytes that it takes on the disk.
+    pub fn size(&self) -> u64 {
+        let entries = std::fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    pub fn commit(&self, batch: Batch) -> Result<(), StoreError> {
+        let started = Instant::now();
+        let mut state = self.state.write().unpoisoned();
+        let result = self.try_commit(&mut state, batch);
+        let trouble = result.as_ref().err().map(StoreError::to_string);
+        match (std::mem::replace(&mut *self.trouble.lock().unpoisoned(), trouble), &result) {
+            (None, Err(error)) => {
+                tracing::error!(%error, "changes are refused until the store can be written")
+            }
+            (Some(_), Ok(())) => tracing::info!("the store can be written again"),
+            _ => {}
+        }
+        crate::telemetry::commit(started.elapsed(), result.is_ok());
+        result
+    }
+
+    fn try_commit(
+        &self,
+        (handle, commits): &mut (Handle, u64),
+        mut batch: Batch,
+    ) -> Result<(), StoreError> {
+        // sled can hang on a full disk, so it must never meet one. It writes a record up to three times.
+        let needed = self.reserve
+            + ByteSize(4 * batch.puts.iter().map(|record| record.bytes.len() as u64).sum::<u64>());
+        let space = rustix::fs::statvfs(&self.folder).map_err(std::io::Error::from)?;
+        let free = ByteSize(space.f_bavail.saturating_mul(space.f_frsize));
+        if free < needed {
+            return Err(StoreError::Full { free, needed });
+        }
+        let disk = self.revive(handle)?;
+        batch.put(Kind::Meta.of("", 0), &Meta { epoch: self.epoch.clone(), commits: *commits + 1 });
+        let mut old = Writes::new();
+        for key in batch.removals.iter().chain(batch.puts.iter().map(|record| &record.key)) {
+            old.extend(disk.chunks(key)?);
+        }
+        let new: Writes = batch
+            .puts
+            .iter()
+            .flat_map(Record::chunks)
+            .map(|(key, chunk)| (key, Some(chunk.into())))
+            .collect();
+        let replacing = |gone: &Writes, come: &Writes| -> Writes {
+            gone.iter().map(|(key, _)| (key.clone(), None)).chain(come.iter().cloned()).collect()
+        };
+        if let Err(error) = disk.write(&replacing(&old, &new)) {
+            *handle = Handle::Failed(replacing(&new, &old));
+            return Err(error);
+        }
+        *commits += 1;
+        disk.note_commits(*commits);
+        Ok(())
+    }
+
+    fn revive<'h>(&self, handle: &'h mut Handle) -> Result<&'h Disk, StoreError> {
+        if let Handle::Failed(undo) = handle {
+            let disk = Disk::open(&self.folder)?;
+            disk.write(undo)?;
+            *handle = Handle::Open(disk);
+        }
+        match handle {
+            Handle::Open(disk) => Ok(disk),
+            _ => Err(StoreError::Closed),
+        }
+    }
+
+    /// No commit runs meanwhile, so keep it short and decode afterwards.
+    fn read<T>(&self, look: impl FnOnce(&Disk) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        match &self.state.read().unpoisoned().0 {
+            Handle::Open(disk) => look(disk),
+            Handle::Failed(_) => Err(StoreError::Io(self.trouble().unwrap_or_default())),
+            Handle::Closed => Err(StoreError::Closed),
+        }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
+        self.read(|disk| disk.get(key))?.map(|record| record.value()).transpose()
+    }
+
+    pub fn has(&self, key: &Key) -> Result<bool, StoreError> {
+        Ok(self.read(|disk| disk.get(key))?.is_some())
+    }
+
+    /// All records of one kind that a kb has.
+    pub fn list(&self, kind: Kind, kb: &str) -> Result<Vec<Record>, StoreError> {
+        self.read(|disk| disk.range(kind, kb, 0..=u64::MAX))
+    }
+
+    /// Waits for a commit under way, and refuses all later ones.
+    pub fn close(&self) {
+        self.state.write().unpoisoned().0 = Handle::Closed;
+    }
+}
