@@ -1,1 +1,86 @@
-fn main() {}
+//! Benchmarks. Each prints a Markdown table, with its targets as ratios to a peer or a baseline that
+//! was measured in the same run.
+
+mod endurance;
+mod espresso;
+mod http;
+mod induction;
+mod made_up;
+mod measure;
+mod oxidd;
+mod paper;
+mod paths;
+mod plan;
+mod review;
+mod scale;
+mod updates;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[derive(Parser)]
+enum Benchmark {
+    /// Rules and CPU time beside Espresso, on every CSV file below a folder
+    Induction {
+        tables: PathBuf,
+        /// Also run `--effort best`
+        #[arg(long)]
+        best: bool,
+    },
+    /// Reading, inducing and replacing made-up tables of up to a million rows
+    Scale,
+    /// Compiling and asking a product or a table, beside OxiDD
+    Plan {
+        product: PathBuf,
+        /// JSON Lines with `choices` and perhaps `count` [default: random consultations]
+        consultations: Option<PathBuf>,
+    },
+    /// Request rates with wrk, memory and start-up, for a product and one of its tables
+    Http { product: PathBuf, table: PathBuf },
+    /// Weak updates beside a bare fsync, the inbox's delay, and an idle daemon
+    Updates {
+        /// A product on which to time updates with and without a gold standard
+        product: Option<PathBuf>,
+    },
+    /// Kills the daemon, and audits what its clients were told
+    Kills {
+        #[arg(default_value_t = 1000)]
+        kills: usize,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+    /// Memory, disk and start-up after very many changes
+    Soak {
+        #[arg(default_value_t = 100_000)]
+        changes: usize,
+    },
+    /// How many planted mistakes `review` finds, beside a baseline
+    Review {
+        tables: Vec<PathBuf>,
+        #[arg(long, default_value_t = 100)]
+        first_seed: u64,
+    },
+    /// The paper's claims, on these tables
+    Paper { tables: Vec<PathBuf> },
+    /// Every command on made-up products of three sizes
+    Paths,
+}
+
+fn main() -> anyhow::Result<()> {
+    match Benchmark::parse() {
+        Benchmark::Induction { tables, best } => induction::run(&tables, best),
+        Benchmark::Scale => scale::run(),
+        Benchmark::Plan { product, consultations } => plan::run(&product, consultations.as_deref()),
+        Benchmark::Http { product, table } => http::run(&product, &table),
+        Benchmark::Updates { product } => updates::run(product.as_deref()),
+        Benchmark::Kills { kills, seed } => endurance::kills(kills, seed),
+        Benchmark::Soak { changes } => endurance::soak(changes),
+        Benchmark::Review { tables, first_seed } => review::run(&tables, first_seed),
+        Benchmark::Paper { tables } => paper::run(&tables),
+        Benchmark::Paths => paths::run(),
+    }
+}

@@ -1,1 +1,22 @@
+//! Runs the real revisor binary, and talks to it as an operator or a configurator would.
+//! Whatever goes wrong is a panic, since only tests and benchmarks call it.
 
+mod daemon;
+pub mod kills;
+mod rows;
+
+use std::time::{Duration, Instant};
+
+pub use self::daemon::{Daemon, Ran, Reply, Setup, run};
+pub use self::rows::{Row, RowSet, counted_cost, csv, rows_of_rules, rows_of_text};
+
+/// Waits for a condition, so that no test has to sleep for luck.
+#[track_caller]
+pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
+    let (started, mut pause) = (Instant::now(), Duration::from_micros(200));
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(120), "still waiting for {what}");
+        std::thread::sleep(pause);
+        pause = (started.elapsed() / 50).clamp(pause, Duration::from_millis(20));
+    }
+}

@@ -1,0 +1,142 @@
+//! Request rates under wrk, and what it takes to hold a product and to start with it.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, ensure};
+use fastrand::Rng;
+use revisor_harness::{Daemon, csv};
+use revisor_rules::induce::Effort;
+use revisor_rules::plan::Plan;
+use serde_json::{Value, json};
+
+use crate::made_up::{absent_row, consultations, json_of};
+use crate::measure::{
+    Target, head_of_targets, induced, median, median_time, megabytes, name, read_product,
+    read_table, setup, target, time, timed, usage,
+};
+
+/// Requests a second, and the 99th percentile in seconds. Each is the median of three runs.
+fn wrk(daemon: &Daemon, path: &str, bodies: &[Value]) -> anyhow::Result<(f64, f64)> {
+    let request = |body: &Value| {
+        if body.is_null() {
+            "wrk.format()".to_owned()
+        } else {
+            format!("wrk.format('POST', nil, nil, [==[{body}]==])")
+        }
+    };
+    let requests: Vec<String> = bodies.iter().map(request).collect();
+    let script = format!(
+        "local all, next = nil, 0\nfunction init() all = {{ {} }} end\n\
+         function request() next = next % #all + 1; return all[next] end\n\
+         function done(run, latency) print(run.requests / run.duration * 1e6, latency:percentile(99) / 1e6, run.errors.status) end\n",
+        requests.join(",\n")
+    );
+    let script = daemon.write("wrk.lua", script);
+    let mut runs = Vec::new();
+    for _ in 0..3 {
+        let output = usage(
+            Command::new("wrk")
+                .args(["-t1", "-c16", "-d2s", "-s"])
+                .arg(&script)
+                .arg(format!("{}{path}", daemon.url)),
+        )?
+        .output;
+        let line = str::from_utf8(&output)?.lines().last().context("wrk printed nothing")?;
+        let figures: Vec<f64> =
+            line.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+        ensure!(figures[2] == 0.0, "{path} was refused");
+        runs.push(figures);
+    }
+    Ok((median(runs.iter().map(|run| run[0])), median(runs.iter().map(|run| run[1]))))
+}
+
+pub fn run(product: &Path, table: &Path) -> anyhow::Result<()> {
+    let (mut daemon, name) = (setup().start(), name(product));
+    daemon.cli(&["import", "product", &product.canonicalize()?.to_string_lossy()]).exits(0);
+    let kb = induced(read_product(product)?, Effort::Default)?;
+    let questions = consultations(&kb, &Plan::of(&kb)?, 200, 9).into_iter();
+    let questions: Vec<Value> =
+        questions.map(|choices| json!({ "choices": json_of(&kb, &choices) })).collect();
+    let (health, _) = wrk(&daemon, "/healthz", &[Value::Null])?;
+    let (options, calm) = wrk(&daemon, "/v1/kbs/product/options", &questions)?;
+    let memory = daemon.memory("VmRSS");
+
+    let restarts: Vec<f64> = (0..11)
+        .map(|_| {
+            daemon.kill();
+            timed(|| daemon.restart()).1
+        })
+        .collect();
+    let from_rows = median_time(11, || {
+        anyhow::Ok(Plan::of(&induced(read_product(product)?, Effort::Default)?)?)
+    });
+    let (restart, from_rules) = (median(restarts), median_time(11, || Plan::of(&kb)));
+
+    let is_done = AtomicBool::new(false);
+    let (_, busy) = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut rng = Rng::with_seed(10);
+            while !is_done.load(Ordering::Relaxed) {
+                let (table, header, row) = absent_row(&kb, &mut rng);
+                daemon.post(&format!("product/examples?table={table}"), csv(&header, [row]));
+                daemon.post("product/strong-update", "");
+            }
+        });
+        (
+            wrk(&daemon, "/v1/kbs/product/options", &questions),
+            is_done.store(true, Ordering::Relaxed),
+        )
+            .0
+    })?;
+
+    let (header, rows) = read_table(table)?;
+    daemon.post("table/examples", csv(&header, &rows));
+    let variant = |row: &Vec<String>| json!({ "variant": Value::from_iter(header.iter().zip(row.iter().cloned())) });
+    let variants: Vec<Value> =
+        Rng::with_seed(11).choose_multiple(rows.iter(), 200).into_iter().map(variant).collect();
+    let (check, _) = wrk(&daemon, "/v1/kbs/table/check", &variants)?;
+
+    head_of_targets();
+    let rate = |what: &str, rate: f64, share| {
+        target(
+            what,
+            format!("{rate:.0}/s"),
+            format!("`/healthz`, {health:.0}/s"),
+            rate / health,
+            Target::AtLeast(share),
+        )
+    };
+    rate(&format!("`options` on {name}"), options, 0.15);
+    rate(&format!("`check` on {}", crate::measure::name(table)), check, 0.7);
+    target(
+        "99th percentile of `options` during strong updates",
+        time(busy),
+        format!("without, {}", time(calm)),
+        busy / calm,
+        Target::AtMost(3.0),
+    );
+    target(
+        &format!("Memory after importing and serving {name}"),
+        megabytes(memory),
+        "100 MB".into(),
+        memory / 1e8,
+        Target::AtMost(1.0),
+    );
+    target(
+        "From a kill to ready",
+        time(restart),
+        format!("compile from files, {}", time(from_rows)),
+        restart / from_rows,
+        Target::AtMost(3.0),
+    );
+    target(
+        "The same",
+        time(restart),
+        format!("compile from rules, {}", time(from_rules)),
+        restart / from_rules,
+        Target::AtMost(3.0),
+    );
+    Ok(())
+}
