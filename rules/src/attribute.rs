@@ -46,7 +46,8 @@ pub struct Attribute {
     name: Arc<str>,
     texts: imbl::Vector<Arc<str>>,
     ids: Map<Arc<str>, ValueId>,
-    /// The values by those of their spelling keys that are not simply their text.
+    /// The values by those of their spelling keys that are not simply their text. A key that starts
+    /// with NUL is a skeleton.
     lookalikes: Map<String, SmallVec<[ValueId; 2]>>,
     domain: ValueSet,
     ordered: Arc<[ValueId]>,
@@ -170,10 +171,24 @@ impl Attribute {
         }
     }
 
+    /// A known value that differs only in spaces, marks or leading zeros. It is another value, but
+    /// worth a word.
+    pub(crate) fn akin(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Option<ValueId> {
+        let key = spelling::skeleton(text);
+        let others = self.lookalikes.get(&format!("\0{key}")).into_iter().flatten().copied();
+        self.id(&key)
+            .into_iter()
+            .chain(others)
+            .find(|value| is_known(*value) && !self.is_exact() && !key.is_empty())
+    }
+
     pub(crate) fn intern(&mut self, text: &str) -> ValueId {
         self.id(text).unwrap_or_else(|| {
             let value = ValueId(self.texts.len() as u32);
-            for key in spelling::keys(text).into_iter().filter(|key| key != text) {
+            let skeleton = Some(spelling::skeleton(text))
+                .filter(|key| key != text && !key.is_empty())
+                .map(|key| format!("\0{key}"));
+            for key in spelling::keys(text).into_iter().filter(|key| key != text).chain(skeleton) {
                 self.lookalikes.entry(key).or_default().push(value);
             }
             let text = Arc::<str>::from(text);

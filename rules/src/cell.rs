@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::spelling::tidy;
+use crate::spelling::{fold, tidy};
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA: [char; 4] = ['=', '+', '-', '@'];
@@ -64,14 +64,38 @@ fn guard(cell: String) -> String {
     if cell.starts_with(FORMULA) && !is_number { format!(r"\{cell}") } else { cell }
 }
 
-/// The header cell that reads back as this name.
-pub fn write_name(name: &str) -> String {
-    if name.starts_with('\\') { format!(r"\{name}") } else { guard(name.to_owned()) }
+/// The header cell that reads back as this name. A backslash in front says that it is a name,
+/// however much it looks like a formula, a remark, a number or, if `is_value`, one of the rows.
+fn write_name(name: &str, is_value: bool) -> String {
+    let is_doubtful = is_value
+        || name.starts_with(FORMULA)
+        || name.starts_with(['\\', '#'])
+        || name.parse::<f64>().is_ok();
+    if is_doubtful { format!(r"\{name}") } else { name.to_owned() }
 }
 
 pub fn parse_name(cell: &str) -> String {
     let name = tidy(cell);
-    let escaped =
-        name.strip_prefix('\\').filter(|rest| rest.starts_with(FORMULA) || rest.starts_with('\\'));
-    escaped.unwrap_or(&name).to_owned()
+    name.strip_prefix('\\').unwrap_or(&name).to_owned()
+}
+
+/// A CSV file of names and cells, in which a spreadsheet finds no formula whatever its separator.
+pub fn to_csv<'a>(names: impl IntoIterator<Item = &'a str>, rows: &[Vec<String>]) -> Vec<u8> {
+    let names: Vec<&str> = names.into_iter().collect();
+    let folded: Vec<String> = names.iter().map(|name| fold(name)).collect();
+    let has_name_as_value = rows.iter().flatten().any(|cell| folded.contains(&fold(cell)));
+    let header: Vec<String> =
+        names.iter().map(|name| write_name(name, has_name_as_value)).collect();
+    // A bare cell would be split at another separator, and its second half could run.
+    let is_plain = |cell: &String| !cell.contains([';', '\t']) && !cell.starts_with(['[', '{']);
+    let is_plain = header.iter().all(|name| is_plain(name) && !name.contains('|'))
+        && rows.iter().flatten().all(is_plain);
+    let style = if is_plain { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Always };
+    let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
+    [&header]
+        .into_iter()
+        .chain(rows)
+        .try_for_each(|row| writer.write_record(row))
+        .expect("the rows are as wide as the header");
+    writer.into_inner().expect("memory takes every write")
 }

@@ -159,9 +159,8 @@ impl Kb {
         columns: &[AttributeId],
         listing: &Listing,
     ) -> Result<Rows, &'static str> {
-        let mut rows = Rows::with_capacity(columns.len(), listing.len());
         if listing.is_empty() {
-            return Ok(rows);
+            return Ok(Rows::new(columns.len()));
         }
         if listing.values.len() != columns.len()
             || !listing.cells.len().is_multiple_of(columns.len())
@@ -172,14 +171,15 @@ impl Kb {
             texts.iter().map(|text| self.intern_value(*column, text)).collect()
         };
         let values: Vec<Vec<ValueId>> = columns.iter().zip(&listing.values).map(intern).collect();
-        let mut row = vec![ValueId(0); columns.len()];
-        for cells in listing.cells.chunks_exact(columns.len()) {
-            for ((value, values), cell) in row.iter_mut().zip(&values).zip(cells) {
-                *value = *values.get(*cell as usize).ok_or("a cell names no value")?;
-            }
-            rows.insert(&row);
-        }
-        Ok(rows)
+        let cells = listing
+            .cells
+            .iter()
+            .zip(values.iter().cycle())
+            .map(|(cell, values)| values.get(*cell as usize).copied());
+        Ok(Rows::of_cells(
+            columns.len(),
+            cells.collect::<Option<_>>().ok_or("a cell names no value")?,
+        ))
     }
 
     /// The table that a definition describes, in the numbers of this kb. It is not put into it.

@@ -1,4 +1,21 @@
-//! Exact rules for tables of legal combinations.
+//! Exact rules for tables of legal combinations, and a plan that answers a configurator.
+//!
+//! It is pure: no files, clock or sockets. A [`Kb`] never changes; a [`Draft`] makes the next one.
+//!
+//! ```
+//! use revisor_rules::induce::{Effort, Watch};
+//! use revisor_rules::plan::Plan;
+//! use revisor_rules::{Action, Choices, Draft, Kb, Limits, Sheet};
+//!
+//! let sheet = Sheet::of(["band", "power"], [["III|IV", "1kW|2kW"], ["V", "2kW"]]);
+//! let draft = Draft::new(&Kb::default(), Limits::default()).change(None, Action::Add, sheet)?;
+//! let kb = draft.induced(Effort::Default.into(), &Watch::default())?;
+//!
+//! let (choices, _unknown) = Choices::new(&kb, [("power", "1kW")])?;
+//! let (options, band) = (Plan::of(&kb)?.options(&kb, &choices), kb.find_attribute("band")?);
+//! assert_eq!(kb.attribute(band).texts(options.values(band)), ["III", "IV"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod attribute;
 pub mod cell;
@@ -53,6 +70,3 @@ macro_rules! parse_by_name {
     )+};
 }
 pub(crate) use parse_by_name;
-pub(crate) fn knob(n: &str, d: f64) -> f64 {
-    std::env::var(format!("K_{n}")).map_or(d, |v| v.parse().unwrap())
-}

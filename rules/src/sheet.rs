@@ -15,6 +15,8 @@ pub struct Sheet {
     pub cells: Vec<u32>,
     /// The number that each row has in the file.
     pub row_numbers: Vec<u32>,
+    /// What its reader had to assume.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// The text without what never matters: space around it, its normal form and its line ends.
 pub fn tidy(text: &str) -> Cow<'_, str> {
-    let text = text.trim();
+    let text =
+        text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
     if !text.contains('\r') && (text.is_ascii() || is_nfc(text)) {
         return Cow::Borrowed(text);
     }
@@ -25,6 +26,10 @@ pub fn fold(text: &str) -> String {
 pub(crate) fn keys(text: &str) -> Vec<String> {
     let mut keys = vec![fold(text)];
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+    // `1E5` may well be a code, but a spreadsheet always writes the exponent's sign.
+    if digits.starts_with('.') || keys[0].contains("e+") || keys[0].contains("e-") {
+        keys.extend(text.replace(',', ".").parse::<f64>().map(|number| number.to_string()));
+    }
     let sign = if text.starts_with('-') { "-" } else { "" };
     let is_mark = |c| matches!(c, '.' | ',' | ' ' | '\'' | '\u{a0}' | '\u{202f}');
     let groups: Vec<&str> = digits.split(is_mark).collect();
@@ -50,6 +55,16 @@ pub(crate) fn keys(text: &str) -> Vec<String> {
     }
     keys.dedup();
     keys
+}
+
+/// The folded text without spaces, dashes, underscores, invisible marks and leading zeros.
+pub(crate) fn skeleton(text: &str) -> String {
+    let is_bone = |(place, c): &(usize, char)| {
+        !c.is_whitespace()
+            && !matches!(c, '_' | '\u{200b}'..='\u{200d}')
+            && (*c != '-' || *place == 0)
+    };
+    fold(text.trim_start_matches('0')).char_indices().filter(is_bone).map(|(_, c)| c).collect()
 }
 
 /// For two texts that fold alike: whether their case tells milli from mega or bits from bytes.

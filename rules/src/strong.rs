@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::induce::{self, Effort, Induced, PARALLEL_ROWS, Problem, Watch};
+use crate::induce::{self, Effort, Induced, Problem, Watch};
 use crate::spelling::quoted;
 use crate::{AttributeId, Baseline, Kb, Rows, Rule, Table, ValueId, filter};
 
@@ -173,12 +173,7 @@ impl Job {
         }
         let baseline = Baseline { rules: rules.len(), lower_bound, cost: 0.0 };
         let mut table = Table::of_rules(self.name.clone(), self.columns.clone(), rules);
-        let is_allowed = |number| table.contains(self.rows.get(number));
-        let is_complete = match self.rows.len() {
-            few @ ..PARALLEL_ROWS => (0..few).all(is_allowed),
-            many => (0..many).into_par_iter().all(is_allowed),
-        };
-        if !is_complete {
+        if !table.has_in_rules(&self.rows) {
             return inexact("leave out a legal row");
         }
         if table.len() != self.rows.len() {

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{AttributeId, Rows, Rule, Tally, ValueId, ValueSet, rows};
@@ -82,7 +81,7 @@ impl Table {
         let mut base = Rows::with_capacity(columns.len(), volume.min(1 << 21) as usize);
         let mut clause = |rule: Rule| {
             let start = base.len() as u32;
-            rule.for_each_row(|row| _ = base.insert(row));
+            base.extend(|cells| rule.for_each_row(|row| cells.extend_from_slice(row)));
             let end = base.len() as u32;
             Clause { rule, owns: start..end, hits: end - start }
         };
@@ -133,6 +132,11 @@ impl Table {
     pub fn rows(&self) -> impl Iterator<Item = &[ValueId]> {
         let kept = |(number, _): &(u32, _)| self.cut.is_empty() || !self.cut.contains(number);
         (0..).zip(self.base.iter()).filter(kept).map(|(_, row)| row).chain(self.exceptions())
+    }
+
+    /// Whether its rules, as they were given, allow all of these rows.
+    pub(crate) fn has_in_rules(&self, rows: &Rows) -> bool {
+        self.base.numbers(rows.cells()).iter().all(Option::is_some)
     }
 
     /// The exceptions in the order in which they are tried: the newest first.
@@ -210,7 +214,13 @@ impl Table {
         let only_in = |a: &Self, b: &Self| {
             let absent = |row: &&[ValueId]| !b.contains(row);
             if !a.is_kin(b) {
-                return Rows::collect(width, a.rows().filter(absent));
+                let numbered = (0..).zip(a.base.iter()).zip(b.base.numbers(a.base.cells()));
+                let doubtful = numbered.filter(|(_, theirs)| {
+                    theirs.is_none_or(|number| !b.cut.is_empty() && b.cut.contains(&number))
+                });
+                let doubtful =
+                    doubtful.filter(|((own, _), _)| !a.cut.contains(own)).map(|((_, row), _)| row);
+                return Rows::collect(width, doubtful.chain(a.exceptions()).filter(absent));
             }
             let mut cut: Vec<_> = b.cut.iter().filter(|number| !a.cut.contains(*number)).collect();
             cut.sort_unstable();
@@ -223,14 +233,12 @@ impl Table {
     /// What turns this table into the rows in `cells`, which may repeat.
     pub(crate) fn difference_to(&self, cells: &[ValueId]) -> Difference {
         let width = self.columns.len();
-        let in_rules = |row| self.base.number(row).filter(|number| !self.cut.contains(number));
-        let rows = cells.par_chunks_exact(width).with_min_len(1 << 14);
-        let numbers: Vec<Option<u32>> = rows.map(in_rules).collect();
+        let in_rules = |number: &u32| self.cut.is_empty() || !self.cut.contains(number);
         let mut stays = vec![false; self.base.len()];
         self.cut.iter().for_each(|number| stays[*number as usize] = true);
         let mut others = Rows::new(width);
-        for (row, number) in cells.chunks_exact(width).zip(numbers) {
-            match number {
+        for (row, number) in cells.chunks_exact(width).zip(self.base.numbers(cells)) {
+            match number.filter(in_rules) {
                 Some(number) => stays[number as usize] = true,
                 None => _ = others.insert(row),
             }

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::read::locate;
+pub(crate) use self::read::{doubtful, locate};
 use crate::induce::Watch;
 use crate::spelling::{fold, quoted, quoted_list};
 use crate::strong::Job;
@@ -113,7 +113,7 @@ impl Draft {
         let cells = self.expand(reading, &columns, |id| {
             self.kb.attribute(id).domain().union(&self.spelled(id))
         })?;
-        self.put(name, columns, action, &cells).map_err(|fault| in_file(fault.into()))?;
+        self.put(name, columns, action, cells).map_err(|fault| in_file(fault.into()))?;
         self.checked()
     }
 
@@ -146,7 +146,7 @@ impl Draft {
                 _ => self.spelled(id),
             };
             let cells = self.expand(reading, &columns, any)?;
-            let put = self.put(name, columns, Action::Replace, &cells);
+            let put = self.put(name, columns, Action::Replace, cells);
             put.map_err(|fault| Faults::from(fault).in_file(file.as_deref()))?;
         }
         self.checked()
@@ -201,6 +201,10 @@ impl Draft {
             self.edits.push(Edit::Define(definition));
         }
         self
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        self.notes.iter().map(String::as_str)
     }
 
     pub fn changes_nothing(&self) -> bool {
@@ -371,9 +375,9 @@ impl Draft {
         name: Arc<str>,
         columns: Arc<[AttributeId]>,
         action: Action,
-        cells: &[ValueId],
+        cells: Vec<ValueId>,
     ) -> Result<(), Fault> {
-        let (width, rows) = (columns.len(), cells.chunks_exact(columns.len()));
+        let width = columns.len();
         let Some(table) =
             self.kb.table(&name).filter(|table| *table.columns() == *columns).cloned()
         else {
@@ -382,11 +386,12 @@ impl Draft {
                     "it has a header and no rows, so its table would allow nothing",
                 ));
             }
-            let rows = Rows::collect(width, rows);
+            let rows = Rows::of_cells(width, cells);
             self.record_definition(&name, rows.len());
             self.jobs.push(Job { name, columns, rows, start: Vec::new() });
             return Ok(());
         };
+        let rows = cells.chunks_exact(width);
         let (none, listed) = (Difference::none(width), |row: &&[ValueId]| table.contains(row));
         let difference = match action {
             Action::Add => {
@@ -395,7 +400,7 @@ impl Draft {
             Action::Withdraw => {
                 Difference { withdrawn: Rows::collect(width, rows.filter(listed)), ..none }
             }
-            Action::Replace => table.difference_to(cells),
+            Action::Replace => table.difference_to(&cells),
         };
         let rows = table.len() + difference.added.len() - difference.withdrawn.len();
         self.check_size(

@@ -8,6 +8,9 @@ use crate::cell::{Cell, parse_name};
 use crate::spelling::{self, fold, quoted};
 use crate::{AttributeId, Column, Fault, Faults, Rule, Sheet, ValueId, ValueSet};
 
+const FAILED_FORMULAS: [&str; 7] =
+    ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
+
 /// A sheet whose texts are understood.
 pub(super) struct Reading {
     pub columns: Vec<AttributeId>,
@@ -25,6 +28,14 @@ impl Draft {
                 "it has {found} columns, and a table takes 1 to {most}"
             ))
             .into());
+        }
+        for note in &sheet.notes {
+            self.note(
+                sheet
+                    .file
+                    .as_ref()
+                    .map_or_else(|| note.clone(), |file| format!("in {}, {note}", quoted(file))),
+            );
         }
         let (mut columns, mut faults) = (Vec::new(), Faults::default());
         for (place, column) in sheet.columns.iter().enumerate() {
@@ -88,12 +99,12 @@ impl Draft {
         let empty = self.kb.attribute(id).declaration().and_then(|d| d.empty.clone());
         let mut reader =
             ColumnReader { draft: self, id, action, spellings: HashMap::default(), hints: 0 };
-        let read = |text: &String| {
+        let mut read = |text: &String| {
             let text = empty.as_ref().filter(|_| text.trim().is_empty()).unwrap_or(text);
             match Cell::parse(text) {
                 Err(cause) => Err(Fault::new(cause).hint(r"write `\|` or `\*` for the character itself")),
                 Ok(Cell::Empty) => Err(Fault::new("the cell is empty").hint(
-                    "write `*` for any value or a word such as `none`, or set `empty` for the attribute in schema.toml",
+                    "delete the row if it is a total or a remark; else write `*` for any value or a word such as `none`, or set `empty` for the attribute in schema.toml",
                 )),
                 Ok(Cell::Any) => Ok(None),
                 Ok(Cell::Values(texts)) => {
@@ -102,7 +113,14 @@ impl Draft {
                 }
             }
         };
-        column.texts.iter().map(read).collect()
+        // Whether `a;b` joins known values must not depend on the row in which `a` first comes.
+        let plain: Vec<_> =
+            column.texts.iter().map(|text| (!text.contains(';')).then(|| read(text))).collect();
+        plain
+            .into_iter()
+            .zip(&column.texts)
+            .map(|(plain, text)| plain.unwrap_or_else(|| read(text)))
+            .collect()
     }
 
     pub(super) fn check_text(&self, text: &str) -> Result<(), Fault> {
@@ -264,6 +282,18 @@ impl ColumnReader<'_> {
                         .note(format!("{name} has no value {shown}, so no row with it was legal"));
                     return Ok(None);
                 }
+                if FAILED_FORMULAS.contains(&text) && !attribute.is_exact() {
+                    let fault = Fault::new(format!("{shown} is what a failed formula leaves"));
+                    return Err(fault.hint("mend the cell or, if it is a value, set `exact = true` for the attribute in schema.toml"));
+                }
+                if let Some(akin) = attribute.akin(text, |value| attribute.domain().contains(value))
+                {
+                    let note = format!(
+                        "in {name}, the new value {shown} looks like {}",
+                        quoted(attribute.text(akin))
+                    );
+                    self.draft.note(note);
+                }
                 self.draft.check_text(text)?;
                 self.draft.kb.intern_value(self.id, text)
             }
@@ -300,7 +330,7 @@ impl ColumnReader<'_> {
     }
 }
 
-fn doubtful(text: &str, known: &str, doubt: Doubt) -> Fault {
+pub(crate) fn doubtful(text: &str, known: &str, doubt: Doubt) -> Fault {
     let (text, known) = (quoted(text), quoted(known));
     let cause = match doubt {
         Doubt::Case => {

@@ -1,6 +1,5 @@
 //! The rules as Prolog, JSON or CSV. The same rules always print the same bytes.
 
-mod csv;
 mod json;
 mod prolog;
 
@@ -9,6 +8,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 pub use self::prolog::atom;
+use crate::cell::{self, Cell};
 use crate::induce::{self, Effort, Induced, Problem, TooManyRules};
 use crate::spelling::{quoted, quoted_list};
 use crate::{Fault, Kb, Rows, Rule, Table, ValueId};
@@ -94,7 +94,12 @@ impl<'a> Export<'a> {
         let written: io::Result<()> = match (format, &self.parts[..]) {
             (Format::Prolog, _) => prolog::write(self, &mut bytes),
             (Format::Json, _) => json::write(self, &mut bytes),
-            (Format::Csv, [only]) => csv::write(self.kb, only, &mut bytes),
+            (Format::Csv, [Part { table, exceptions, rules, .. }]) => {
+                let cells =
+                    |rule| self.kb.spelled(table, rule).into_iter().map(Cell::write).collect();
+                let rows: Vec<Vec<String>> = exceptions.iter().chain(rules).map(cells).collect();
+                return Ok(cell::to_csv(self.kb.column_names(table), &rows));
+            }
             (Format::Csv, parts) => {
                 let names = quoted_list(parts.iter().map(|part| part.table.name()));
                 let fault = Fault::new(format!(

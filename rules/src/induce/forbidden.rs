@@ -27,7 +27,7 @@ pub fn forbidden(
     let classes = Classes::of(problem);
     let (sizes, cells) = (classes.sizes(), classes.cells(problem));
     let whole: Rule = sizes.iter().map(|size| (0..*size).map(ValueId).collect()).collect();
-    let grid = Grid::new(&cells, &sizes);
+    let grid = Grid::new(cells, &sizes);
     let mut induced = if whole.volume() <= LISTABLE {
         by_listing(&grid, &whole, effort)
     } else {

@@ -1,10 +1,10 @@
 //! The merged rows, with their lines: the groups of rows that differ in one column alone.
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
 use super::PARALLEL_ROWS;
+use super::keys::{Keys, scramble};
 
 /// A row on a line, with its value in the column along which the line runs.
 #[derive(Clone, Copy, Default)]
@@ -29,35 +29,19 @@ struct Lines {
     stops: Vec<Stop>,
 }
 
-/// The finaliser of SplitMix64. Unlike a library's hasher it is the same in every process.
-#[inline]
-pub fn scramble(x: u64) -> u64 {
-    let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
-}
-
 impl Grid {
     /// `cells` holds distinct rows, and `sizes` the number of values of each column.
-    pub fn new(cells: &[u32], sizes: &[u32]) -> Self {
-        let width = sizes.len();
-        let mut grid =
-            Self { width, sizes: sizes.to_vec(), cells: sorted(cells, sizes), lines: Vec::new() };
-        let key = |column: usize, value: u32| scramble((column as u64) << 32 | u64::from(value));
-        let keys = |(column, size): (usize, &u32)| (0..*size).map(|v| key(column, v)).collect();
-        let keys: Vec<Vec<u64>> = sizes.iter().enumerate().map(keys).collect();
-        let hash =
-            |row: &[u32]| row.iter().zip(&keys).fold(0, |h, (v, keys)| h ^ keys[*v as usize]);
-        let hashes: Vec<u64> = grid.cells.chunks_exact(width).map(hash).collect();
+    pub fn new(mut cells: Vec<u32>, sizes: &[u32]) -> Self {
+        let (width, keys) = (sizes.len(), Keys::sorting(&mut cells, sizes));
+        let mut grid = Self { width, sizes: sizes.to_vec(), cells, lines: Vec::new() };
         // For each row, the number of leading columns in which it equals the next one.
         let shared = |row| grid.row(row - 1).iter().zip(grid.row(row)).take_while(|(a, b)| a == b);
         let shared: Vec<u16> = (1..grid.len()).map(|row| shared(row).count() as u16).collect();
-        let along = |column: usize| grid.lines_along(column, &shared, &hashes, &keys[column]);
-        grid.lines = if hashes.len() < PARALLEL_ROWS {
+        let along = |column: usize| grid.lines_along(column, &shared, &keys);
+        grid.lines = if shared.len() < PARALLEL_ROWS {
             (0..width).map(along).collect()
         } else {
-            (0..width).into_par_iter().map(along).collect()
+            (0..width).into_par_iter().with_max_len(1).map(along).collect()
         };
         grid
     }
@@ -116,46 +100,52 @@ impl Grid {
         keys.into_iter().map(|key| key as u32).collect()
     }
 
-    fn lines_along(&self, column: usize, shared: &[u16], hashes: &[u64], keys: &[u64]) -> Lines {
+    fn lines_along(&self, column: usize, shared: &[u16], keys: &Keys) -> Lines {
         let mut lines =
             Lines { starts: vec![0; self.len() as usize], stops: vec![Stop::default()] };
-        let mut leaders: HashTable<u32> = HashTable::new();
-        let (mut leader_of, mut lengths) = (Vec::new(), Vec::new());
-        let value = |row: u32| self.row(row)[column];
-        let hash = |row: &u32| hashes[*row as usize] ^ keys[value(*row) as usize];
+        let split = |row: u32| keys.split(row as usize, column, self.row(row));
+        // The lines of one run: by their keys, and for each its first row, length and start.
+        let mut by_key: HashTable<(u64, u32)> = HashTable::new();
+        let (mut found, mut line_of): (Vec<(u32, u32, u32)>, Vec<u32>) = Default::default();
         // The rows of a line agree in the columns before its own, so they lie in one run.
         let mut end = 0;
         while end < self.len() {
             let first = end;
-            let run = shared[first as usize..].iter().take_while(|n| usize::from(**n) >= column);
-            end = first + 1 + run.count() as u32;
-            if value(first) == value(end - 1) {
+            end = first
+                + 1
+                + shared[first as usize..].iter().take_while(|n| usize::from(**n) >= column).count()
+                    as u32;
+            if split(first).0 == split(end - 1).0 {
                 continue;
             }
             let count = (end - first) as usize;
-            if (count..count * 8).contains(&leaders.capacity()) {
-                leaders.clear();
+            if (count..count * 8).contains(&by_key.capacity()) {
+                by_key.clear()
             } else {
-                leaders = HashTable::with_capacity(count);
+                by_key = HashTable::with_capacity(count)
             }
-            leader_of.clear();
-            lengths.clear();
-            lengths.resize(count, 0u32);
+            found.clear();
+            line_of.clear();
             for row in first..end {
-                let rest = &self.row(row)[column + 1..];
-                let in_line = |other: &u32| self.row(*other)[column + 1..].iter().eq(rest);
-                let leader = match leaders.entry(hash(&row), in_line, hash) {
-                    Entry::Occupied(leader) => *leader.get(),
-                    Entry::Vacant(place) => *place.insert(row).get(),
+                let (_, key) = split(row);
+                let agrees = |line: u32| {
+                    self.row(found[line as usize].0)[column + 1..] == self.row(row)[column + 1..]
                 };
-                leader_of.push(leader);
-                lengths[(leader - first) as usize] += 1;
+                let in_line =
+                    |(other, line): &(u64, u32)| *other == key && (keys.is_exact || agrees(*line));
+                let entry = by_key.entry(scramble(key), in_line, |(key, _)| scramble(*key));
+                let (_, line) = *entry.or_insert((key, found.len() as u32)).get();
+                found.extend((line as usize == found.len()).then_some((row, 0, 0)));
+                found[line as usize].1 += 1;
+                line_of.push(line);
             }
-            for (row, leader) in (first..end).zip(&leader_of) {
-                let length = lengths[(leader - first) as usize] as usize;
-                if length > 1 {
-                    lines.add(*leader, length, Stop { value: value(row), row });
-                }
+            let mut next = lines.stops.len() as u32;
+            for (_, length, start) in found.iter_mut().filter(|(_, length, _)| *length > 1) {
+                (*start, next) = (next, next + 1 + *length);
+            }
+            lines.stops.resize(next as usize, Stop::default());
+            for (row, line) in (first..end).zip(&line_of) {
+                lines.add(found[*line as usize].2, Stop { value: split(row).0, row });
             }
         }
         lines
@@ -163,39 +153,13 @@ impl Grid {
 }
 
 impl Lines {
-    fn add(&mut self, leader: u32, length: usize, stop: Stop) {
-        if leader == stop.row {
-            self.starts[leader as usize] = self.stops.len() as u32;
-            self.stops.resize(self.stops.len() + 1 + length, Stop::default());
+    #[inline]
+    fn add(&mut self, start: u32, stop: Stop) {
+        if start > 0 {
+            self.starts[stop.row as usize] = start;
+            self.stops[start as usize].value += 1;
+            let place = start + self.stops[start as usize].value;
+            self.stops[place as usize] = stop;
         }
-        let start = self.starts[leader as usize];
-        self.starts[stop.row as usize] = start;
-        self.stops[start as usize].value += 1;
-        let place = start + self.stops[start as usize].value;
-        self.stops[place as usize] = stop;
     }
-}
-
-fn sorted(cells: &[u32], sizes: &[u32]) -> Vec<u32> {
-    let width = sizes.len();
-    let row = |number: u32| &cells[number as usize * width..][..width];
-    // As many leading columns as fit make one number, which settles most comparisons.
-    let mut room = u64::MAX;
-    let fit = |size: &&u32| {
-        room /= u64::from(**size);
-        room > 0
-    };
-    let packed = &sizes[..sizes.iter().take_while(fit).count()];
-    let pack = |key: u64, (size, value): (&u32, &u32)| key * u64::from(*size) + u64::from(*value);
-    let key = |number: u32| (packed.iter().zip(row(number)).fold(0, pack), number);
-    let mut keys: Vec<(u64, u32)> = (0..(cells.len() / width) as u32).map(key).collect();
-    let order = |a: &(u64, u32), b: &(u64, u32)| a.0.cmp(&b.0).then_with(|| row(a.1).cmp(row(b.1)));
-    if keys.len() < PARALLEL_ROWS {
-        keys.sort_unstable_by(order)
-    } else {
-        keys.par_sort_unstable_by(order)
-    }
-    let mut sorted = Vec::with_capacity(cells.len());
-    keys.iter().for_each(|(_, number)| sorted.extend_from_slice(row(*number)));
-    sorted
 }

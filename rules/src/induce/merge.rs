@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::grid::{Grid, scramble};
+use super::grid::Grid;
 use super::grow::Block;
+use super::keys::{cell_key, scramble};
 use super::{PARALLEL_ROWS, Problem};
 use crate::{Rule, ValueId, ValueSet};
 
@@ -52,11 +53,15 @@ impl Classes {
             classes
         };
         let leaders: Vec<_> = self.members.iter().zip(&self.class_of).map(leaders).collect();
-        let mut cells = Vec::new();
+        let mut cells = Vec::with_capacity(problem.rows.cells().len());
         for row in problem.rows.iter() {
-            let classes = row.iter().zip(&leaders).map(|(value, leaders)| leaders[value.index()]);
-            if classes.clone().all(|class| class.is_some()) {
-                cells.extend(classes.flatten());
+            let (start, mut leads) = (cells.len(), true);
+            cells.extend(row.iter().zip(&leaders).map(|(value, leaders)| {
+                leads &= leaders[value.index()].is_some();
+                leaders[value.index()].unwrap_or(0)
+            }));
+            if !leads {
+                cells.truncate(start);
             }
         }
         cells
@@ -96,8 +101,8 @@ impl Classes {
 /// Two different sets share one with a chance of 2^-64, and the proof would then refuse the result.
 fn signatures(problem: &Problem) -> Vec<Vec<u64>> {
     let len = |order: &Vec<ValueId>| order.iter().max().map_or(0, |value| value.index() + 1);
-    let key = |column: usize, value: usize| scramble((column << 32 | value) as u64);
-    let keys = |(column, order)| (0..len(order)).map(|value| key(column, value)).collect();
+    let keys =
+        |(column, order)| (0..len(order)).map(|value| cell_key(column, value as u32)).collect();
     let keys: Vec<Vec<u64>> = problem.order.iter().enumerate().map(keys).collect();
     let of_rows = |first: usize, count: usize| {
         let mut sums: Vec<Vec<u64>> = keys.iter().map(|keys| vec![0; keys.len()]).collect();

@@ -6,6 +6,7 @@ mod essential;
 mod forbidden;
 mod grid;
 mod grow;
+mod keys;
 mod merge;
 mod order;
 mod reach;
@@ -20,8 +21,8 @@ use rayon::prelude::*;
 pub use self::effort::Effort;
 pub use self::forbidden::{TooManyRules, forbidden};
 use self::grid::Grid;
-pub(crate) use self::grid::scramble;
 use self::grow::Block;
+pub(crate) use self::keys::cell_key;
 use self::merge::Classes;
 pub(crate) use self::order::cheapest_first;
 use self::reach::Reach;
@@ -54,7 +55,7 @@ pub fn induce(problem: &Problem, effort: Effort, watch: &Watch) -> Induced {
         return Induced::default();
     }
     let classes = Classes::of(problem);
-    let grid = Grid::new(&classes.cells(problem), &classes.sizes());
+    let grid = Grid::new(classes.cells(problem), &classes.sizes());
     let mut open = grid.loneliest_first();
     let essentials =
         essential::essentials(&grid, &mut open, effort.steps_to_prove(grid.len().into()));

@@ -1,17 +1,21 @@
 //! The gold standard: cases known to be legal or illegal, and how a kb does on them.
 
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Score, Served, differences};
+use crate::attribute::Meaning;
 use crate::cell::{Cell, parse_name};
 use crate::choices::UNKNOWN;
-use crate::draft::locate;
+use crate::draft::{doubtful, locate};
 use crate::plan::Planner;
 use crate::spelling::{fold, quoted};
-use crate::{AttributeId, Choices, Fault, Faults, Kb, Rows, Sheet, Table, ValueId, ValueSet};
+use crate::{
+    AttributeId, Choices, Fault, Faults, Kb, Rows, Sheet, Table, Unknown, ValueId, ValueSet,
+};
 
 /// It is kept in text, because a value that is unknown today may be legal tomorrow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +89,13 @@ impl Gold {
             let read = |text: &String| match Cell::parse(text).map_err(Fault::new)? {
                 Cell::Empty | Cell::Any => Ok(None),
                 Cell::Values(values) if values.len() == 1 => {
+                    let known = kb.attribute(id);
+                    // It would count as an unknown value, and an illegal case would pass for that alone.
+                    if let Meaning::Doubtful(value, doubt) =
+                        known.meaning(&values[0], |value| known.domain().contains(value))
+                    {
+                        return Err(doubtful(&values[0], known.text(value), doubt));
+                    }
                     choices.push((attribute.clone(), values[0].to_string()));
                     Ok(Some(choices.len() as u32 - 1))
                 }
@@ -114,6 +125,11 @@ impl Gold {
 
     pub fn is_empty(&self) -> bool {
         self.cases.is_empty()
+    }
+
+    /// What a case says, wherever it stands and whatever it is called.
+    fn content(&self, case: &Case) -> (bool, BTreeSet<&(Arc<str>, String)>) {
+        (case.legal, case.choices.iter().map(|choice| &self.choices[*choice as usize]).collect())
     }
 
     /// An attribute that the kb has lost is left open.
@@ -157,6 +173,8 @@ pub struct Report {
     #[cfg_attr(feature = "openapi", schema(value_type = HashMap<String, usize>))]
     pub blame: IndexMap<String, usize>,
     pub wrong: Vec<WrongCase>,
+    /// The first values of the cases that the kb does not know. Any case with one is illegal.
+    pub unknown: Vec<Unknown>,
 }
 
 impl Verdicts {
@@ -245,28 +263,63 @@ impl Verdicts {
         self.score
     }
 
-    /// The names of the cases that were right `before`, and are wrong now.
+    /// The names of the cases that were right `before`, and are wrong now. If the gold standard has
+    /// changed too, those that both have count.
     pub fn regressions(&self, before: &Self) -> Vec<String> {
-        if Arc::ptr_eq(&self.legal, &before.legal)
-            || self.legal == before.legal
-            || self.gold != before.gold
-        {
+        let is_same_gold = Arc::ptr_eq(&self.gold, &before.gold);
+        if is_same_gold && self.legal == before.legal {
             return Vec::new();
         }
-        let verdicts = self.gold.cases.iter().zip(before.legal.iter().zip(self.legal.iter()));
-        let broken = verdicts.filter(|(case, (was, is))| **was == case.legal && **is != case.legal);
+        let right_before: HashSet<_> = before
+            .cases(true)
+            .filter(|_| !is_same_gold)
+            .map(|(_, case)| before.gold.content(case))
+            .collect();
+        let was_right = |(place, case): &(usize, &Case)| {
+            if is_same_gold {
+                before.legal[*place] == case.legal
+            } else {
+                right_before.contains(&self.gold.content(case))
+            }
+        };
         let name = |case: &Case| {
             case.name.as_deref().map_or_else(String::new, |name| format!(" {}", quoted(name)))
         };
-        broken.map(|(case, _)| format!("row {}{}", case.row, name(case))).collect()
+        self.cases(false)
+            .filter(was_right)
+            .map(|(_, case)| format!("row {}{}", case.row, name(case)))
+            .collect()
+    }
+
+    /// Those that it gets right, or wrong.
+    fn cases(&self, right: bool) -> impl Iterator<Item = (usize, &Case)> {
+        self.gold
+            .cases
+            .iter()
+            .enumerate()
+            .filter(move |(place, case)| (case.legal == self.legal[*place]) == right)
     }
 
     /// The blame counts all wrong cases, and the first `most` are listed.
     pub fn report(&self, kb: &Kb, planner: &mut Planner, most: usize) -> Report {
-        let mut report = Report { blame: IndexMap::new(), wrong: Vec::new() };
-        for (case, _) in
-            self.gold.cases.iter().zip(self.legal.iter()).filter(|(case, is)| case.legal != **is)
-        {
+        let unknown = |((name, text), resolved): (&(Arc<str>, String), &Resolved)| {
+            let (id, _) = resolved.filter(|(_, value)| *value == UNKNOWN)?;
+            Some(Unknown {
+                attribute: name.to_string(),
+                value: text.clone(),
+                nearest: kb.attribute(id).nearest(text).map(str::to_owned),
+            })
+        };
+        let unknown = self
+            .gold
+            .choices
+            .iter()
+            .zip(self.resolved.iter())
+            .filter_map(unknown)
+            .take(Faults::MOST)
+            .collect();
+        let mut report = Report { blame: IndexMap::new(), wrong: Vec::new(), unknown };
+        for (_, case) in self.cases(false) {
             let choices = choices(kb, &self.resolved, case);
             let mut tables: Vec<&Table> =
                 kb.tables().filter(|table| choices.violate(table) == Some(case.legal)).collect();

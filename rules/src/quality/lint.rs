@@ -99,23 +99,26 @@ impl Linter {
     ) -> Vec<Finding> {
         let is_void = |served: Served| served.plan.count().bits() == 0;
         let differences = differences(before.kb, after.kb);
+        let was_full = |table: &Table| {
+            before.kb.table(table.name()).is_some_and(|old| is_full(before.kb, old))
+        };
         let mut findings = Vec::new();
         if !is_void(after) {
             // Without a legal variant every value is dead, which is not what lint had said.
             let before = Some(before).filter(|before| !is_void(*before));
             let differences = differences.as_deref().filter(|_| before.is_some());
             after.kb.questions().iter().for_each(|id| values(before, after, *id, &mut findings));
-            findings.extend(
-                after
-                    .kb
-                    .tables()
-                    .filter_map(|table| unused_rows(before, after, table, differences)),
-            );
-            // Added rows can make only their own table implied.
+            let lost = before
+                .zip(differences)
+                .and_then(|(before, differences)| values_of_lost(before, differences));
+            findings.extend(after.kb.tables().filter_map(|table| {
+                unused_rows(before, after, table, differences, lost.as_deref())
+            }));
+            // Added rows can make only their own table implied, or one that a new value has made less than full.
             let may_turn = |table: &&Table| {
                 differences.is_none_or(|all| {
                     all.iter().any(|(t, d)| !d.withdrawn.is_empty() || t.stamp() == table.stamp())
-                })
+                }) || was_full(table)
             };
             let before = before.map(|before| before.kb);
             findings.extend(
@@ -136,9 +139,6 @@ impl Linter {
                 format!("the product has no legal variant, because of {}", quoted_list(&tables));
             findings.push(Finding::of_names(Check::NoVariant, None, &tables, explanation));
         }
-        let was_full = |table: &Table| {
-            before.kb.table(table.name()).is_some_and(|old| is_full(before.kb, old))
-        };
         for table in after.kb.tables().filter(|table| is_full(after.kb, table) && !was_full(table))
         {
             let explanation = format!(
@@ -279,28 +279,57 @@ fn values(before: Option<Served>, after: Served, id: AttributeId, findings: &mut
     }
 }
 
+/// By attribute, the values of the variants that had a withdrawn row, unless those rows are many.
+/// Only a row of such values can have fallen out of use.
+fn values_of_lost(before: Served, differences: &[(&Table, Difference)]) -> Option<Vec<ValueSet>> {
+    let rows = || {
+        differences.iter().flat_map(|(table, difference)| {
+            difference.withdrawn.iter().map(|row| (table.columns(), row))
+        })
+    };
+    let mut values = vec![ValueSet::EMPTY; before.kb.attribute_count()];
+    for (columns, row) in rows().nth(200).is_none().then(rows)? {
+        let options = before.plan.options(before.kb, &Choices::of_row(before.kb, columns, row));
+        before
+            .kb
+            .questions()
+            .iter()
+            .for_each(|id| values[id.index()] = values[id.index()].union(options.values(*id)));
+    }
+    Some(values)
+}
+
 fn unused_rows(
     before: Option<Served>,
     after: Served,
     table: &Table,
     differences: Option<&[(&Table, Difference)]>,
+    lost: Option<&[ValueSet]>,
 ) -> Option<Finding> {
     // Whether a row is used depends on the other tables alone.
     let is_own = |other: &Table| other.name() == table.name();
-    let rows: Box<dyn Iterator<Item = &[ValueId]>> = match differences {
-        Some(all)
-            if all
-                .iter()
-                .all(|(other, difference)| is_own(other) || difference.withdrawn.is_empty()) =>
-        {
-            Box::new(all.iter().find(|(other, _)| is_own(other))?.1.added.iter())
-        }
-        _ => Box::new(table.rows()),
+    let added = differences
+        .into_iter()
+        .flatten()
+        .filter(|(other, _)| is_own(other))
+        .flat_map(|(_, difference)| difference.added.iter());
+    let others_shrank = differences.is_none_or(|all| {
+        all.iter().any(|(other, difference)| !is_own(other) && !difference.withdrawn.is_empty())
+    });
+    let was_lost = |row: &&[ValueId]| {
+        lost.is_none_or(|lost| {
+            table.columns().iter().zip(*row).all(|(id, value)| lost[id.index()].contains(*value))
+        })
     };
-    if !is_tied(after.kb, table) {
-        return None;
-    }
-    let mut unused = after.plan.unused(after.kb, table.columns(), &rows.collect::<Vec<_>>());
+    let rows: Vec<&[ValueId]> = match others_shrank {
+        true if is_tied(after.kb, table) => {
+            table.rows().filter(was_lost).chain(added.filter(|row| !was_lost(row))).collect()
+        }
+        true => return None,
+        false => Some(added.collect::<Vec<_>>())
+            .filter(|rows| !rows.is_empty() && is_tied(after.kb, table))?,
+    };
+    let mut unused = after.plan.unused(after.kb, table.columns(), &rows);
     if let Some((before, old)) =
         before.and_then(|before| Some((before, before.kb.table(table.name())?)))
     {

@@ -8,13 +8,21 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::induce::scramble;
+use crate::induce::{Effort, Problem, Watch, cell_key, induce};
 use crate::{Kb, Rows, Rule, Table, ValueId, ValueSet};
 
 /// This many rows of each kind, the best by their lines, have a rule grown around them.
 const SHORTLIST: usize = 400;
 /// A rule stops growing at this many rows.
 const LARGE: u64 = 2_000;
+/// A rule with no more rows than this to itself exists for their sake.
+const FEW: usize = 8;
+/// What the depth in a rule counts for, beside the lines.
+const DEPTH_WEIGHT: f64 = 3.0;
+/// A legal neighbour is taken for the meant row only if it lies this much deeper.
+const MUCH_DEEPER: f64 = 4.0;
+/// Lines that speak this clearly for a row as it is are not outweighed.
+const HOPELESS: f64 = -8.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -51,22 +59,28 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     let order = kb.value_order(table.columns(), &rows);
     let columns: Vec<Lines> =
         (0..rows.width()).into_par_iter().map(|column| Lines::along(column, &rows)).collect();
-    let judge = Judge { rows: &rows, order, columns };
+    let judge = Judge { rows: &rows, order: order.clone(), columns };
     let shortlist = SHORTLIST.max(4 * most);
 
     let mut seen = HashSet::default();
     let absent = judge.columns.iter().flat_map(|lines| &lines.gaps).filter(|row| seen.insert(*row));
     let absent =
-        judge.best(absent.map(Vec::as_slice), shortlist, |row| judge.regularity(row, false));
+        judge.best(absent.map(Vec::as_slice), shortlist, |row| judge.regularity(row, None));
     let mut omissions: Vec<Scored> =
         absent.into_par_iter().map(|(score, row)| (score + judge.depth(&row), row)).collect();
     omissions.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-    let strays = judge.best(rows.iter(), shortlist, |row| judge.regularity(row, true));
-    let corrected = |(score, row): Scored| {
+    let strays =
+        judge.best(loners(&rows, order).into_iter(), shortlist, |row| judge.regularity(row, None));
+    let corrected = |(_, row): Scored| {
         let (worth, correction) = judge.correction(&row, &omissions)?;
-        let (own, meant) = (judge.depth(&row), judge.depth(&correction));
-        (meant > own).then_some((score - own + worth, row, correction))
+        let (own, gap) =
+            (judge.depth(&row), Some(correction.as_slice()).filter(|meant| !rows.contains(meant)));
+        // The rows around a gap look odd too, but only until it is filled.
+        let oddness = judge.regularity(&row, gap);
+        let is_stray =
+            oddness > 0.0 && (gap.is_some() || judge.depth(&correction) > own + MUCH_DEEPER);
+        is_stray.then_some((oddness - own + worth, row, correction))
     };
     let mut suspects: Vec<_> =
         strays.into_par_iter().filter_map(corrected).filter(|(score, ..)| *score > 0.0).collect();
@@ -96,8 +110,25 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     }
 }
 
+/// The rows that need a rule of their own, or nearly: theirs has hardly another row to itself.
+fn loners(rows: &Rows, order: Vec<Vec<ValueId>>) -> Vec<&[ValueId]> {
+    let rules =
+        induce(&Problem { rows, order, start: Vec::new() }, Effort::Default, &Watch::default())
+            .rules;
+    let numbers = |rule: &Rule| {
+        let mut cells = Vec::new();
+        rule.for_each_row(|row| cells.extend_from_slice(row));
+        rows.numbers(&cells).into_iter().flatten().map(|number| number as usize).collect()
+    };
+    let (rows_of, mut covers): (Vec<Vec<usize>>, _) =
+        (rules.iter().map(numbers).collect(), vec![0u32; rows.len()]);
+    rows_of.iter().flatten().for_each(|number| covers[*number] += 1);
+    let own = rows_of.iter().map(|numbers| numbers.iter().filter(|number| covers[**number] == 1));
+    own.filter(|own| own.clone().count() <= FEW).flatten().map(|number| rows.get(*number)).collect()
+}
+
 fn key(column: usize, value: ValueId) -> u64 {
-    scramble((column as u64) << 32 | u64::from(value.0))
+    cell_key(column, value.0)
 }
 
 fn hash(row: &[ValueId]) -> u64 {
@@ -156,7 +187,8 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     /// The log of how much commoner the lines through a row would be if it went, or came.
-    fn regularity(&self, row: &[ValueId], is_present: bool) -> f64 {
+    /// `filled` is an absent row, one value away, that counts as present.
+    fn regularity(&self, row: &[ValueId], filled: Option<&[ValueId]>) -> f64 {
         let whole = hash(row);
         let along = |(column, lines): (usize, &Lines)| {
             let key = key(column, row[column]);
@@ -166,8 +198,13 @@ impl Judge<'_> {
                 0 => lines.set_of_line.len() as f64,
                 _ => lines.lines_with_set.get(&set).copied().unwrap_or(0).into(),
             };
-            debug_assert!(now != 0 || !is_present);
-            ((count(now ^ key) + 0.5) / (count(now) - 0.5)).ln()
+            match filled
+                .filter(|filled| filled[column] != row[column])
+                .map(|filled| now ^ cell_key(column, filled[column].0))
+            {
+                Some(then) => ((count(then ^ key) + 0.5) / (count(then) + 0.5)).ln(),
+                None => ((count(now ^ key) + 0.5) / (count(now) - 0.5)).ln(),
+            }
         };
         self.columns.iter().enumerate().map(along).sum()
     }
@@ -180,6 +217,7 @@ impl Judge<'_> {
     ) -> Vec<Scored> {
         let mut scored: Vec<(f64, &[ValueId])> =
             rows.collect::<Vec<_>>().into_par_iter().map(|row| (score(row), row)).collect();
+        scored.retain(|(score, _)| *score > HOPELESS);
         scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
         scored.into_iter().take(most).map(|(score, row)| (score, row.to_vec())).collect()
     }
@@ -216,7 +254,7 @@ impl Judge<'_> {
             }
         }
         let longest = rule.iter().map(ValueSet::len).max().unwrap_or(1);
-        crate::knob("W", 2.0) * (rule.volume() as f64 / longest as f64).ln()
+        DEPTH_WEIGHT * (rule.volume() as f64 / longest as f64).ln()
     }
 
     /// A likely omission one value away or, failing that, the neighbour that lies deepest.
@@ -226,9 +264,10 @@ impl Judge<'_> {
         let gap = omissions.iter().find(|(score, other)| *score > 0.0 && is_near(other)).cloned();
         gap.or_else(|| {
             let neighbours = (0..row.len()).flat_map(|column| self.neighbours(row, column).take(2));
-            neighbours
-                .map(|other| (self.depth(&other) * crate::knob("N", 0.5), other))
-                .max_by(|a, b| a.0.total_cmp(&b.0))
+            let deepest = neighbours
+                .map(|other| (self.depth(&other), other))
+                .max_by(|a, b| a.0.total_cmp(&b.0));
+            deepest.map(|(_, other)| (0.0, other))
         })
     }
 }

@@ -1,0 +1,8 @@
+//! The crate against plain sets and brute force, on seeded random input.
+
+mod induction;
+mod model;
+mod plan;
+mod quality;
+mod tables;
+mod text;
