@@ -118,7 +118,10 @@ impl Kbs {
             change.map_err(Problem::from).and_then(|change| reviser.submit(change, request));
         match &outcome {
             Ok(_) if reviser.snapshot().version > Version(0) => self.admit(&reviser),
-            Err(problem) if problem.code.is_refusal() && !request.dry_run => {
+            Err(problem)
+                if (problem.code.is_refusal() || problem.code == Code::CheckFailed)
+                    && !request.dry_run =>
+            {
                 reviser.note_rejection(&request.origin, problem);
                 // A name that is no kb must not make a series, or typos would grow the metrics.
                 let label =

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use revisor_rules::Inducer;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::config::{Config, store_path};
 use crate::policies::Policies;
 use crate::prolog::Scryer;
 use crate::store::Store;
-use crate::sync::Gate;
 
 /// Compiling and asking a plan recurse once for each attribute.
 pub const STACK: usize = 16 << 20;
@@ -22,8 +21,8 @@ pub struct Services {
     pub scryer: Scryer,
     /// Threads that give way to queries.
     pub background: rayon::ThreadPool,
-    /// Bounds the inductions under way, and so the Scryer children.
-    pub inductions: Gate,
+    /// Bounds the strong updates under way.
+    pub strong_updates: Semaphore,
     pub stopping: watch::Sender<bool>,
 }
 
@@ -40,7 +39,7 @@ impl Services {
             policies: watch::Sender::new(Arc::new(policies)),
             inducer: config.effort.into(),
             scryer: Scryer::own(config.prolog.clone()),
-            inductions: Gate::new(background.current_num_threads().max(4)),
+            strong_updates: Semaphore::new(background.current_num_threads().max(4)),
             background,
             stopping: watch::Sender::new(false),
             config,

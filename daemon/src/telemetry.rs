@@ -78,6 +78,7 @@ pub fn start_metrics() -> anyhow::Result<PrometheusHandle> {
         "revisor_inbox_last_scan_timestamp_seconds",
         "When the inbox could last be listed."
     );
+    gauge!("revisor_inbox_last_scan_timestamp_seconds").set(0);
     counter!("revisor_store_errors_total").absolute(0);
     counter!("revisor_rejected_total", "kb" => "", "source" => "inbox").absolute(0);
     Ok(handle)

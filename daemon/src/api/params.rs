@@ -94,6 +94,12 @@ pub struct LogParams {
     pub limit: Option<usize>,
 }
 
+impl LogParams {
+    pub fn last(&self, current: super::Version) -> super::Version {
+        self.before.map_or(current, |before| current.min(super::Version(before.saturating_sub(1))))
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]

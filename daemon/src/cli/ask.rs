@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::ensure;
-use revisor_rules::cell::{Cell, parse_name, write_name};
+use revisor_rules::cell::{self, Cell, parse_name};
 use revisor_rules::spelling::quoted;
 use revisor_rules::{Fault, Kb};
 use serde::de::DeserializeOwned;
@@ -103,15 +103,11 @@ pub fn variants(common: &Common, question: &Question, limit: usize) -> Done {
     if common.json {
         return print::json(&all).map(|_| !all.count.is_zero());
     }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    all.variants
-        .first()
-        .map(|first| writer.write_record(first.keys().map(|name| write_name(name))))
-        .transpose()?;
-    all.variants.iter().try_for_each(|variant| {
-        writer.write_record(variant.values().map(|value| Cell::write([value.as_str()])))
-    })?;
-    print::bytes(&writer.into_inner()?)?;
+    if let Some(first) = all.variants.first() {
+        let rows: Vec<_> =
+            all.variants.iter().map(|variant| print::cells(variant.values())).collect();
+        print::bytes(&cell::to_csv(first.keys().map(String::as_str), &rows))?;
+    }
     eprint!("{}", print::unknown(&all.unknown));
     eprintln!("{} of {} variants, at version {}.", all.variants.len(), all.count, all.version);
     Ok(!all.count.is_zero())

@@ -78,7 +78,7 @@ pub fn remove(common: &Common, kb: &str, table: Option<Name>, caution: &Caution)
 #[serde(untagged)]
 enum GoldAnswer {
     Scored(Box<Evaluation>),
-    Removed(Outcome),
+    Other(Outcome),
 }
 
 pub fn gold(common: &Common, kb: &str, file: &Path, dialect: &Dialect) -> Done {
@@ -91,7 +91,7 @@ pub fn gold(common: &Common, kb: &str, file: &Path, dialect: &Dialect) -> Done {
             evaluation.report.wrong.truncate(if common.json { usize::MAX } else { 20 });
             common.show(&*evaluation).map(|_| true)
         }
-        GoldAnswer::Removed(outcome) => common.show(&outcome),
+        GoldAnswer::Other(outcome) => common.show(&outcome),
     }
 }
 

@@ -20,10 +20,12 @@ use crate::store::State;
 pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
     let (limits, watch) = (Sources::limits()?, Watch::default());
     let folder = Folder::open(path, &limits)?;
-    Ok(with_progress(
+    let (state, notes) = with_progress(
         || folder.state(dialect, &limits, effort, &watch),
         || Some(("inducing", watch.progress())),
-    )?)
+    )?;
+    notes.iter().for_each(|note| eprintln!("note: {note}"));
+    Ok(state)
 }
 
 impl Output {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use revisor_rules::cell::{Cell, write_name};
+use revisor_rules::cell;
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::{self, Check, Comparison, Gold};
@@ -138,14 +138,11 @@ fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
         ];
         for (name, rows) in files.iter().filter(|(_, rows)| !rows.is_empty()) {
             std::fs::create_dir_all(&folder)?;
-            let mut writer = csv::WriterBuilder::new()
-                .quote_style(csv::QuoteStyle::Always)
-                .from_path(folder.join(name))?;
-            writer.write_record(table.columns.iter().map(|name| write_name(name)))?;
-            rows.iter().try_for_each(|row| {
-                writer.write_record(row.iter().map(|value| Cell::write([value.as_str()])))
-            })?;
-            writer.flush()?;
+            let rows: Vec<_> = rows.iter().map(|row| super::print::cells(*row)).collect();
+            std::fs::write(
+                folder.join(name),
+                cell::to_csv(table.columns.iter().map(String::as_str), &rows),
+            )?;
         }
     }
     Ok(())

@@ -65,12 +65,12 @@ impl App {
         if params.file.as_ref().is_some_and(|name| name.len() > 255) {
             return Err(Code::BadRequest.because("`file` is over the limit of 255 bytes"));
         }
-        let (kbs, body) = (self.kbs.clone(), self.read_file(body).await?);
+        let (name, kbs, body) = (kb.clone(), self.kbs.clone(), self.read_file(body).await?);
         let submit = move || {
             let request = params.request(Origin::of(source, params.file.clone(), &body));
             kbs.submit(&kb, &dialect, &request, |reader| read(reader, params, &body))
         };
-        self.writes.run(submit).await
+        self.writes.run_for(&name, submit).await
     }
 }
 
@@ -130,7 +130,7 @@ async fn declare(
     )
 }
 
-/// Replaces the gold standard. A file without cases removes it, and gets a receipt.
+/// Replaces the gold standard. A file without cases would remove it, and is held.
 #[utoipa::path(put, path = "/v1/kbs/{kb}/gold", tag = "changes", security(("token" = [])), params(ChangeParams, Dialect),
     request_body(content = String, content_type = "text/csv", description = "A table file whose column `expected` is `legal` or `illegal`"),
     responses((status = 200, description = "How the kb does on it", body = Evaluation)))]
@@ -149,10 +149,12 @@ async fn gold(
         .submit((source, kb.name.clone()), (params.for_whole_kb()?, dialect), body, read)
         .await?;
     let (snapshot, limits) = (kb.snapshot(), app.limits().kb);
-    if is_dry || snapshot.verdicts.is_none() {
+    if is_dry || matches!(outcome, Outcome::Held(_)) || snapshot.verdicts.is_none() {
         return answer(&outcome);
     }
-    app.writes.run(move || json(&snapshot.evaluate(None, 1000, &limits)?)).await
+    app.writes
+        .run_for(&kb.name.clone(), move || json(&snapshot.evaluate(None, 1000, &limits)?))
+        .await
 }
 
 /// Retires the kb, or one table. It is a version, and can be rolled back.
@@ -165,6 +167,11 @@ async fn remove(
     uri: axum::http::Uri,
     Params(params): Params<ChangeParams>,
 ) -> Answer {
+    if params.action.is_some() {
+        return Err(
+            Code::BadRequest.because("this route takes no `action`; withdraw rows by `examples`")
+        );
+    }
     // A script whose variable is empty must not retire the whole kb.
     if params.table.is_none() && uri.query().is_some_and(|query| query.contains("table=")) {
         return Err(
@@ -172,7 +179,7 @@ async fn remove(
         );
     }
     app.writes
-        .run(move || {
+        .run_for(&kb.name.clone(), move || {
             answer(
                 &kb.submit(Change::Remove(params.table.clone()), &params.request(source.into()))?,
             )
@@ -192,7 +199,7 @@ async fn rollback(
 ) -> Answer {
     let Rollback { version } = app.read_query(body).await?.json()?;
     app.writes
-        .run(move || {
+        .run_for(&kb.name.clone(), move || {
             kb.submit(Change::Rollback(version), &Origin::from(source).into())
                 .and_then(|_| json(&kb.status()))
         })
@@ -215,7 +222,9 @@ async fn settle(
 ) -> Answer {
     let Path((_, id)) =
         path.map_err(|_| Code::NotFound.because("a held change is named by its number"))?;
-    app.writes.run(move || verdict(&kb, id).and_then(|()| json(&kb.status()))).await
+    app.writes
+        .run_for(&kb.name.clone(), move || verdict(&kb, id).and_then(|()| json(&kb.status())))
+        .await
 }
 
 /// Works a held change out again against the current version, and applies it.

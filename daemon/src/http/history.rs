@@ -17,7 +17,6 @@ use crate::api::{
     VersionParams, Versions, invalid_query,
 };
 use crate::reviser::Printed;
-use crate::store::Entry;
 
 pub fn routes() -> Routes {
     let routes =
@@ -96,10 +95,7 @@ async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -
 async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
     let (services, most) =
         (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
-    let last = kb
-        .snapshot()
-        .version
-        .min(Version(params.before.map_or(u64::MAX, |before| before.saturating_sub(1))));
+    let last = params.last(kb.snapshot().version);
     app.reports
         .run(move || json(&Versions { versions: services.store.versions(&kb.name, last, most)? }))
         .await
@@ -110,22 +106,8 @@ async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> 
 async fn log(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
     let (services, most) =
         (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
-    let last = kb
-        .snapshot()
-        .version
-        .0
-        .min(params.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
-    app.reports
-        .run(move || {
-            json(
-                &services
-                    .store
-                    .log(&kb.name, 1..=last, true)
-                    .take(most)
-                    .collect::<Result<Vec<Entry>, _>>()?,
-            )
-        })
-        .await
+    let last = params.last(kb.snapshot().version);
+    app.reports.run(move || json(&services.store.entries(&kb.name, last, most)?)).await
 }
 
 /// The rows that came and went between two versions, as rules, and the variants gained and lost.

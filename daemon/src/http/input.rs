@@ -1,6 +1,7 @@
 //! Query strings and bodies, within their limits.
 
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
@@ -10,7 +11,7 @@ use bytesize::ByteSize;
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
 use super::App;
@@ -90,14 +91,19 @@ impl Upload {
 
 impl App {
     pub async fn read_file(&self, body: Body) -> Result<Upload, Problem> {
-        self.read(body, self.limits().file).await
+        self.read(body, self.limits().file, &self.uploads).await
     }
 
     pub async fn read_query(&self, body: Body) -> Result<Upload, Problem> {
-        self.read(body, self.limits().request).await
+        self.read(body, self.limits().request, &self.batches).await
     }
 
-    async fn read(&self, mut body: Body, most: ByteSize) -> Result<Upload, Problem> {
+    async fn read(
+        &self,
+        mut body: Body,
+        most: ByteSize,
+        pool: &Arc<Semaphore>,
+    ) -> Result<Upload, Problem> {
         let too_large = || Code::TooLarge.because(format!("the body is over the limit of {most}"));
         let announced = body.size_hint().lower();
         if announced > most.0 {
@@ -134,7 +140,7 @@ impl App {
             }
             let more = (size.saturating_sub(SMALL) >> 10)
                 .saturating_sub(room.as_ref().map_or(0, OwnedSemaphorePermit::num_permits));
-            let more = self.uploads.clone().try_acquire_many_owned(more as u32);
+            let more = pool.clone().try_acquire_many_owned(more as u32);
             let more = more
                 .map_err(|_| Code::Busy.because("too much is being uploaded; try again shortly"))?;
             match &mut room {

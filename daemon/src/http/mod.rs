@@ -45,6 +45,8 @@ pub struct App {
     metrics: PrometheusHandle,
     /// In KiB.
     uploads: Arc<Semaphore>,
+    /// The same for the bodies of queries, so that readers cannot crowd writers out.
+    batches: Arc<Semaphore>,
     writes: Lane,
     /// A configurator's slower questions have a lane of their own, where no report can hold them up.
     questions: Lane,
@@ -61,7 +63,8 @@ pub fn router(kbs: Arc<Kbs>, tokens: Tokens, metrics: PrometheusHandle) -> Route
     let (limits, cores) = (&kbs.services.config.limits, rayon::current_num_threads());
     let app = App {
         uploads: Arc::new(Semaphore::new((limits.uploads.0 >> 10) as usize)),
-        writes: Lane::new("changes", limits.queued_writes, limits.queued_writes),
+        batches: Arc::new(Semaphore::new(16 * (limits.request.0 >> 10) as usize)),
+        writes: Lane::new("changes", 8, limits.queued_writes),
         questions: Lane::new("queries", 2 * cores, 1024),
         reports: Lane::new("reports", cores.max(2), 64),
         kbs,

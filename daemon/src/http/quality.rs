@@ -68,7 +68,7 @@ async fn compare(
 ) -> Answer {
     let (limits, body) = (app.limits().clone(), app.read_file(body).await?);
     let compare = move || {
-        let reference = Folder::from_zip(&body, &limits)?.state(
+        let (reference, _) = Folder::from_zip(&body, &limits)?.state(
             &dialect,
             &limits,
             revisor_rules::induce::Effort::Fast,

@@ -43,11 +43,15 @@ async fn cancel(_: Operator, Kb(kb): Kb) -> Answer {
 /// Keeps the policy from starting strong updates, until they are resumed.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/pause", tag = "strong updates", security(("token" = [])), responses((status = 200, description = "The new status", body = Status)))]
 async fn pause(app: State, _: Operator, Kb(kb): Kb) -> Answer {
-    app.writes.run(move || kb.set_paused(true).and_then(|()| json(&kb.status()))).await
+    app.writes
+        .run_for(&kb.name.clone(), move || kb.set_paused(true).and_then(|()| json(&kb.status())))
+        .await
 }
 
 /// Lets the policy start strong updates again.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/resume", tag = "strong updates", security(("token" = [])), responses((status = 200, description = "The new status", body = Status)))]
 async fn resume(app: State, _: Operator, Kb(kb): Kb) -> Answer {
-    app.writes.run(move || kb.set_paused(false).and_then(|()| json(&kb.status()))).await
+    app.writes
+        .run_for(&kb.name.clone(), move || kb.set_paused(false).and_then(|()| json(&kb.status())))
+        .await
 }

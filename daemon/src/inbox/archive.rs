@@ -12,12 +12,17 @@ use crate::api::{Outcome, Problem};
 const DONE: &str = "_done";
 const REJECTED: &str = "_rejected";
 
+/// Returns whether the file was moved. One that is no longer `is_as_read` stays, to be read again.
 pub fn put_away(
     inbox: &Dir,
     folder: &Path,
     file: &Path,
     outcome: &Result<Outcome, Problem>,
-) -> io::Result<()> {
+    is_as_read: impl Fn(&Path) -> bool,
+) -> io::Result<bool> {
+    if !is_as_read(file) {
+        return Ok(false);
+    }
     let (archive, ending, note) = match outcome {
         Ok(outcome) => (folder.join(DONE), ".receipt.json", serde_json::to_string_pretty(outcome)?),
         Err(problem) => (folder.join(REJECTED), ".reason.txt", problem.detail.clone()),
@@ -29,7 +34,15 @@ pub fn put_away(
     // Whoever sees the file there can rely on its note. One that a kill left behind makes way.
     _ = inbox.remove_file(&beside);
     writeln!(inbox.open_with(&beside, OpenOptions::new().write(true).create_new(true))?, "{note}")?;
-    inbox.rename(file, inbox, target)
+    inbox.rename(file, inbox, &target)?;
+    // A producer may have come at the last moment. Now that the path is gone, none can any more.
+    if is_as_read(&target) || inbox.symlink_metadata(&target).is_err() {
+        return Ok(true);
+    }
+    inbox.remove_file(&beside)?;
+    inbox
+        .rename(&target, inbox, free_name(inbox, file.parent().unwrap_or(folder), file))
+        .map(|()| false)
 }
 
 /// A producer may use one name again and again, so a name that is taken gets the time in front.

@@ -2,8 +2,10 @@
 
 mod archive;
 mod lease;
+mod ready;
 mod scan;
 mod signals;
+mod submit;
 mod tray;
 
 use std::collections::BTreeMap;
@@ -18,8 +20,9 @@ use cap_std::fs::Dir;
 use notify::RecommendedWatcher;
 use tokio::task::JoinSet;
 
-pub use self::scan::action;
+pub use self::scan::Stamp;
 use self::signals::Signals;
+pub use self::submit::action;
 use self::tray::{Backlog, Tray};
 use crate::kbs::Kbs;
 use crate::sync::Unpoisoned;
@@ -87,9 +90,10 @@ pub async fn run(kbs: Arc<Kbs>) {
             .collect();
         due.sort_by_key(|(_, slot)| slot.due);
         for (folder, slot) in due.into_iter().take(PASSES - passes.len()) {
-            let Some((root, mut tray)) = root.as_ref().zip(slot.tray.take()) else { break };
-            let (folder, dir) = (folder.clone(), root.dir.clone());
             slot.due = None;
+            let Some(root) = &root else { continue };
+            let (folder, dir, mut tray) =
+                (folder.clone(), root.dir.clone(), slot.tray.take().expect("it is idle"));
             passes.spawn_blocking(move || {
                 let again =
                     std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tray.pass(&dir)));

@@ -6,20 +6,43 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
-use revisor_rules::spelling::quoted;
-use revisor_rules::{Action, Fault};
+use revisor_rules::Fault;
+use serde::{Deserialize, Serialize};
 
 use crate::intake::is_scratch_file;
+
+/// Differs whenever the file is another, or has been touched.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    inode: u64,
+    pub size: u64,
+    modified: (i64, i64),
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub(super) fn of(file: &Metadata) -> Self {
+        Self {
+            inode: file.ino(),
+            size: file.len(),
+            modified: (file.mtime(), file.mtime_nsec()),
+            changed: (file.ctime(), file.ctime_nsec()),
+        }
+    }
+
+    /// A rename, a `chmod` or a `chown` does not make it another file.
+    pub(super) fn is_same_file(&self, other: &Self) -> bool {
+        *self == Self { changed: self.changed, ..*other }
+    }
+}
 
 pub struct Found {
     /// Within the inbox.
     pub path: PathBuf,
     pub is_link: bool,
-    /// Differs whenever the file is another, or has been touched.
-    pub stamp: String,
+    pub stamp: Stamp,
     /// Why it cannot be read.
     pub fault: Option<Fault>,
-    modified: (i64, i64),
 }
 
 pub fn is_ignored(name: &OsStr, is_folder: bool) -> bool {
@@ -27,16 +50,8 @@ pub fn is_ignored(name: &OsStr, is_folder: bool) -> bool {
     is_scratch_file(&name) || is_folder && (name.starts_with('_') || name == "lost+found")
 }
 
-pub fn stamp(file: &Metadata) -> String {
-    format!(
-        "{} {} {}.{} {}.{}",
-        file.ino(),
-        file.len(),
-        file.mtime(),
-        file.mtime_nsec(),
-        file.ctime(),
-        file.ctime_nsec()
-    )
+pub fn label(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }
 
 /// In the order in which they apply. The folder with no name is the inbox itself.
@@ -44,7 +59,11 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
     let mut found = Vec::new();
     list(inbox, folder, &mut found)?;
     found.sort_by(|a, b| {
-        (a.modified, a.path.file_name(), &a.path).cmp(&(b.modified, b.path.file_name(), &b.path))
+        (a.stamp.modified, a.path.file_name(), &a.path).cmp(&(
+            b.stamp.modified,
+            b.path.file_name(),
+            &b.path,
+        ))
     });
     Ok(found)
 }
@@ -77,35 +96,7 @@ fn list(inbox: &Dir, folder: &Path, found: &mut Vec<Found>) -> io::Result<()> {
             ),
             Err(error) => return Err(error),
         };
-        found.push(Found {
-            path,
-            is_link,
-            stamp: stamp(&file),
-            fault,
-            modified: (file.mtime(), file.mtime_nsec()),
-        });
+        found.push(Found { path, is_link, stamp: Stamp::of(&file), fault });
     }
     Ok(())
-}
-
-/// A name that nearly asks for a withdrawal must not add its rows instead.
-pub fn action(name: &str) -> Result<Action, Fault> {
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
-    match stem.rsplit('.').next() {
-        Some("withdraw") => return Ok(Action::Withdraw),
-        Some("replace") => return Ok(Action::Replace),
-        Some("add") => return Ok(Action::Add),
-        _ => {}
-    }
-    match stem
-        .split(|c: char| !c.is_alphabetic())
-        .find(|word| matches!(*word, "withdraw" | "withdrawn" | "withdrawal" | "replace"))
-    {
-        Some(word) => Err(Fault::new(format!(
-            "its name has the word {}, but not where it sets the action",
-            quoted(word)
-        ))
-        .hint("name it `NAME.withdraw.csv`, `NAME.replace.csv` or `NAME.add.csv`")),
-        None => Ok(Action::Add),
-    }
 }

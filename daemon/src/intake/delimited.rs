@@ -8,8 +8,9 @@ use revisor_rules::spelling::{quoted, quoted_list};
 use revisor_rules::{Fault, Faults, Sheet};
 
 use super::Reader;
-use super::layout::{Body, Line, OPENING_ROWS};
-use super::text::line_at;
+use super::header::{Line, OPENING_ROWS};
+use super::layout::Body;
+use super::quotes::{self, Flaw};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// A text longer than this is read in one piece for each core.
@@ -17,23 +18,23 @@ const PARALLEL_BYTES: usize = 1 << 20;
 
 pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
     let separator = separator(reader, text)?;
-    let text = with_sound_quotes(text, separator)?;
-    let text = text.as_bytes();
-    let lines = opening(text, separator);
-    let header = &lines[reader.find_header(&lines)?];
-    let empty = Body::new(reader, header)?;
-    let read_piece = |(place, piece): (usize, &&[u8])| {
-        let (mut body, mut records) = (empty.clone(), Records::new(piece, separator));
+    let pieces = pieces(text, separator)?;
+    let empty = Body::new(reader, &opening(pieces[0].as_bytes(), separator))?;
+    let read_piece = |(place, piece): (usize, &Cow<str>)| {
+        let (mut body, mut records) = (empty.clone(), Records::new(piece.as_bytes(), separator));
         // The first piece takes in the others, so it gets room for all.
-        body.reserve(memchr::memchr_iter(b'\n', if place == 0 { text } else { piece }).count() + 1);
+        body.reserve(
+            memchr::memchr_iter(b'\n', if place == 0 { text } else { piece }.as_bytes()).count()
+                + 1,
+        );
         while !body.is_done() && records.advance() {
-            if place > 0 || records.number > header.0 {
+            if place > 0 || records.number > empty.header_number() {
                 body.push(records.number, records.record.iter());
             }
         }
         (body, records.number)
     };
-    let pieces: Vec<(Body, u32)> = match &pieces(text)[..] {
+    let pieces: Vec<(Body, u32)> = match &pieces[..] {
         [whole] => vec![read_piece((0, whole))],
         several => several.par_iter().enumerate().map(read_piece).collect(),
     };
@@ -125,14 +126,15 @@ fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
     if let Some(separator) = directive(text.as_bytes()) {
         return Ok(separator);
     }
-    let start = &text.as_bytes()[..text.len().min(1 << 18)];
+    let start = &text[..text.floor_char_boundary(1 << 18)];
     let candidates: Vec<u8> =
-        SEPARATORS.into_iter().filter(|separator| start.contains(separator)).collect();
+        SEPARATORS.into_iter().filter(|separator| start.as_bytes().contains(separator)).collect();
     if let [only @ (b',' | b';' | b'\t')] = candidates[..] {
         return Ok(only);
     }
     let fitness = |separator: u8| {
-        let lines = opening(start, separator);
+        let lines = opening(start.as_bytes(), separator);
+        let is_sound = !matches!(quotes::sound(start, separator), Err(Flaw::TextAfter(_)));
         let place = reader.find_header(&lines).ok()?;
         let (header, rows) = (&lines[place].1, &lines[place + 1..]);
         let is_even = rows.iter().filter(|(_, cells)| cells.len() == header.len()).count() * 10
@@ -140,13 +142,20 @@ fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
         // `|` also joins values, so it separates cells only if it does so from the very first line.
         let is_plausible =
             header.len() > 1 && (separator != b'|' || place == 0 || reader.known_names(header) > 0);
-        let has_quotes_inside =
-            lines[place..].iter().flat_map(|(_, cells)| cells).any(|cell| cell.contains('"'));
+        // Where the separator is `;`, the comma is often the decimal mark.
+        let is_decimal = |pair: &[String]| {
+            pair[0].ends_with(char::is_numeric) && pair[1].starts_with(char::is_numeric)
+        };
+        let splits_numbers = separator == b','
+            && !rows.is_empty()
+            && rows.iter().all(|(_, cells)| cells.windows(2).all(is_decimal));
         let fitness = (
             reader.known_names(header),
             is_even,
+            is_sound,
             std::cmp::Reverse(lines[place].0),
-            !has_quotes_inside,
+            !splits_numbers,
+            separator == b'\t',
         );
         is_plausible.then_some((fitness, separator))
     };
@@ -163,51 +172,25 @@ fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
     }
 }
 
-/// The csv crate lets an unclosed quote swallow the rows after it, and does not see a quote behind
-/// a space. This refuses the first, and takes out such spaces.
-fn with_sound_quotes(text: &str, separator: u8) -> Result<Cow<'_, str>, Fault> {
-    let bytes = text.as_bytes();
-    let is_edge =
-        |byte: Option<&u8>| byte.is_none_or(|byte| [separator, b'\r', b'\n'].contains(byte));
-    let is_space = |byte: &&u8| matches!(byte, b' ' | b'\t') && **byte != separator;
-    let (mut kept, mut copied) = (String::new(), 0);
-    let mut quotes = memchr::memchr_iter(b'"', bytes).peekable();
-    while let Some(open) = quotes.next() {
-        let start = open - bytes[..open].iter().rev().take_while(is_space).count();
-        if !is_edge(bytes[..start].last()) {
-            continue;
-        }
-        let close = loop {
-            match quotes.next() {
-                Some(quote) if quotes.next_if_eq(&(quote + 1)).is_some() => {}
-                close => break close,
-            }
-        };
-        if !close
-            .is_some_and(|close| is_edge(bytes[close + 1..].iter().find(|byte| !is_space(byte))))
+/// The text with sound quotes, cut at line ends. A cut inside a quoted cell leaves the piece before
+/// it unsound, and then the text stays whole.
+fn pieces(text: &str, separator: u8) -> Result<Vec<Cow<'_, str>>, Fault> {
+    if text.len() > PARALLEL_BYTES {
+        let (share, mut rest, mut cuts) =
+            (text.len() / rayon::current_num_threads().min(8), text, Vec::new());
+        while let Some(end) =
+            rest.as_bytes().get(share..).and_then(|tail| memchr::memchr(b'\n', tail))
         {
-            let fault = Fault::new("a quote opens a cell here, and none closes it")
-                .row(line_at(text, open));
-            return Err(fault.hint("inside a quoted cell, write a quote twice"));
+            let piece;
+            (piece, rest) = rest.split_at(share + end + 1);
+            cuts.push(piece);
         }
-        if start < open {
-            kept.push_str(&text[copied..start]);
-            copied = open;
+        cuts.push(rest);
+        if let Ok(pieces) =
+            cuts.into_par_iter().map(|piece| quotes::sound(piece, separator)).collect()
+        {
+            return Ok(pieces);
         }
     }
-    Ok(if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(kept + &text[copied..]) })
-}
-
-/// Cuts at line ends. One inside a quoted cell is no end, so a text with quotes stays whole.
-fn pieces(text: &[u8]) -> Vec<&[u8]> {
-    if text.len() < PARALLEL_BYTES || memchr::memchr(b'"', text).is_some() {
-        return vec![text];
-    }
-    let (share, mut rest, mut pieces) =
-        (text.len() / rayon::current_num_threads().min(8), text, Vec::new());
-    while let Some(end) = rest.get(share..).and_then(|tail| memchr::memchr(b'\n', tail)) {
-        pieces.push(rest.split_off(..=share + end).expect("the end is inside"));
-    }
-    pieces.push(rest);
-    pieces
+    Ok(vec![quotes::sound(text, separator).map_err(|flaw| flaw.fault(text))?])
 }

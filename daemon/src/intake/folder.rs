@@ -109,20 +109,22 @@ impl Folder {
         Ok(Self(files))
     }
 
-    /// The folder as a kb of its own, with induced rules, apart from any daemon.
+    /// The folder as a kb of its own, with induced rules, apart from any daemon, and the notes
+    /// on how it was read.
     pub fn state(
         &self,
         dialect: &Dialect,
         limits: &Limits,
         effort: Effort,
         watch: &Watch,
-    ) -> Result<State, Problem> {
+    ) -> Result<(State, Vec<String>), Problem> {
         let empty = Kb::default();
         let Product { schema, tables, gold } = self.read(Reader { dialect, limits, kb: &empty })?;
-        let kb =
-            Draft::new(&empty, limits.kb).import(schema, tables)?.induced(effort.into(), watch)?;
+        let draft = Draft::new(&empty, limits.kb).import(schema, tables)?;
+        let notes = draft.notes().map(str::to_owned).collect();
+        let kb = draft.induced(effort.into(), watch)?;
         let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
-        Ok(State { kb, gold: gold.into() })
+        Ok((State { kb, gold: gold.into() }, notes))
     }
 
     pub fn read(&self, reader: Reader) -> Result<Product, Faults> {

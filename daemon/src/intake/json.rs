@@ -9,6 +9,8 @@ use serde_json::value::RawValue;
 use super::Reader;
 use crate::api::Pairs;
 
+const SHAPE: &str = "send an array of objects, or one object to a line";
+
 pub fn is_likely(text: &str) -> bool {
     let mut marks = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
     matches!(
@@ -20,9 +22,14 @@ pub fn is_likely(text: &str) -> bool {
 /// A row is an object, and has that object's number.
 pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
     let malformed = |error: serde_json::Error| {
-        Fault::new(format!("the JSON is malformed: {error}"))
-            .hint("send an array of objects, or one object to a line")
+        Fault::new(format!("the JSON is malformed: {error}")).hint(SHAPE)
     };
+    if is_by_columns(text) {
+        let fault = Fault::new("its arrays could be whole columns, or the values of one rule");
+        return Err(fault
+            .hint(format!("{SHAPE}; for one rule, put the object in `[` and `]`"))
+            .into());
+    }
     let objects: Box<dyn Iterator<Item = serde_json::Result<&RawValue>>> = if text
         .trim_start()
         .starts_with('[')
@@ -36,7 +43,7 @@ pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
     let (mut sheet, mut faults) = (Sheet::default(), Faults::default());
     for (number, object) in (1u32..).zip(objects) {
         let pushed = serde_json::from_str(object.map_err(malformed)?.get())
-            .map_err(|_| Fault::new("it is not an object"))
+            .map_err(|_| Fault::new("it is not an object").hint(SHAPE))
             .and_then(|Pairs(pairs)| push(reader, &mut sheet, number, &pairs));
         pushed.unwrap_or_else(|fault| faults.push(fault.row(number.into())));
         let most = reader.limits.kb.rows_of_width(sheet.columns.len());
@@ -51,6 +58,17 @@ pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
         faults.push(Fault::new("it is empty"));
     }
     faults.or(sheet)
+}
+
+/// One lone object of equally long arrays is how data frames are often saved.
+fn is_by_columns(text: &str) -> bool {
+    let Ok(Pairs(pairs)) = serde_json::from_str(text) else { return false };
+    let length = |value: &RawValue| {
+        serde_json::from_str::<Vec<&RawValue>>(value.get()).map_or(0, |items| items.len())
+    };
+    pairs.len() > 1
+        && length(pairs[0].1) > 1
+        && pairs.iter().all(|(_, value)| length(value) == length(pairs[0].1))
 }
 
 fn push(
@@ -87,7 +105,9 @@ fn push(
 
 /// A string is a cell like any other. An array lists values, and needs no escapes.
 fn cell(value: &RawValue) -> Result<Cow<'_, str>, Fault> {
-    let unfit = || Fault::new("a cell must be a string, a number, a boolean or an array of them");
+    let unfit = || {
+        Fault::new("a cell must be a string, a number, a boolean or an array of them").hint(SHAPE)
+    };
     match value.get().as_bytes()[0] {
         b'n' => Ok("".into()),
         b'[' => {

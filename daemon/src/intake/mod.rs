@@ -2,9 +2,11 @@
 
 mod delimited;
 pub mod folder;
+mod header;
 mod json;
 mod layout;
 mod ods;
+mod quotes;
 mod text;
 mod workbook;
 mod xlsx;
@@ -99,6 +101,9 @@ impl Reader<'_> {
 
     fn sheet(self, kind: Option<Kind>, bytes: &[u8]) -> Result<Sheet, Faults> {
         self.limits.check_file(bytes.len() as u64)?;
+        if bytes.is_empty() {
+            return Err(Fault::new("it is empty").into());
+        }
         if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             let fault = Fault::new("it is an old or password-protected workbook");
             return Err(fault.hint("save it as xlsx, ods or CSV, without a password").into());

@@ -7,10 +7,7 @@ use quick_xml::events::{BytesStart, Event};
 use revisor_rules::Fault;
 
 use super::layout::Rows;
-use super::workbook::{Sheets, error_cell, number, unreadable};
-
-/// LibreOffice's own limit.
-const COLUMNS: usize = 16_384;
+use super::workbook::{COLUMNS, Sheets, error_cell, number, unreadable};
 
 struct Xml<R> {
     reader: quick_xml::Reader<R>,
@@ -76,8 +73,8 @@ impl<R: BufRead> Xml<R> {
         while let Some(tag) = self.next_start(Some("table:table"))? {
             if tag.name().into_inner() == "table:table-row" {
                 // A row that repeats says nothing new.
-                let cells = self.row(row)?;
-                if !rows.push(row, &cells)? {
+                let cells = self.row(row, rows)?;
+                if !rows.push(row, cells)? {
                     break;
                 }
                 row = row.saturating_add(count(&tag, "table:number-rows-repeated"));
@@ -86,7 +83,7 @@ impl<R: BufRead> Xml<R> {
         Ok(())
     }
 
-    fn row(&mut self, row: u32) -> Result<Vec<String>, Fault> {
+    fn row(&mut self, row: u32, rows: &mut Rows) -> Result<Vec<String>, Fault> {
         let (mut cells, mut column) = (Vec::new(), 0);
         while let Some(tag) = self.next_start(Some("table:table-row"))? {
             let shown = self.text()?;
@@ -95,13 +92,8 @@ impl<R: BufRead> Xml<R> {
             if types.iter().flatten().any(|kind| kind == "error") {
                 return Err(error_cell(row, column));
             }
-            let digits = if shown.starts_with('0') && shown.bytes().all(|b| b.is_ascii_digit()) {
-                shown.len()
-            } else {
-                0
-            };
             let value = attribute(&tag, "office:value")
-                .and_then(|value| Some(number(value.parse().ok()?, digits.min(32))));
+                .and_then(|value| Some(number(value.parse().ok()?, Some(&shown))));
             let other = || {
                 ["office:date-value", "office:boolean-value"]
                     .iter()
@@ -109,7 +101,19 @@ impl<R: BufRead> Xml<R> {
             };
             let text = value.or_else(other).unwrap_or(shown);
             let repeats = count(&tag, "table:number-columns-repeated") as usize;
-            if !text.is_empty() {
+            let (width, height) = (
+                count(&tag, "table:number-columns-spanned"),
+                count(&tag, "table:number-rows-spanned"),
+            );
+            if (width > 1 || height > 1) && column < COLUMNS {
+                rows.merge(
+                    column,
+                    width as usize,
+                    row.saturating_add(height.saturating_sub(1)),
+                    &text,
+                );
+            }
+            if !text.is_empty() && tag.name().into_inner() != "table:covered-table-cell" {
                 if column + repeats > COLUMNS || repeats > 1 && repeats * text.len() > 1 << 18 {
                     return Err(
                         Fault::new("a cell is repeated over too many columns").row(row.into())

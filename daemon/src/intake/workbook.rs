@@ -9,6 +9,9 @@ use zip::ZipArchive;
 use super::layout::Rows;
 use super::{Reader, ods, xlsx};
 
+/// The limit of both Excel and LibreOffice.
+pub const COLUMNS: usize = 16_384;
+
 pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     // A zip can lie about its sizes, so they are measured.
@@ -68,16 +71,22 @@ impl<'a> Sheets<'a> {
     }
 }
 
-/// A number as it was typed. A spreadsheet keeps 15 digits, so `0.1 + 0.2` is `0.3`. One that is
-/// shown with leading zeros is a code, and keeps them.
-pub fn number(value: f64, digits_shown: usize) -> String {
-    let rounded: f64 = format!("{value:.14e}").parse().unwrap_or(value);
-    match rounded + 0.0 {
-        whole if whole.fract() == 0.0 && whole >= 0.0 => format!("{whole:0digits_shown$}"),
-        other => other.to_string(),
-    }
+/// A number as it was typed. A spreadsheet keeps 15 digits, so `0.1 + 0.2` is `0.3`. It is taken as
+/// it is `shown` only where that says more: with leading zeros, a unit, a percent sign or a dash.
+pub fn number(value: f64, shown: Option<&str>) -> String {
+    let says_more = |shown: &&str| {
+        let is_code = shown.starts_with('0')
+            && value.fract() == 0.0
+            && shown.bytes().all(|byte| byte.is_ascii_digit());
+        let has_dash = shown.trim_matches('-').contains('-') && value >= 0.0;
+        is_code
+            || shown.replace(',', ".").parse::<f64>().is_err()
+                && (has_dash || shown.contains(|c: char| c.is_alphabetic() || c == '%'))
+    };
+    let typed = || (format!("{value:.14e}").parse().unwrap_or(value) + 0.0).to_string();
+    shown.map(str::trim).filter(says_more).map_or_else(typed, str::to_owned)
 }
 
 pub fn error_cell(row: u32, column: usize) -> Fault {
-    Fault::new(format!("the formula in cell {} has failed", column + 1)).row(row.into())
+    Fault::new(format!("the formula in column {} has failed", column + 1)).row(row.into())
 }

@@ -4,9 +4,6 @@ use anyhow::{bail, ensure};
 use revisor_rules::export::atom;
 use scryer_prolog::{LeafAnswer, Machine, MachineBuilder, StreamConfig, Term};
 
-/// Scryer recurses over the length of a list.
-const STACK: usize = 1 << 30;
-
 /// Each answer is a variable's name and its value as Prolog writes it. The goal arrives as an atom,
 /// because Scryer panics on a query that it cannot parse.
 const DRIVER: &str = r#"
@@ -47,8 +44,10 @@ pub fn solve(
         );
         answers(&mut machine, goal, &mut on_answer)
     };
+    // Scryer recurses over the length of a list.
+    let stack = ((32 << 20) + 128 * program.len()).min(1 << 30);
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, run)?;
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, run)?;
         thread.join().unwrap_or_else(|_| bail!("Scryer crashed"))
     })
 }

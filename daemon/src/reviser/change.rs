@@ -60,8 +60,7 @@ impl Change {
 /// file is moved cannot apply it twice.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Handled {
-    /// The file's inode, size and times.
-    pub stamp: String,
+    pub stamp: crate::inbox::Stamp,
     pub hash: Option<String>,
     /// Whether the file cannot be moved, and is therefore known by its content.
     pub stays: bool,
@@ -224,7 +223,6 @@ impl Reviser {
             revision.induced.iter().filter_map(|name| revision.kb.table(name)).collect();
         if !induced.is_empty() {
             // The native proof has shown that these tables hold exactly the rows that were sent.
-            let _pass = self.services.inductions.enter();
             self.services.scryer.check(
                 &revision.kb,
                 &revision.kb,
@@ -292,6 +290,19 @@ pub(super) fn table_record(before: &Kb, after: &Kb, change: &TableChange) -> Tab
     }
 }
 
+fn schema_note(before: &Kb, after: &Kb) -> Option<String> {
+    let dropped = || {
+        before
+            .schema()
+            .attributes
+            .keys()
+            .filter(|name| !after.schema().attributes.contains_key(*name))
+    };
+    (!after.has_shape_of(before) && dropped().next().is_some()).then(|| {
+        format!("the schema no longer declares {}", revisor_rules::spelling::quoted_list(dropped()))
+    })
+}
+
 fn receipt(
     writer: &mut Writer,
     current: &Snapshot,
@@ -352,7 +363,7 @@ fn receipt(
         new_values: revision.new_values.clone(),
         blocked,
         findings,
-        notes: revision.notes.clone(),
+        notes: revision.notes.iter().cloned().chain(schema_note(&current.kb, &next.kb)).collect(),
         ..Receipt::default()
     })
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::change::Proposal;
 use super::{Change, Request, Reviser, Snapshot, Writer};
 use crate::api::{Cause, Code, Count, Held, Outcome, Problem, Receipt};
-use crate::store::{Batch, Kind};
+use crate::store::{Batch, Kind, State};
 use crate::sync::Unpoisoned;
 
 /// Reading one as `Stored<IgnoredAny>` leaves its rows alone.
@@ -67,6 +67,9 @@ pub(super) fn reasons(current: &Snapshot, proposal: &Proposal) -> Vec<String> {
             quoted_list(removed)
         ));
     }
+    if current.verdicts.is_some() && next.verdicts.is_none() {
+        reasons.push("it would remove the gold standard".to_owned());
+    }
     let broken = next
         .verdicts
         .iter()
@@ -85,6 +88,21 @@ pub(super) fn reasons(current: &Snapshot, proposal: &Proposal) -> Vec<String> {
         ));
     }
     reasons
+}
+
+fn refuse_if_stale(then: &State, now: &State, proposal: &Proposal) -> Result<(), Problem> {
+    let new = proposal.next.state();
+    let what = match proposal.revision.undoes(&then.kb, &now.kb) {
+        Some(table) => format!("table {}", quoted(table)),
+        None if then.kb.schema() != now.kb.schema() && new.kb.schema() != now.kb.schema() => {
+            "the schema".to_owned()
+        }
+        None if then.gold != now.gold && new.gold != now.gold => "the gold standard".to_owned(),
+        None => return Ok(()),
+    };
+    Err(Code::Stale.because(format!(
+        "it would undo changes made to {what} since it was held; reject it, and send a fresh export"
+    )))
 }
 
 impl Reviser {
@@ -135,17 +153,18 @@ impl Reviser {
     pub fn approve(&self, id: u64) -> Result<(), Problem> {
         self.settle(id, "approved", |writer, batch| {
             let key = Kind::Waiting.of(&self.name, id);
-            let Stored { held, change } = self.services.store.get(&key)?.ok_or_else(|| key.damaged("it is missing"))?;
+            let Stored { held, change } =
+                self.services.store.get(&key)?.ok_or_else(|| key.damaged("it is missing"))?;
             let current = self.snapshot();
             let proposal = self.propose(writer, &current, change)?;
-            if matches!(held.cause, Cause::Replace | Cause::Import) && held.preview.version != current.version {
-                let then = self.state_at(held.preview.version)?.kb;
-                let is_schema_undone = then.schema() != current.kb.schema() && proposal.next.kb.schema() != current.kb.schema();
-                let table = proposal.revision.undoes(&then, &current.kb).map(|table| format!("table {}", quoted(table)));
-                if let Some(what) = table.or(is_schema_undone.then(|| "the schema".to_owned())) {
-                    let detail = format!("it would undo changes made to {what} since version {}; reject it, and send a fresh export", held.preview.version);
-                    return Err(Code::Stale.because(detail));
-                }
+            let replaces =
+                matches!(held.cause, Cause::Replace | Cause::Import | Cause::Schema | Cause::Gold);
+            if replaces && held.preview.version != current.version {
+                refuse_if_stale(
+                    &self.state_at(held.preview.version)?,
+                    &current.state(),
+                    &proposal,
+                )?;
             }
             self.apply(writer, proposal, held.origin, Some(id), batch)
         })

@@ -77,6 +77,7 @@ impl Reviser {
                     continue;
                 }
             };
+            let _turn = self.services.strong_updates.acquire().await;
             let (reviser, effort) =
                 (self.clone(), orders.iter().filter_map(|order| order.effort).max());
             let run = tokio::task::spawn_blocking(move || {

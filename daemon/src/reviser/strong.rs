@@ -71,7 +71,6 @@ impl Reviser {
 
     fn run(&self, job: &Job) -> Result<(), Problem> {
         let services = &self.services;
-        let pass = services.inductions.enter();
         let started = Instant::now();
         let start = {
             let mut activity = self.activity.lock().unpoisoned();
@@ -93,7 +92,6 @@ impl Reviser {
         *job.stage.lock().unpoisoned() = Stage::Compiling;
         let mut planner = Planner::new(services.config.limits.kb.plan_nodes);
         let mut plan = services.background.install(|| planner.compile(&induced))?;
-        drop(pass);
 
         let writer = &mut *self.writer.lock().unpoisoned();
         if job.watch.is_cancelled() || services.is_stopping() {

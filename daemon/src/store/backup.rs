@@ -36,14 +36,8 @@ impl Store {
         let mut out = Hashed { out, hasher: blake3::Hasher::new() };
         out.line(&Line::RevisorBackup { format: FORMAT, time: Timestamp::now() })?;
         // The log only grows, so it can be read later, up to the heads of this moment.
-        let kinds = [Kind::Head, Kind::Checkpoint, Kind::Piece, Kind::Waiting, Kind::File];
-        let records = self.read(|disk| {
-            Ok(kinds
-                .into_iter()
-                .map(|kind| disk.all(kind))
-                .collect::<Result<Vec<_>, _>>()?
-                .concat())
-        })?;
+        let records =
+            self.all(&[Kind::Head, Kind::Checkpoint, Kind::Piece, Kind::Waiting, Kind::File])?;
         for record in &records {
             out.record(record)?;
             if record.key.kind == Kind::Head {

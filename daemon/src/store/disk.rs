@@ -87,6 +87,8 @@ impl Disk {
             .truncate(false)
             .open(folder.join(TALLY))?;
         let disk = Self { db, file: File::open(folder.join("db"))?, tally };
+        // sled syncs neither its settings nor the names of its files.
+        File::open(folder.join("conf"))?.sync_all()?;
         File::open(folder)?.sync_all()?;
         Ok(disk)
     }

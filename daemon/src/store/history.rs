@@ -10,6 +10,7 @@ use revisor_rules::quality::Gold;
 use revisor_rules::{Edit, Kb};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::checkpoint::Checkpoint;
 use super::{Checkpointer, Key, Kind, Record, Store, StoreError};
@@ -65,7 +66,7 @@ impl State {
 
 impl Store {
     pub fn heads(&self) -> Result<Vec<Record>, StoreError> {
-        self.read(|disk| disk.all(Kind::Head))
+        self.all(&[Kind::Head])
     }
 
     /// The last checkpoint up to `version`, with the log after it replayed. It induces nothing.
@@ -131,6 +132,23 @@ impl Store {
             page
         };
         (0..(last + 1).saturating_sub(first).div_ceil(PAGE)).flat_map(page)
+    }
+
+    /// The newest entries up to `last`, as they are stored. Large ones make the page shorter.
+    pub fn entries(
+        &self,
+        kb: &str,
+        last: Version,
+        most: usize,
+    ) -> Result<Vec<Box<RawValue>>, StoreError> {
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        for record in self.log_records(kb, 1..=last.0, true).take(most) {
+            bytes += entries.push_mut(record?.value::<Box<RawValue>>()?).get().len();
+            if bytes > 8 << 20 {
+                break;
+            }
+        }
+        Ok(entries)
     }
 
     /// The newest versions up to `last`, without their content.

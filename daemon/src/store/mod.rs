@@ -27,6 +27,10 @@ use crate::sync::Unpoisoned;
 /// The number of the layout of the folder, the keys and the records.
 pub const FORMAT: u8 = 1;
 
+/// sled writes its index only when it opens, and a start reads the whole log since then. Opening it
+/// anew after so many commits keeps a start quick, even after a kill.
+const REOPEN_EVERY: u64 = 2048;
+
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("another revisor is using {}; stop it, or choose another data folder", .0.display())]
@@ -96,7 +100,7 @@ enum Handle {
     Open(Disk),
     /// After a write error sled serves what it never saved, so it is dropped. The failed commit may
     /// still be on the disk, and these writes take it back.
-    Failed(Writes),
+    Dropped(Writes),
     Closed,
 }
 
@@ -182,14 +186,10 @@ impl Store {
         (handle, commits): &mut (Handle, u64),
         mut batch: Batch,
     ) -> Result<(), StoreError> {
-        // sled can hang on a full disk, so it must never meet one. It writes a record up to three times.
-        let needed = self.reserve
-            + ByteSize(4 * batch.puts.iter().map(|record| record.bytes.len() as u64).sum::<u64>());
-        let space = rustix::fs::statvfs(&self.folder).map_err(std::io::Error::from)?;
-        let free = ByteSize(space.f_bavail.saturating_mul(space.f_frsize));
-        if free < needed {
-            return Err(StoreError::Full { free, needed });
-        }
+        // sled writes a record up to three times.
+        self.require_room(ByteSize(
+            4 * batch.puts.iter().map(|record| record.bytes.len() as u64).sum::<u64>(),
+        ))?;
         let disk = self.revive(handle)?;
         batch.put(Kind::Meta.of("", 0), &Meta { epoch: self.epoch.clone(), commits: *commits + 1 });
         let mut old = Writes::new();
@@ -206,16 +206,28 @@ impl Store {
             gone.iter().map(|(key, _)| (key.clone(), None)).chain(come.iter().cloned()).collect()
         };
         if let Err(error) = disk.write(&replacing(&old, &new)) {
-            *handle = Handle::Failed(replacing(&new, &old));
+            *handle = Handle::Dropped(replacing(&new, &old));
             return Err(error);
         }
         *commits += 1;
         disk.note_commits(*commits);
+        if commits.is_multiple_of(REOPEN_EVERY) {
+            *handle = Handle::Dropped(Writes::new());
+            _ = self.revive(handle);
+        }
         Ok(())
     }
 
+    /// sled can hang on a full disk, so it must never meet one.
+    fn require_room(&self, room: ByteSize) -> Result<(), StoreError> {
+        let space = rustix::fs::statvfs(&self.folder).map_err(std::io::Error::from)?;
+        let (free, needed) =
+            (ByteSize(space.f_bavail.saturating_mul(space.f_frsize)), self.reserve + room);
+        if free < needed { Err(StoreError::Full { free, needed }) } else { Ok(()) }
+    }
+
     fn revive<'h>(&self, handle: &'h mut Handle) -> Result<&'h Disk, StoreError> {
-        if let Handle::Failed(undo) = handle {
+        if let Handle::Dropped(undo) = handle {
             let disk = Disk::open(&self.folder)?;
             disk.write(undo)?;
             *handle = Handle::Open(disk);
@@ -228,11 +240,19 @@ impl Store {
 
     /// No commit runs meanwhile, so keep it short and decode afterwards.
     fn read<T>(&self, look: impl FnOnce(&Disk) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        match &self.state.read().unpoisoned().0 {
-            Handle::Open(disk) => look(disk),
-            Handle::Failed(_) => Err(StoreError::Io(self.trouble().unwrap_or_default())),
-            Handle::Closed => Err(StoreError::Closed),
+        if let Handle::Open(disk) = &self.state.read().unpoisoned().0 {
+            return look(disk);
         }
+        let (handle, _) = &mut *self.state.write().unpoisoned();
+        self.require_room(ByteSize(0))?;
+        look(self.revive(handle)?)
+    }
+
+    /// The records of all kbs that are of these kinds, as of one moment.
+    fn all(&self, kinds: &[Kind]) -> Result<Vec<Record>, StoreError> {
+        let lists: Vec<Vec<Record>> =
+            self.read(|disk| kinds.iter().map(|kind| disk.all(*kind)).collect())?;
+        Ok(lists.into_iter().flatten().collect())
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
@@ -250,6 +270,8 @@ impl Store {
 
     /// Waits for a commit under way, and refuses all later ones.
     pub fn close(&self) {
+        // Reading takes back a commit that has failed, if that can be done by now.
+        _ = self.read(|_| Ok(()));
         self.state.write().unpoisoned().0 = Handle::Closed;
     }
 }

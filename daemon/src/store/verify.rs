@@ -17,10 +17,8 @@ impl Store {
             Err(StoreError::Damaged(what)) => Ok(_ = damage.insert(what)),
             other => other,
         };
-        let kinds = Kind::ALL.into_iter().filter(|kind| *kind != Kind::Version);
-        let records = self.read(|disk| {
-            Ok(kinds.map(|kind| disk.all(kind)).collect::<Result<Vec<_>, _>>()?.concat())
-        })?;
+        let records =
+            self.all(&Vec::from_iter(Kind::ALL.into_iter().filter(|kind| *kind != Kind::Version)))?;
         let keys: BTreeSet<_> = records.iter().map(|record| &record.key).collect();
         for record in &records {
             verdict.records += 1;

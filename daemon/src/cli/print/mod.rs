@@ -58,6 +58,11 @@ pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a String, &'a String)>) -> S
         .join(" ")
 }
 
+/// A row's values as the cells of a table file.
+pub fn cells<'a>(values: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    values.into_iter().map(|value| revisor_rules::cell::Cell::write([value.as_str()])).collect()
+}
+
 pub fn time(time: jiff::Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%SZ").to_string()
 }

@@ -27,6 +27,7 @@ impl Show for Evaluation {
             Some(format!("{} {:.4}", name.replace('_', "."), rate?))
         };
         writeln!(out, "\n{}", joined(score.rates().into_iter().filter_map(rate)))?;
+        write!(out, "{}", super::unknown(&report.unknown))?;
         if let Some(most) = report.blame.values().max() {
             writeln!(out)?;
             let row = |(table, count): (&String, &usize)| {
