@@ -1,1 +1,76 @@
+//! The real binary, driven as an operator and a configurator would.
+//!
+//! The tests in `outside` need other programs. They are ignored here, and `.ci/run` runs them.
 
+mod access;
+mod cases;
+mod changes;
+mod faults;
+mod files;
+mod fuzz;
+mod history;
+mod inbox;
+mod limits;
+mod main_job;
+mod outside;
+mod policies;
+mod prolog;
+mod quality;
+mod queries;
+mod store;
+mod workbooks;
+
+use revisor_harness::{Daemon, Setup};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_revisor");
+
+fn setup() -> Setup {
+    Setup::new(BINARY)
+}
+
+/// A table file from its lines, which have spaces between them.
+fn lines(text: &str) -> String {
+    text.split_whitespace().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// `v0|v1|…`
+fn values(count: usize) -> String {
+    (0..count).map(|value| format!("v{value}")).collect::<Vec<_>>().join("|")
+}
+
+/// A daemon with the kb `kb`, whose one table has these lines.
+fn with_table(setup: Setup, table: &str) -> Daemon {
+    let daemon = setup.start();
+    daemon.post("kb/examples", lines(table));
+    daemon
+}
+
+/// Writes the folder `product` and imports it as `kb`. Tables are given as for [`lines`].
+fn import(daemon: &Daemon, kb: &str, files: &[(&str, &str)]) -> revisor_harness::Ran {
+    _ = std::fs::remove_dir_all(daemon.root.path().join("product"));
+    for (name, text) in files {
+        daemon.write(
+            &format!("product/{name}"),
+            if name.ends_with(".csv") { lines(text) } else { (*text).to_owned() },
+        );
+    }
+    daemon.cli(&["import", kb, "product", "--json"])
+}
+
+fn repository(path: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A table whose minimum is hard to prove, so that `--effort best` searches for seconds.
+fn hard_table() -> String {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let rows = (0..10_000)
+        .filter(|_| rng.f64() < 0.7)
+        .map(|n| format!("a{},b{},c{},d{}\n", n / 1000, n / 100 % 10, n / 10 % 10, n % 10));
+    rows.fold("a,b,c,d\n".to_owned(), |text, row| text + &row)
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}

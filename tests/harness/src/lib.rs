@@ -15,7 +15,7 @@ pub use self::rows::{Row, RowSet, counted_cost, csv, rows_of_rules, rows_of_text
 pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
     let (started, mut pause) = (Instant::now(), Duration::from_micros(200));
     while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(120), "still waiting for {what}");
+        assert!(started.elapsed() < Duration::from_secs(90), "still waiting for {what}");
         std::thread::sleep(pause);
         pause = (started.elapsed() / 50).clamp(pause, Duration::from_millis(20));
     }

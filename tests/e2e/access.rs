@@ -1,0 +1,158 @@
+//! Nobody writes without the token, and nobody reads from afar without one.
+
+use revisor_harness::{Daemon, run};
+
+use crate::{assert_has, lines, setup, with_table};
+
+fn status(daemon: &Daemon, method: &str, path: &str, headers: &[(&str, &str)]) -> u16 {
+    daemon.try_send(method, path, headers, b"{}").unwrap().status
+}
+
+/// Every operation that the API describes, and whether it says that it needs the token.
+fn operations(daemon: &Daemon) -> Vec<(String, String, bool)> {
+    let api = daemon.get("/openapi.json");
+    let of_path = |(path, item): (&String, &serde_json::Value)| {
+        let methods =
+            item.as_object().unwrap().iter().filter(|(method, _)| *method != "parameters");
+        methods
+            .map(|(method, about)| {
+                (
+                    method.to_uppercase(),
+                    path.replace("{kb}", "kb").replace("{id}", "1"),
+                    about["security"].is_array(),
+                )
+            })
+            .collect::<Vec<_>>()
+    };
+    api["paths"].as_object().unwrap().iter().flat_map(of_path).collect()
+}
+
+#[test]
+fn every_route_keeps_to_the_rights_that_it_describes() {
+    for (listen, is_local) in [("127.0.0.1:0", true), ("0.0.0.0:0", false)] {
+        let daemon = with_table(
+            setup().config(&format!("listen = '{listen}'\nlog.level = 'trace'")),
+            "a,b x,p",
+        );
+        let read_token =
+            std::fs::read_to_string(daemon.data.join("read-token")).unwrap().trim().to_owned();
+        let (reader, nearly) =
+            (format!("Bearer {read_token}"), format!("Bearer {}", &daemon.token[1..]));
+        let operations = operations(&daemon);
+        assert!(operations.len() > 35);
+        for (method, path, writes) in operations {
+            let is_health = ["/healthz", "/readyz"].contains(&path.as_str());
+            assert!(
+                writes
+                    || method == "GET"
+                    || ["check", "options", "explain", "complete", "variants", "provenance"]
+                        .iter()
+                        .any(|end| path.ends_with(end))
+            );
+            for headers in [&[][..], &[("authorization", "Bearer ")], &[("authorization", &nearly)]]
+            {
+                assert_eq!(
+                    status(&daemon, &method, &path, headers) == 401,
+                    writes || !is_local && !is_health,
+                    "{method} {path}"
+                );
+            }
+            assert_eq!(
+                status(&daemon, &method, &path, &[("host", "rebound.example")]) == 401,
+                !is_health,
+                "{method} {path}"
+            );
+            assert_eq!(
+                matches!(status(&daemon, &method, &path, &[("authorization", &reader)]), 401 | 403),
+                writes,
+                "{method} {path}"
+            );
+        }
+        assert!(
+            daemon.version("kb") == 1
+                && !daemon.log().contains(&daemon.token[1..])
+                && !daemon.log().contains(&read_token)
+        );
+    }
+}
+
+#[test]
+fn only_loopback_names_and_allowed_hosts_read_without_a_token() {
+    let daemon = setup().config("allowed_hosts = ['shop.test']").start();
+    let hosts = [
+        ("localhost:1", 200),
+        ("[::1]:7717", 200),
+        ("SHOP.test", 200),
+        ("localhost.shop.test", 401),
+        ("127.0.0.1.shop.test", 401),
+    ];
+    hosts.iter().for_each(|(host, expected)| {
+        assert_eq!(status(&daemon, "GET", "/v1/kbs", &[("host", host)]), *expected, "{host}")
+    });
+}
+
+#[test]
+fn names_cannot_leave_their_folder() {
+    let daemon = with_table(setup(), "a,b x,p");
+    for name in [
+        "..%2Fx",
+        "%2E%2E",
+        ".hidden",
+        "_done",
+        "a%2Fb",
+        "a%5Cb",
+        "a%00b",
+        "a%0Ab",
+        "a%22b",
+        &"x".repeat(121),
+    ] {
+        daemon.send("POST", &format!("{name}/examples"), lines("a x")).refused(400);
+        daemon
+            .send("POST", &format!("kb/examples?force=true&table={name}"), lines("a x"))
+            .refused(400);
+    }
+    daemon.post("kb/import?force", crate::workbooks::zip(&[("../../escaped.csv", b"a\nx")]));
+    assert_eq!(daemon.get("KB")["tables"][0]["name"], "escaped");
+    daemon.write("table.csv", lines("a x"));
+    daemon.cli(&["add", "Škoda (R&D)", "table.csv", "--table", "it's"]).exits(0);
+    assert_eq!(daemon.metric(r#"revisor_rules{kb="Škoda (R&D)",table="it's"}"#), Some(1.0));
+}
+
+#[test]
+fn no_cell_or_name_runs_as_prolog() {
+    let daemon = setup().start();
+    let marker = daemon.root.path().join("ran");
+    let goal = format!("open('{}', write, _)", marker.display());
+    let texts = [
+        format!("x']). :- initialization({goal}). %"),
+        format!("y\\']). :- initialization({goal}). %"),
+        format!("z\n:- initialization({goal}).\n"),
+    ];
+    daemon.post(
+        "kb/examples",
+        revisor_harness::csv(&texts, [texts.each_ref().map(|text| format!("value {text}"))]),
+    );
+    assert_eq!(daemon.cli(&["query", "kb", "legal(variants, [_, _, _])"]).exits(0), "true\n");
+    assert!(!marker.exists());
+}
+
+#[test]
+fn with_tls_the_cli_trusts_the_daemons_own_certificate_and_no_other() {
+    let setup = setup().config("[tls]\ncert = 'cert.pem'\nkey = 'key.pem'");
+    assert_has(
+        &setup.cli(&["serve", "--check", "--config", "revisor.toml"]).exits(2),
+        &["cannot read the certificate"],
+    );
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned(), "127.0.0.1".to_owned()])
+        .unwrap();
+    setup.write("cert.pem", made.cert.pem());
+    setup.write("key.pem", made.signing_key.serialize_pem());
+    let daemon = setup.start();
+    daemon.write("table.csv", lines("a x"));
+    daemon.cli(&["add", "kb", "table.csv"]).exits(0);
+    let from_afar = |more: &[&str]| {
+        run(daemon.command().args(["status", "kb", "--url", &daemon.url]).args(more))
+    };
+    assert_has(&from_afar(&[]).exits(2), &["certificate"]);
+    from_afar(&["--ca-cert", "cert.pem"]).exits(0);
+}

@@ -1,0 +1,172 @@
+//! Every kind of change, dry runs, and the holds that keep a slip from wiping a product.
+
+use revisor_harness::{rows_of_text, wait_for};
+use serde_json::json;
+
+use crate::{assert_has, import, lines, setup, values, with_table};
+
+#[test]
+fn a_re_export_that_differs_in_ten_rows_is_a_weak_update_of_ten_rows() {
+    let daemon = with_table(setup(), &format!("a,b {0},{0}", values(30)));
+    let rows = (4..900)
+        .map(|n| format!("v{},v{}\n", n % 30, n / 30))
+        .chain((0..6).map(|n| format!("v{n},new\n")));
+    daemon.write("export.csv", rows.fold("B,A\n".to_owned(), |text, row| text + &row));
+    let dry = daemon.cli(&["replace", "kb", "export.csv", "--dry-run", "--json"]).json();
+    assert_eq!(
+        (&dry["added"], &dry["withdrawn"], &dry["version"], daemon.version("kb")),
+        (&json!("6"), &json!("4"), &json!(1), 1)
+    );
+    let receipt = daemon.cli(&["replace", "kb", "export.csv", "--json"]).json();
+    assert_eq!(
+        (&receipt["tables"], &receipt["new_values"]),
+        (&dry["tables"], &json!({"a": ["new"]}))
+    );
+    assert_eq!(
+        (&receipt["gained"], &receipt["lost"], &receipt["tables"][0]["after"]["exceptions"]),
+        (&json!("6"), &json!("4"), &json!(6))
+    );
+    assert_eq!(receipt["notes"][0], "the name `B` was read as `b`");
+}
+
+#[test]
+fn an_import_makes_the_kb_equal_to_its_folder_in_one_version() {
+    let daemon = setup().start();
+    let schema = (
+        "schema.toml",
+        "[attributes.c]\nvalues = ['2', '1']\n[attributes.free]\nvalues = ['on', 'off']",
+    );
+    let first = [
+        schema,
+        ("one.csv", "a,b x|y,p"),
+        ("two.csv", "b,c *,*"),
+        ("three.csv", "a x|y"),
+        ("README.txt", "no table"),
+    ];
+    assert_eq!(import(&daemon, "kb", &first).json()["variants"], "8");
+    assert_eq!(import(&daemon, "kb", &first).json()["changed"], false);
+    assert_eq!(
+        daemon.ask("kb/options", json!({}))["options"].to_string(),
+        r#"{"c":["2","1"],"free":["on","off"],"a":["x","y"],"b":["p"]}"#
+    );
+    let receipt = import(
+        &daemon,
+        "kb",
+        &[("one.csv", "a,b x|y|z,p"), ("two.csv", "b,d p,1"), ("four.csv", "d 1")],
+    )
+    .json();
+    let fates: Vec<String> = receipt["tables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|table| format!("{} {}", table["name"], table["fate"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        (fates.join(", "), &receipt["version"]),
+        ("three removed, four created, one revised, two reshaped".into(), &json!(2))
+    );
+    let refusal =
+        import(&daemon, "kb", &[schema, ("one.csv", "a,b x,"), ("two.csv", "b,c p,3")]).exits(1);
+    assert_has(&refusal, &["`one.csv` row 2", "`two.csv` row 2, column `c`: unknown value `3`"]);
+    daemon.cli(&["export", "kb", "--version", "1", "--out", "old"]).exits(0);
+    assert_eq!(daemon.cli(&["import", "copy", "old", "--json"]).json()["variants"], "8");
+}
+
+#[test]
+fn each_kind_of_slip_is_held_and_holds_survive_a_restart() {
+    let mut daemon = setup().start();
+    import(&daemon, "kb", &[("one.csv", "a,b w|x|y|z,p z,q"), ("two.csv", "b,c q,1 r,2")]).exits(0);
+    let slips = [
+        ("table=one&action=withdraw", "a,b z,q", "no legal variant"),
+        ("table=one&action=replace", "a,b z,q", "withdraw 4 of the 5 rows"),
+        ("table=onne", "a,b v,q", "add the table `onne`; did you mean `one`?"),
+        ("table=two&action=replace", "b,d q,1", "change the columns"),
+    ];
+    for (query, content, reason) in slips {
+        let dry = daemon.post(&format!("kb/examples?{query}&dry_run"), lines(content));
+        let held = daemon.send("POST", &format!("kb/examples?{query}"), lines(content)).is(202);
+        assert!(
+            held["reasons"] == dry["would_hold"] && held["reasons"].to_string().contains(reason),
+            "{held}"
+        );
+    }
+    assert_has(
+        &import(&daemon, "kb", &[("wrong.csv", "e 1")]).exits(1),
+        &["remove 2 of the 2 tables"],
+    );
+    daemon.restart();
+    assert_eq!((daemon.version("kb"), daemon.metric("revisor_held_changes")), (1, Some(5.0)));
+    assert_has(&daemon.cli(&["held", "kb"]).exits(0), &["Held as change 5"]);
+    daemon.cli(&["reject", "kb", "1"]).exits(0);
+    daemon.cli(&["approve", "kb", "1"]).exits(2);
+    daemon.cli(&["approve", "kb", "2"]).exits(0);
+    assert_eq!(
+        (daemon.rows("kb", "table=one"), &daemon.get("kb")["held"]),
+        (rows_of_text("z,q"), &json!(3))
+    );
+    assert_eq!(daemon.get("kb/versions")["versions"][0]["approved"], 2);
+}
+
+#[test]
+fn an_approval_is_worked_out_again_and_never_undoes_later_changes() {
+    let daemon = with_table(setup(), "a,b w|x|y|z,p");
+    for (action, content) in
+        [("replace", "a,b w,p"), ("replace", "a,b w|new,p"), ("withdraw", "a,b x|y|z,*")]
+    {
+        daemon.send("POST", &format!("kb/examples?action={action}"), lines(content)).is(202);
+    }
+    daemon.post("kb/examples", lines("a,b new,p"));
+    assert_has(
+        &daemon.send("POST", "kb/held/1/approve", "").refused(409),
+        &["undo changes made to table `variants`"],
+    );
+    daemon.post("kb/held/2/approve", "");
+    assert_eq!(
+        daemon.post("kb/held/3/approve", "")["version"],
+        3,
+        "there is nothing left to withdraw"
+    );
+    assert_eq!(daemon.rows("kb", ""), rows_of_text("w,p new,p"));
+}
+
+#[test]
+fn a_retired_table_or_kb_leaves_no_trace_in_the_present_and_can_come_back() {
+    let daemon = setup().start();
+    import(&daemon, "kb", &[("one.csv", "a,b x|y,p"), ("two.csv", "a x")]).exits(0);
+    for careless in ["kb?table=", "kb?action=withdraw", "kb?dryrun=true"] {
+        daemon.send("DELETE", careless, "").refused(400);
+    }
+    assert_eq!(daemon.cli(&["remove", "kb", "--table", "two", "--json"]).json()["gained"], "1");
+    assert_eq!(daemon.metric(r#"revisor_rules{kb="kb",table="two"}"#), None);
+    daemon.cli(&["remove", "kb"]).exits(0);
+    daemon.send("POST", "kb/options", "").refused(404);
+    wait_for("the published rules to go", || !daemon.data.join("published/kb").exists());
+    assert_eq!(daemon.cli(&["rollback", "kb", "1", "--json"]).json()["version"], 4);
+    assert_eq!(daemon.ask("kb/options", json!({}))["count"], "1");
+}
+
+#[test]
+fn a_schema_can_be_given_alone_and_must_cover_the_rows() {
+    let daemon = with_table(setup(), "power 5mW");
+    daemon.send("POST", "kb/examples", lines("power 5MW")).refused(422);
+    assert_has(
+        &daemon.send("PUT", "kb/schema", "[attributes.power]\nvalues = ['5MW']").refused(422),
+        &["lists `5mW`"],
+    );
+    assert_has(
+        &daemon.send("PUT", "kb/schema", "[attributes.power]\nvalues = [5]").refused(422),
+        &["row 2", "double quotes"],
+    );
+    daemon.drop_file("kb/schema.toml", "[attributes.Power]\nexact = true");
+    daemon.get("kb?after=1");
+    assert_eq!(daemon.post("kb/examples", lines("power 5MW"))["variants"], "2");
+    assert_eq!(daemon.cli(&["schema", "kb"]).exits(0), "[attributes.power]\nexact = true\n");
+}
+
+#[test]
+fn a_refused_first_file_makes_no_kb() {
+    let daemon = setup().start();
+    daemon.send("POST", "kb/examples", "a,b\nx,").refused(422);
+    daemon.post("kb/examples?dry_run=true", "a,b\nx,p");
+    assert_eq!(daemon.get("/v1/kbs")["kbs"], json!([]));
+}

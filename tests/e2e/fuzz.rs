@@ -1,0 +1,124 @@
+//! Mutated files and records may be refused, but must never cause a panic. `PROPTEST_CASES` sets how
+//! many are tried.
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use revisor::intake::folder::read_schema;
+use revisor::store::{Content, Kind, Record, State};
+use revisor_rules::export::{Export, Format};
+use revisor_rules::induce::{Effort, Watch};
+use revisor_rules::plan::Plan;
+use revisor_rules::quality::{Served, Verdicts};
+use revisor_rules::{Draft, Kb, Sheet};
+
+use crate::workbooks::{ods, ods_row};
+
+const TOKENS: [&str; 26] = [
+    "\"",
+    ",",
+    ";",
+    "\t",
+    "|",
+    "*",
+    "\\",
+    "\n",
+    "\r",
+    " ",
+    "\u{feff}",
+    "ž",
+    "[",
+    "]",
+    "{",
+    "}",
+    ":",
+    "0",
+    "9",
+    "4294967295",
+    "null",
+    "[]",
+    "\"a\"",
+    "\"x\",",
+    "'",
+    "=",
+];
+
+/// One of the samples, with a few stretches replaced by tokens or by nothing.
+fn mutated(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
+    let edit = (any::<Index>(), 0..4usize, prop::option::of(select(&TOKENS[..])));
+    (select(samples), prop::collection::vec(edit, 1..5)).prop_map(|(sample, edits)| {
+        edits.into_iter().fold(sample.to_owned(), |mut text, (place, length, token)| {
+            let start = text.floor_char_boundary(place.index(text.len() + 1));
+            text.replace_range(
+                start..text.ceil_char_boundary(start + length),
+                token.unwrap_or_default(),
+            );
+            text
+        })
+    })
+}
+
+/// Whatever was accepted must be fit to serve.
+fn serve(State { kb, gold }: &State) {
+    Verdicts::new(gold.clone(), Served { kb, plan: &Plan::of(kb).unwrap() });
+    Export::new(kb, None).unwrap().to_bytes(Format::Prolog).unwrap();
+}
+
+const FILES: &[&str] = &[
+    "Title\n\na,b\n\"x,1\",p|q\ny,*\n",
+    "a;b;c\r\n1,5;x;\\*\r\n",
+    r#"[{"a": "x", "b": [1, true]}, {"b": 2, "a": "y"}]"#,
+    "a\nx\n",
+];
+const CELLS: &[&str] = &[
+    r#"office:value="7" table:number-rows-spanned="2" table:number-columns-spanned="1" table:number-columns-repeated="1""#,
+];
+const SCHEMAS: &[&str] = &[
+    "[attributes.a]\nvalues = [\"x\", \"y\"]\naliases = { x = [\"z\"] }\nempty = \"*\"\n[attributes.b]\nexact = true\naliases.p = [\"q\"]",
+];
+const RECORDS: &[&str] = &[concat!(
+    r#"{"edits":[{"declare":{"attributes":{"a":{"values":["x","y"]}}}},{"define":{"name":"t","columns":["a","b"],"#,
+    r#""exceptions":{"values":[["y"],["q"]],"cells":[0,0]},"rules":[[["x","y"],["p"]]],"baseline":{"rules":1,"lower_bound":1,"cost":1.0},"revised":true}},"#,
+    r#"{"revise":{"table":"t","withdrawn":{"values":[["x"],["p"]],"cells":[0,0]}}}],"gold":{"choices":[["a","x"]],"cases":[{"row":2,"legal":true,"choices":[0]}]}}"#
+)];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: ProptestConfig::default().cases.max(3000), ..ProptestConfig::default() })]
+
+    #[test]
+    fn table_files(text in mutated(FILES)) {
+        prop_assert!(crate::files::read(text).map_or_else(|refusal| !refusal.is_empty(), |(_, rows)| !rows.is_empty()));
+    }
+
+    #[test]
+    fn cells_of_a_spreadsheet(attributes in mutated(CELLS)) {
+        prop_assert!(crate::files::read(ods(&ods_row(&[("007", &attributes), ("x", "")]))).map_or(true, |(_, rows)| rows.len() == 1));
+    }
+
+    #[test]
+    fn schemas(text in mutated(SCHEMAS)) {
+        let import = |schema| Draft::new(&Kb::default(), Default::default()).import(schema, vec![("t".into(), Sheet::of(["a", "b"], [["", "q"], ["z", "*"]]))]);
+        if let Ok(draft) = read_schema(text.as_bytes()).and_then(import) {
+            let kb = draft.induced(Effort::Fast.into(), &Watch::default()).unwrap();
+            prop_assert_eq!(&read_schema(toml::to_string(kb.schema()).unwrap().as_bytes()).unwrap(), kb.schema());
+            serve(&State { kb, ..State::default() });
+        }
+    }
+
+    #[test]
+    fn the_content_of_records(json in mutated(RECORDS)) {
+        let (record, mut state) = (Record::of_json(Kind::Version.of("kb", 1), json.as_bytes()), State::default());
+        prop_assert_eq!(record.json().unwrap(), json.as_bytes());
+        if record.value::<Content>().is_ok_and(|content| state.apply(&content).is_ok()) {
+            serve(&state);
+        }
+    }
+
+    #[test]
+    fn the_bytes_of_records(place in any::<Index>(), flip in 1..=255u8, is_cut in any::<bool>()) {
+        let mut record = Record::of_json(Kind::Version.of("kb", 1), RECORDS[0].as_bytes());
+        let place = place.index(record.bytes.len());
+        if is_cut { record.bytes.truncate(place) } else { record.bytes[place] ^= flip }
+        prop_assert!(record.json().unwrap_err().to_string().contains("version 1 of kb `kb`"));
+    }
+}
