@@ -58,7 +58,7 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
     let config = sources.load()?;
     Policies::load(&config)?;
     config.tls.as_ref().map(http::server::acceptor).transpose()?;
-    telemetry::log_filter(&config.log)?;
+    crate::logging::filter(&config.log)?;
     Ok(config)
 }
 

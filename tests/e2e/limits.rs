@@ -164,6 +164,8 @@ fn too_many_waiting_writes_or_uploads_get_429_while_queries_go_on() {
     wait_for("the uploads to be full", || {
         daemon.send("POST", "kb/examples", " ".repeat(2 << 20)).status == 429
     });
+    let refusal = answer(connect(&daemon, &upload_head(&daemon, 2 << 20)));
+    assert!(refusal.contains("429") && refusal.contains("connection: close"), "{refusal}");
     drop(hoarder);
     let statuses: Vec<u16> = std::thread::scope(|scope| {
         let daemon = &daemon;

@@ -149,7 +149,7 @@ fn run_daemon(sources: Sources, only_check: bool) -> Done {
     if only_check {
         return print::bytes(b"The configuration and the policies are valid.\n");
     }
-    crate::telemetry::start_logging(&config.log)?;
+    crate::logging::start(&config.log)?;
     let runtime = serve::runtime()?;
     let served = runtime.block_on(async {
         let mut daemon = serve::Daemon::start(sources, config).await?;

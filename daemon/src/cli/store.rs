@@ -41,7 +41,10 @@ pub fn backup(common: &Common, path: &Path) -> Done {
             }
         }
         file.rewind()?;
-        backup::read(BufReader::new(file), |_, _| Ok(records += 1))
+        backup::read(BufReader::new(file), |_, _| {
+            records += 1;
+            Ok(())
+        })
     });
     written.with_context(|| format!("cannot back up to {}", path.display()))?;
     let size = ByteSize(path.metadata()?.len());

@@ -15,7 +15,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
+use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request};
+use axum::http::header::CONNECTION;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
@@ -80,6 +82,7 @@ pub fn router(kbs: Arc<Kbs>, tokens: Tokens, metrics: PrometheusHandle) -> Route
         .method_not_allowed_fallback(async || {
             Code::MethodNotAllowed.because("the route does not take this method")
         })
+        .layer(axum::middleware::from_fn(announce_close))
         .layer(axum::middleware::from_fn(measure))
         .with_state(Arc::new(app))
 }
@@ -136,6 +139,17 @@ fn description() -> utoipa::openapi::OpenApi {
         }
     }
     api
+}
+
+/// A refusal may leave the body unread, after which hyper closes the connection without notice, and
+/// a client's next request on it would fail. A 422 comes only after the body was read.
+async fn announce_close(request: Request, next: Next) -> Response {
+    let has_body = !request.body().is_end_stream();
+    let mut response = next.run(request).await;
+    if has_body && matches!(response.status().as_u16(), 400..=421 | 423..) {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }
 
 async fn measure(request: Request, next: Next) -> Response {

@@ -105,14 +105,14 @@ async fn converse(
     let mut connection =
         builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router));
     tokio::select! {
-           biased;
-           _ = &mut connection => {}
-           () = services.stopped() => {
-               std::pin::Pin::new(&mut connection).graceful_shutdown();
-               _ = connection.await;
-    return;
-           }
-       }
+        biased;
+        _ = &mut connection => {}
+        () = services.stopped() => {
+            std::pin::Pin::new(&mut connection).graceful_shutdown();
+            _ = connection.await;
+            return;
+        }
+    }
     drop(connection);
     _ = timeout(LINGER, async {
         _ = stream.shutdown().await;

@@ -45,7 +45,7 @@ async fn metrics(app: State, visitor: Result<Visitor, Problem>) -> Answer {
         .run(move || {
             Ok(typed(
                 "text/plain; version=0.0.4; charset=utf-8",
-                crate::telemetry::render(&events, &kbs),
+                crate::scrape::render(&events, &kbs),
             ))
         })
         .await

@@ -160,7 +160,7 @@ fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
         is_plausible.then_some((fitness, separator))
     };
     let mut fit: Vec<_> = candidates.into_iter().filter_map(fitness).collect();
-    fit.sort_by(|a, b| b.0.cmp(&a.0));
+    fit.sort_by_key(|candidate| std::cmp::Reverse(candidate.0));
     match fit[..] {
         [(best, a), (next, b), ..] if best == next && best.1 => {
             let both = quoted_list([a, b].map(|separator| char::from(separator).to_string()));

@@ -138,7 +138,7 @@ impl Store {
         let store = Self {
             folder: folder.to_owned(),
             reserve,
-            epoch: epoch.clone().map_or_else(|| crate::tokens::random_hex::<8>(), Ok)?,
+            epoch: epoch.clone().map_or_else(crate::tokens::random_hex::<8>, Ok)?,
             state: RwLock::new((Handle::Open(disk), commits)),
             trouble: Mutex::new(None),
             _lock: lock,

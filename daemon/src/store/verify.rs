@@ -49,7 +49,8 @@ impl Store {
                     // Without its strong updates, a long log would pile up exceptions and pieces.
                     replayed.kb = replayed.kb.compacted();
                 }
-                Ok(last = Some(record))
+                last = Some(record);
+                Ok(())
             });
             errors.extend(applied.err());
         }

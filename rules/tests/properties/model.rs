@@ -102,7 +102,7 @@ impl Model {
         ][rng.usize(..6)];
         let count = if action == Action::Replace { rng.usize(4..20) } else { rng.usize(1..4) };
         let rows: BTreeSet<Row> = rng
-            .choose_multiple(product(&vec![values(4); header.len()]).into_iter(), count)
+            .choose_multiple(product(&vec![values(4); header.len()]), count)
             .into_iter()
             .collect();
         *legal = match action {

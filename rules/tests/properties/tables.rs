@@ -50,7 +50,7 @@ fn any_history_agrees_with_a_plain_set_and_a_counted_cost() {
         let (mut model, mut kb) = Model::random(&mut rng, 3);
         for _ in 0..25 {
             if rng.usize(..6) == 0 {
-                let before = std::mem::replace(&mut kb, Kb::default());
+                let before = std::mem::take(&mut kb);
                 kb = strong(&before);
                 for (old, new) in before.tables().zip(kb.tables()) {
                     assert!(

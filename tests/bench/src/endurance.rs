@@ -62,7 +62,8 @@ pub fn soak(changes: usize) -> anyhow::Result<()> {
         let answer = daemon.ask("kb/options", json!({ "option0": format!("val{}", row[0]) }));
         ensure!(
             answer["count"] != "0"
-                && receipt["variants"] == (table.rows.len() + visitors.len()).to_string(),
+                && receipt["variants"].as_str()
+                    == Some(&(table.rows.len() + visitors.len()).to_string()),
             "an answer is wrong"
         );
     }

@@ -48,11 +48,7 @@ pub struct Usage {
 }
 
 /// Runs a whole process, which must succeed.
-#[expect(
-    unsafe_code,
-    clippy::zombie_processes,
-    reason = "only wait4 tells what one child has used"
-)]
+#[expect(unsafe_code, reason = "only wait4 tells what one child has used")]
 pub fn usage(command: &mut Command) -> anyhow::Result<Usage> {
     let (started, mut output, mut status) = (Instant::now(), Vec::new(), 0);
     let mut child = command

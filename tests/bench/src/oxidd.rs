@@ -9,10 +9,13 @@ use oxidd::util::{AllocResult, FxHasher, SatCountCache};
 use oxidd::{BooleanFunction, BooleanFunctionQuant, Manager, ManagerRef};
 use revisor_rules::{AttributeId, Choices, Kb, ValueId};
 
+/// An attribute, its variables, and each value with its cube.
+type Encoding = (AttributeId, Range<u32>, Vec<(ValueId, Bdd)>);
+
 pub struct Peer {
     manager: BDDManagerRef,
-    /// By place among the questions: the attribute, its variables, and each value with its cube.
-    attributes: Vec<(AttributeId, Range<u32>, Vec<(ValueId, Bdd)>)>,
+    /// By place among the questions.
+    attributes: Vec<Encoding>,
     variables: u32,
     product: Bdd,
 }
