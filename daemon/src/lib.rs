@@ -13,6 +13,7 @@ mod inbox;
 pub mod intake;
 pub mod kbs;
 mod logging;
+mod memory;
 pub mod name;
 pub mod policies;
 pub mod prolog;

@@ -63,8 +63,7 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
 }
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    // Huge pages would double what a daemon of many threads keeps resident, for little speed.
-    _ = rustix::thread::disable_transparent_huge_pages(true);
+    crate::memory::keep_small();
     tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK).build()
 }
 

@@ -233,9 +233,9 @@ impl Table {
     /// What turns this table into the rows in `cells`, which may repeat.
     pub(crate) fn difference_to(&self, cells: &[ValueId]) -> Difference {
         let width = self.columns.len();
-        let in_rules = |number: &u32| self.cut.is_empty() || !self.cut.contains(number);
-        let mut stays = vec![false; self.base.len()];
-        self.cut.iter().for_each(|number| stays[*number as usize] = true);
+        let mut is_cut = vec![false; self.base.len()];
+        self.cut.iter().for_each(|number| is_cut[*number as usize] = true);
+        let (mut stays, in_rules) = (is_cut.clone(), |number: &u32| !is_cut[*number as usize]);
         let mut others = Rows::new(width);
         for (row, number) in cells.chunks_exact(width).zip(self.base.numbers(cells)) {
             match number.filter(in_rules) {

@@ -168,6 +168,18 @@ fn commits_that_sled_drops_after_damage_in_its_log_are_missed() {
     assert_ne!(daemon.get("kb")["epoch"], epoch, "version numbers will recur");
 }
 
+#[test]
+fn a_snapshot_that_a_kill_left_half_written_does_not_stop_the_start() {
+    let mut daemon = furnished();
+    for written in [0, 5, 4096] {
+        daemon.kill();
+        fs::write(daemon.data.join("store/snap.00000000FFFFFFFF.generating"), vec![7; written])
+            .unwrap();
+        daemon.restart();
+    }
+    assert_furnished(&daemon);
+}
+
 /// Each reply finds the files synced. A cut during the next commit keeps any of the pages that it wrote.
 #[test]
 fn a_store_cut_back_to_what_was_synced_opens_whole() {

@@ -70,7 +70,14 @@ impl From<Source> for Origin {
 
 impl Origin {
     pub fn of(source: Source, file: Option<String>, content: &[u8]) -> Self {
-        Self { source, file, hash: Some(blake3::hash(content).to_string()) }
+        let mut hasher = blake3::Hasher::new();
+        // Below a megabyte, waking the other cores costs more than it saves.
+        if content.len() < 1 << 20 {
+            hasher.update(content)
+        } else {
+            hasher.update_rayon(content)
+        };
+        Self { source, file, hash: Some(hasher.finalize().to_string()) }
     }
 }
 

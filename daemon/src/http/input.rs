@@ -17,6 +17,7 @@ use tokio::time::Instant;
 use super::App;
 use crate::api::{Code, Problem};
 use crate::intake::Dialect;
+use crate::memory::HugePages;
 
 /// A body must arrive at this many bytes a second, after the allowance for silence.
 const SLOWEST: f64 = 16_384.0;
@@ -67,6 +68,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for FileParams<T> {
 pub struct Upload {
     bytes: Bytes,
     _room: Option<OwnedSemaphorePermit>,
+    _pages: Option<HugePages>,
 }
 
 impl Deref for Upload {
@@ -109,6 +111,7 @@ impl App {
         if announced > most.0 {
             return Err(too_large());
         }
+        let pages = HugePages::for_file(announced);
         let (mut bytes, mut room, started) =
             (Vec::new(), None::<OwnedSemaphorePermit>, Instant::now());
         loop {
@@ -132,7 +135,7 @@ impl App {
                 continue;
             };
             if bytes.is_empty() && data.len() <= SMALL && data.len() as u64 == announced {
-                return Ok(Upload { bytes: data, _room: None });
+                return Ok(Upload { bytes: data, _room: None, _pages: None });
             }
             let size = (bytes.len() + data.len()).max(announced as usize);
             if size as u64 > most.0 {
@@ -150,6 +153,6 @@ impl App {
             bytes.reserve(size - bytes.len());
             bytes.extend_from_slice(&data);
         }
-        Ok(Upload { bytes: bytes.into(), _room: room })
+        Ok(Upload { bytes: bytes.into(), _room: room, _pages: pages })
     }
 }

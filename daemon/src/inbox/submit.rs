@@ -7,6 +7,7 @@ use crate::api::{Outcome, Problem, Source};
 use crate::intake::folder::{SCHEMA, read_schema};
 use crate::intake::{Reader, is_table_file};
 use crate::kbs::Kbs;
+use crate::memory::HugePages;
 use crate::name::Name;
 use crate::reviser::{Change, Request};
 
@@ -17,6 +18,7 @@ pub fn submit(
     content: Result<Vec<u8>, Fault>,
     request: &Request,
 ) -> Result<Outcome, Problem> {
+    let _pages = content.as_ref().ok().and_then(|bytes| HugePages::for_file(bytes.len() as u64));
     let path = request.origin.file.as_deref();
     let kb =
         match (folder, &content) {

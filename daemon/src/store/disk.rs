@@ -61,6 +61,13 @@ impl Disk {
             // sled cannot start on the half-written settings that a kill at its first start leaves.
             _ => _ = fs::remove_file(folder.join("conf")),
         }
+        // sled would take a snapshot that a kill left half-written for its newest, and refuse to open.
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|ending| ending == "generating") {
+                fs::remove_file(path)?;
+            }
+        }
         let config = || {
             sled::Config::new()
                 .path(folder)

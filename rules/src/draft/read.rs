@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Action, Draft};
 use crate::attribute::{Doubt, Meaning};
 use crate::cell::{Cell, parse_name};
+use crate::sheet::for_blocks;
 use crate::spelling::{self, fold, quoted};
 use crate::{AttributeId, Column, Fault, Faults, Rule, Sheet, ValueId, ValueSet};
 
@@ -207,13 +208,15 @@ impl Draft {
 
 /// The usual file has one value in each cell, and its cells become values where they lie.
 fn renumbered(mut cells: Vec<u32>, places: &[usize], values: &[Vec<ValueId>]) -> Vec<ValueId> {
-    let mut typed = vec![0; places.len()];
-    for row in cells.chunks_exact_mut(places.len()) {
-        typed.copy_from_slice(row);
-        for ((cell, place), values) in row.iter_mut().zip(places).zip(values) {
-            *cell = values[typed[*place] as usize].0;
+    for_blocks(&mut cells, places.len(), |block| {
+        let mut typed = vec![0; places.len()];
+        for row in block.chunks_exact_mut(places.len()) {
+            typed.copy_from_slice(row);
+            for ((cell, place), values) in row.iter_mut().zip(places).zip(values) {
+                *cell = values[typed[*place] as usize].0;
+            }
         }
-    }
+    });
     cells.into_iter().map(ValueId).collect()
 }
 

@@ -208,11 +208,7 @@ impl Drop for Daemon {
 impl Daemon {
     fn await_ready(&mut self) {
         wait_for("the daemon to be ready", || {
-            assert!(
-                self.child.try_wait().unwrap().is_none(),
-                "the daemon has exited: {}",
-                self.setup.log()
-            );
+            assert!(self.child.try_wait().unwrap().is_none(), "the daemon has exited");
             let Ok(address) = fs::read(self.setup.data.join("address.json")) else { return false };
             self.url = serde_json::from_slice::<Value>(&address).unwrap()["url"]
                 .as_str()
