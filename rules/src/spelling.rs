@@ -87,6 +87,11 @@ fn units(text: &str) -> impl Iterator<Item = &str> {
     after_digits.filter_map(|rest| rest.trim_start().split(|c: char| !c.is_alphabetic()).next())
 }
 
+/// How many letters must be added, dropped, changed or swapped to turn one word into the other.
+pub fn slips(word: &str, other: &str) -> usize {
+    strsim::damerau_levenshtein(word, other)
+}
+
 /// The candidate that `text` is most likely a slip for, if any is near.
 pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Comparing is quadratic in the length, and nobody mistypes a paragraph.

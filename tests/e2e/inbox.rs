@@ -36,6 +36,9 @@ fn the_name_of_a_file_and_its_folder_say_what_it_does() {
         ("kb/both.csv", "a,b w,p", "match the tables `one`, `twin`"),
         ("kb/none.csv", "b,d p,1", "the nearest is table"),
         ("kb/parts_withdraw.csv", "b,c p,2", "`NAME.withdraw.csv`"),
+        ("kb/parts.withdarw.csv", "b,c p,4", "`withdarw`"),
+        ("kb/parts.Repalce.csv", "b,c p,4", "`repalce`"),
+        ("kb/parts.delete.csv", "b,c p,4", "`delete`"),
         ("kb/notes.pdf", "b,c p,4", "does not end as"),
         ("loose.csv", "b,c p,4", "no kb's folder"),
     ];

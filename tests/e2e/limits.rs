@@ -160,13 +160,15 @@ fn slow_clients_are_cut_off_and_too_many_are_turned_away() {
 #[test]
 fn too_many_waiting_writes_or_uploads_get_429_while_queries_go_on() {
     let daemon = capped("[limits]\nqueued_writes = 2\nfile = '2 MiB'\nuploads = '3 MiB'");
-    let hoarder = connect(&daemon, &(upload_head(&daemon, 2 << 20) + "a,b"));
+    let (start, mut hoarders) = (upload_head(&daemon, 2 << 20) + "a,b", Vec::new());
     wait_for("the uploads to be full", || {
+        // The probe may take the room first, and then this hoarder is the one refused.
+        hoarders.push(connect(&daemon, &start));
         daemon.send("POST", "kb/examples", " ".repeat(2 << 20)).status == 429
     });
-    let refusal = answer(connect(&daemon, &upload_head(&daemon, 2 << 20)));
+    let refusal = answer(connect(&daemon, &start));
     assert!(refusal.contains("429") && refusal.contains("connection: close"), "{refusal}");
-    drop(hoarder);
+    drop(hoarders);
     let statuses: Vec<u16> = std::thread::scope(|scope| {
         let daemon = &daemon;
         let writers: Vec<_> = (0..12)

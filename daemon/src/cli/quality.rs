@@ -128,6 +128,7 @@ fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
         "{} is not empty, and may hold proposals that somebody has edited",
         dir.display()
     );
+    std::fs::create_dir_all(dir)?;
     for table in &review.tables {
         let folder = dir.join(&*crate::name::Name::new(&table.name).map_err(Problem::from)?);
         let corrections = table.suspects.iter().filter(|suspect| suspect.correction_is_absent);

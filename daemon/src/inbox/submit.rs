@@ -1,6 +1,6 @@
 //! What an inbox file asks for, by its folder and its name.
 
-use revisor_rules::spelling::{fold, quoted};
+use revisor_rules::spelling::{fold, quoted, slips};
 use revisor_rules::{Action, Fault, Faults};
 
 use crate::api::{Outcome, Problem, Source};
@@ -56,18 +56,18 @@ fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults> {
 /// A name that nearly asks for a withdrawal must not add its rows instead.
 pub fn action(name: &str) -> Result<Action, Fault> {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
-    match stem.rsplit('.').next() {
+    let last = stem.rsplit('.').next();
+    match last {
         Some("withdraw") => return Ok(Action::Withdraw),
         Some("replace") => return Ok(Action::Replace),
         Some("add") => return Ok(Action::Add),
         _ => {}
     }
-    match stem
-        .split(|c: char| !c.is_alphabetic())
-        .find(|word| matches!(*word, "withdraw" | "withdrawn" | "withdrawal" | "replace"))
-    {
+    let is_near = |word: &&str| slips(word, "withdraw") <= 2 || slips(word, "replace") <= 1;
+    let synonym = last.filter(|word| matches!(*word, "remove" | "removed" | "delete" | "deleted"));
+    match stem.split(|c: char| !c.is_alphabetic()).find(is_near).or(synonym) {
         Some(word) => Err(Fault::new(format!(
-            "its name has the word {}, but not where it sets the action",
+            "its name has the word {}, which looks like an action but sets none",
             quoted(word)
         ))
         .hint("name it `NAME.withdraw.csv`, `NAME.replace.csv` or `NAME.add.csv`")),

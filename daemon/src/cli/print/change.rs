@@ -124,7 +124,13 @@ impl Show for Outcome {
 impl Show for HeldList {
     fn show(&self, out: &mut String) -> fmt::Result {
         self.held.iter().try_for_each(|change| {
-            held(change, out).and_then(|()| effects(&change.preview, out))
+            held(change, out)?;
+            writeln!(
+                out,
+                "What it would have done to version {}, when it came:",
+                change.preview.version
+            )?;
+            effects(&change.preview, out)
         })?;
         if self.held.is_empty() { writeln!(out, "No change is held.") } else { Ok(()) }
     }
