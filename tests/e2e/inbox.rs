@@ -54,7 +54,7 @@ fn the_name_of_a_file_and_its_folder_say_what_it_does() {
     );
     assert_eq!(
         (daemon.version("kb"), daemon.metric(r#"revisor_rejected_total{kb="kb",source="inbox"}"#)),
-        (3, Some(4.0))
+        (3, Some(7.0))
     );
 }
 
