@@ -4,8 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# The dependencies are built already.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
+# A copy saves building the dependencies again, and keeps these builds out of the checkout's.
+export CARGO_TARGET_DIR=$scratch/target
+mkdir -p "$CARGO_TARGET_DIR/release"
+cp -a target/release/{.fingerprint,build,deps} "$CARGO_TARGET_DIR/release"
+rm -rf "$CARGO_TARGET_DIR"/release/.fingerprint/revisor-*
 
 cargo package --locked --no-verify --allow-dirty
 cd "$scratch"
@@ -21,5 +24,5 @@ cargo install --locked --git "file://$checkout" --root cloned revisor
 
 for root in packaged cloned; do
     "$root/bin/revisor" demo --listen 127.0.0.1:0 | tee demo.log
-    grep -q 'strong update' demo.log
+    grep -q 'STRONG update, by degradation' demo.log
 done

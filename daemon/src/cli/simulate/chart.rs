@@ -17,7 +17,7 @@ pub fn draw(run: &Run) -> Result<String, fmt::Error> {
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}' width='{width}' font-family='sans-serif' font-size='12'>\n\
          <rect width='100%' height='100%' fill='#fff'/>\n\
-         <text x='{}' y='22' font-size='14'>Unifications for a query over time, at {} queries a second. Grey is the best schedule, with {}.</text>\n",
+         <text x='{}' y='22' font-size='14'>Unifications for a query over time, at a query rate of {} a second. Grey is the best schedule, with {}.</text>\n",
         MARGIN.0,
         run.rate,
         counted(run.best.strong_updates, "strong update"),

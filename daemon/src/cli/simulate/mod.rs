@@ -138,7 +138,7 @@ impl Show for Simulation {
             self.mean_update_seconds
         )?;
         for Run { rate, best, policies } in &self.runs {
-            writeln!(out, "\nAt {rate} queries a second:")?;
+            writeln!(out, "\nAt a query rate of {rate} a second:")?;
             let row = |name: &str, outcome: &Outcome| {
                 let beside = |own: f64, least: f64| {
                     if own == least { "1.00".to_owned() } else { format!("{:.2}", own / least) }
