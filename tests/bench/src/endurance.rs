@@ -1,6 +1,8 @@
 //! Many kills, and very many changes.
 
 use std::collections::VecDeque;
+use std::fs;
+use std::process::Command;
 
 use anyhow::ensure;
 use fastrand::Rng;
@@ -9,7 +11,7 @@ use serde_json::json;
 
 use crate::made_up::Table;
 use crate::measure::{
-    Target, binary, head, head_of_targets, median, megabytes, setup, target, time, timed,
+    Target, binary, head, head_of_targets, median, megabytes, setup, target, time, timed, usage,
 };
 
 pub fn kills(kills: usize, seed: u64) -> anyhow::Result<()> {
@@ -75,9 +77,19 @@ pub fn soak(changes: usize) -> anyhow::Result<()> {
     );
     let mut fresh = setup().start();
     fresh.post("kb/examples", daemon.send("GET", "kb/rules?format=csv", "").text);
-    let first = restart(&mut daemon);
-    let (later, anew) =
-        (median((0..9).map(|_| restart(&mut daemon))), median((0..9).map(|_| restart(&mut fresh))));
+    // A start's time varies by half, so the first one is repeated on copies of the store as it is now.
+    daemon.stop();
+    let (live, saved) = (daemon.data.join("store"), daemon.data.join("saved"));
+    fs::rename(&live, &saved)?;
+    let mut times = Vec::new();
+    for _ in 0..15 {
+        usage(Command::new("cp").arg("-a").arg(&saved).arg(&live))?;
+        usage(&mut Command::new("sync"))?;
+        times.push([timed(|| daemon.restart()).1, restart(&mut daemon), restart(&mut fresh)]);
+        daemon.stop();
+        fs::remove_dir_all(&live)?;
+    }
+    let [first, later, anew] = [0, 1, 2].map(|kind| median(times.iter().map(|times| times[kind])));
     let part = |from: usize| {
         median(memory[memory.len() * from / 10..memory.len() * (from + 1) / 10].iter().copied())
     };
