@@ -82,6 +82,13 @@ const RECORDS: &[&str] = &[concat!(
     r#"{"revise":{"table":"t","withdrawn":{"values":[["x"],["p"]],"cells":[0,0]}}}],"gold":{"choices":[["a","x"]],"cases":[{"row":2,"legal":true,"choices":[0]}]}}"#
 )];
 
+#[test]
+fn a_stored_gold_case_that_points_past_its_choices_is_refused() {
+    let json = RECORDS[0].replace(r#""choices":[0]"#, r#""choices":[90]"#);
+    let content = Record::of_json(Kind::Version.of("kb", 1), json.as_bytes()).value::<Content>();
+    assert!(content.is_err_and(|error| error.to_string().contains("not listed")));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: ProptestConfig::default().cases.max(3000), ..ProptestConfig::default() })]
 

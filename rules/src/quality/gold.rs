@@ -19,6 +19,7 @@ use crate::{
 
 /// It is kept in text, because a value that is unknown today may be legal tomorrow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
 pub struct Gold {
     /// Each attribute and value that some case has.
     choices: Vec<(Arc<str>, String)>,
@@ -33,6 +34,24 @@ struct Case {
     legal: bool,
     /// Places among the choices. A partial case is legal when it can be completed.
     choices: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    choices: Vec<(Arc<str>, String)>,
+    cases: Vec<Case>,
+}
+
+impl TryFrom<Stored> for Gold {
+    type Error = &'static str;
+
+    fn try_from(Stored { choices, cases }: Stored) -> Result<Self, Self::Error> {
+        if cases.iter().flat_map(|case| &case.choices).any(|place| *place as usize >= choices.len())
+        {
+            return Err("a gold case names a choice that is not listed");
+        }
+        Ok(Self { choices, cases })
+    }
 }
 
 impl Gold {
