@@ -57,10 +57,6 @@ impl Kbs {
         Ok(())
     }
 
-    pub fn is_ready(&self) -> bool {
-        self.damaged.get().is_some()
-    }
-
     /// By name.
     pub fn all(&self) -> Vec<Arc<Reviser>> {
         let mut all: Vec<_> = self.live.load().values().cloned().collect();

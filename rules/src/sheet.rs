@@ -4,7 +4,6 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -74,12 +73,6 @@ fn packed(text: &[u8]) -> u64 {
         _ => u64::from(text[0]) | u64::from(text[len / 2]) << 8 | u64::from(text[len - 1]) << 16,
     };
     bytes | (len as u64) << 56
-}
-
-/// Works on whole rows in place, on all cores if there are many.
-pub(crate) fn for_blocks(cells: &mut [u32], width: usize, work: impl Fn(&mut [u32]) + Sync + Send) {
-    let block = width * crate::induce::PARALLEL_ROWS;
-    if cells.len() <= block { work(cells) } else { cells.par_chunks_mut(block).for_each(work) }
 }
 
 impl Sheet {

@@ -1,11 +1,12 @@
 //! Turns the texts of a sheet into attributes and values, and says why when it cannot.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::{Action, Draft};
 use crate::attribute::{Doubt, Meaning};
 use crate::cell::{Cell, parse_name};
-use crate::sheet::for_blocks;
+use crate::induce::PARALLEL_ROWS;
 use crate::spelling::{self, fold, quoted};
 use crate::{AttributeId, Column, Fault, Faults, Rule, Sheet, ValueId, ValueSet};
 
@@ -208,7 +209,7 @@ impl Draft {
 
 /// The usual file has one value in each cell, and its cells become values where they lie.
 fn renumbered(mut cells: Vec<u32>, places: &[usize], values: &[Vec<ValueId>]) -> Vec<ValueId> {
-    for_blocks(&mut cells, places.len(), |block| {
+    let renumber = |block: &mut [u32]| {
         let mut typed = vec![0; places.len()];
         for row in block.chunks_exact_mut(places.len()) {
             typed.copy_from_slice(row);
@@ -216,7 +217,13 @@ fn renumbered(mut cells: Vec<u32>, places: &[usize], values: &[Vec<ValueId>]) ->
                 *cell = values[typed[*place] as usize].0;
             }
         }
-    });
+    };
+    let block = places.len() * PARALLEL_ROWS;
+    if cells.len() <= block {
+        renumber(&mut cells);
+    } else {
+        cells.par_chunks_mut(block).for_each(renumber);
+    }
     cells.into_iter().map(ValueId).collect()
 }
 
