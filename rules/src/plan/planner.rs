@@ -64,7 +64,16 @@ impl Planner {
         let is_own =
             Arc::ptr_eq(&plan.lineage, &self.lineage) && (plan.size() as u64) < self.budget;
         let Some((table, rows)) = additions(before, after).filter(|_| is_own) else {
-            return Ok(Plan { built_size: plan.built_size, ..self.compile(after)? });
+            // Growth is what weak updates have added, and not what a new table has.
+            let (compiled, is_weak) = (
+                self.compile(after)?,
+                before.has_shape_of(after) && after.tables().any(Table::is_revised),
+            );
+            return Ok(if is_weak {
+                Plan { built_size: plan.built_size, ..compiled }
+            } else {
+                compiled
+            });
         };
         if self.is_bloated() {
             (self.book, self.constraints) = Default::default();

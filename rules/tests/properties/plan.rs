@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use num_bigint::BigUint;
 use revisor_rules::plan::{OverBudget, Plan, Planner};
-use revisor_rules::{Choices, Kb};
+use revisor_rules::{Action, Choices, Kb};
 
-use crate::model::{Model, Variant, agrees, choices, kb_of, product, spelled, strong, values};
+use crate::model::{
+    Model, Variant, agrees, choices, draft, finish, kb_of, product, sheet, spelled, strong, values,
+};
 
 /// Calls `check` with random choices at each version of random histories.
 fn for_each_question(seeds: u64, mut check: impl FnMut(&Model, &[Variant], &Kb, &Plan, &Variant)) {
@@ -174,4 +176,19 @@ fn a_product_past_the_budget_is_an_error() {
         .collect();
     let kb = kb_of("{}", &tables.iter().map(String::as_str).collect::<Vec<_>>());
     assert_eq!(Planner::new(10_000).compile(&kb).unwrap_err(), OverBudget(10_000));
+}
+
+#[test]
+fn a_plan_grows_by_weak_updates_alone() {
+    let (empty, mut planner) = (Kb::default(), Planner::new(u64::MAX));
+    let first = finish(draft(&empty).change(None, Action::Add, sheet("a,b x,p y,q")).unwrap()).kb;
+    let plan =
+        planner.compile(&empty).and_then(|plan| planner.update(&plan, &empty, &first)).unwrap();
+    assert_eq!(plan.growth(), 0.0);
+    let added = finish(draft(&first).change(None, Action::Add, sheet("a,b z,r")).unwrap()).kb;
+    let plan = planner.update(&plan, &first, &added).unwrap();
+    assert_eq!(plan.growth(), 4.0 / 3.0 - 1.0);
+    let wider =
+        finish(draft(&added).change(Some("t"), Action::Add, sheet("b,c p,1 q,2 r,3")).unwrap()).kb;
+    assert_eq!(planner.update(&plan, &added, &wider).unwrap().growth(), 0.0);
 }
