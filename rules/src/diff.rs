@@ -88,13 +88,15 @@ impl Revision {
 
 impl Side {
     fn whole(kb: &Kb, table: Option<&Table>) -> Self {
-        let rows = |table: &Table| Rows::collect(table.columns().len(), table.rows());
-        table.map_or_else(Self::default, |table| Self::of(kb, table, &rows(table)))
+        table.map_or_else(Self::default, |table| Self::of(kb, table, &table.row_set()))
     }
 
     fn of(kb: &Kb, table: &Table, rows: &Rows) -> Self {
-        let problem =
-            Problem { rows, order: kb.value_order(table.columns(), rows), start: Vec::new() };
+        let problem = Problem {
+            rows,
+            order: kb.value_order(table.columns(), &rows.listed()),
+            start: Vec::new(),
+        };
         let rules = induce(&problem, Effort::Default, &Watch::default()).rules;
         let owned = |texts: Vec<&str>| texts.into_iter().map(str::to_owned).collect();
         Self {

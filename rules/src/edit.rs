@@ -77,6 +77,8 @@ pub struct Definition {
     #[serde(default, skip_serializing_if = "Listing::is_empty")]
     pub exceptions: Listing,
     pub rules: Vec<Vec<Vec<Arc<str>>>>,
+    /// For each rule, how many rows it matches first. It spares a load the listing of the rows.
+    pub hits: Vec<u32>,
     pub baseline: Baseline,
     pub revised: bool,
 }
@@ -133,6 +135,7 @@ impl Kb {
                 .rules()
                 .map(|rule| rule.iter().zip(columns).map(spell).collect())
                 .collect(),
+            hits: table.hits().collect(),
             baseline: table.baseline(),
             revised: table.is_revised(),
         }
@@ -203,9 +206,14 @@ impl Kb {
             }
             rules.push(rule);
         }
+        let hits = &definition.hits;
+        if hits.len() != rules.len() || hits.iter().copied().try_fold(0, u32::checked_add).is_none()
+        {
+            return Err("its rules and their counts of rows disagree");
+        }
         let added = self.read_listing(&columns, &definition.exceptions)?;
         let withdrawn = Rows::new(columns.len());
-        let mut table = Table::of_rules(definition.name.clone(), columns, rules);
+        let mut table = Table::of_counted_rules(definition.name.clone(), columns, rules, hits);
         table.revise(&Difference { added, withdrawn });
         (table.baseline, table.revised) = (definition.baseline, definition.revised);
         Ok(table)

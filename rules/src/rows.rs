@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use crate::value::Gathering;
-use crate::{ValueId, ValueSet};
+use crate::{Rule, ValueId, ValueSet};
 
 /// In a large table nearly every look-up misses the cache. So many are begun together, which lets
 /// their misses overlap; a library's hash table has no way to do that.
@@ -122,6 +122,13 @@ impl Rows {
                 .for_each(look_up);
         }
         numbers
+    }
+
+    /// The numbers of the rows that a rule allows. It takes as long as the rule is large.
+    pub(crate) fn allowed_by(&self, rule: &Rule) -> Vec<u32> {
+        let mut cells = Vec::new();
+        rule.for_each_row(|row| cells.extend_from_slice(row));
+        self.numbers(&cells).into_iter().flatten().collect()
     }
 
     /// Returns whether the row is new.

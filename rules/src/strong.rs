@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::induce::{self, Effort, Induced, Problem, Watch};
 use crate::spelling::quoted;
-use crate::{AttributeId, Baseline, Kb, Rows, Rule, Table, ValueId, filter};
+use crate::{AttributeId, Baseline, Kb, Rows, Rule, Table, ValueId, ValueSet, filter};
 
 /// How rules are induced. Whatever the algorithm returns is proven before it is used.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl Kb {
         let job = |table: &Table| Job {
             name: table.name().into(),
             columns: table.columns().into(),
-            rows: Rows::collect(table.columns().len(), table.rows()),
+            rows: table.row_set().into_owned(),
             start: table.rules().cloned().chain(table.exceptions().map(Rule::of_row)).collect(),
         };
         let jobs: Vec<Job> = self.tables().filter(|table| due(table)).map(job).collect();
@@ -103,7 +103,7 @@ impl Kb {
         watch: &Watch,
     ) -> Result<Vec<Table>, InductionError> {
         let run = |job: &Job| {
-            let order = self.value_order(&job.columns, &job.rows);
+            let order = self.value_order(&job.columns, &job.rows.listed());
             let problem = Problem { rows: &job.rows, order, start: job.start.clone() };
             let induced = (!watch.is_cancelled())
                 .then(|| (inducer.algorithm)(&problem, inducer.effort, watch));
@@ -118,13 +118,13 @@ impl Kb {
         }
     }
 
-    /// For each column, the values of the rows, in an order that their texts decide.
-    pub(crate) fn value_order(&self, columns: &[AttributeId], rows: &Rows) -> Vec<Vec<ValueId>> {
-        columns
-            .iter()
-            .zip(rows.listed())
-            .map(|(id, listed)| self.attribute(*id).sorted(&listed))
-            .collect()
+    /// For each column, its `listed` values in an order that their texts decide.
+    pub(crate) fn value_order(
+        &self,
+        columns: &[AttributeId],
+        listed: &[ValueSet],
+    ) -> Vec<Vec<ValueId>> {
+        columns.iter().zip(listed).map(|(id, listed)| self.attribute(*id).sorted(listed)).collect()
     }
 
     pub(crate) fn take_baseline(&mut self, name: &str) {
@@ -146,12 +146,7 @@ impl Kb {
     /// one is found.
     fn tidied(&self, job: &Job, old: &Table, lower_bound: usize) -> Result<Table, InductionError> {
         let rules = filter::conjunctive(job.start.clone());
-        let numbers = |rule: &Rule| {
-            let mut numbers = Vec::new();
-            rule.for_each_row(|row| numbers.extend(job.rows.number(row)));
-            numbers
-        };
-        let rows_of: Vec<Vec<u32>> = rules.iter().map(numbers).collect();
+        let rows_of: Vec<Vec<u32>> = rules.iter().map(|rule| job.rows.allowed_by(rule)).collect();
         let rows_of: Vec<&[u32]> = rows_of.iter().map(Vec::as_slice).collect();
         let order = induce::cheapest_first(&rows_of, vec![1; job.rows.len()]).into_iter();
         let reordered = job.proven(order.map(|rule| rules[rule].clone()).collect(), lower_bound)?;

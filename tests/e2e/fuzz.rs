@@ -78,7 +78,7 @@ const SCHEMAS: &[&str] = &[
 ];
 const RECORDS: &[&str] = &[concat!(
     r#"{"edits":[{"declare":{"attributes":{"a":{"values":["x","y"]}}}},{"define":{"name":"t","columns":["a","b"],"#,
-    r#""exceptions":{"values":[["y"],["q"]],"cells":[0,0]},"rules":[[["x","y"],["p"]]],"baseline":{"rules":1,"lower_bound":1,"cost":1.0},"revised":true}},"#,
+    r#""exceptions":{"values":[["y"],["q"]],"cells":[0,0]},"rules":[[["x","y"],["p"]]],"hits":[2],"baseline":{"rules":1,"lower_bound":1,"cost":1.0},"revised":true}},"#,
     r#"{"revise":{"table":"t","withdrawn":{"values":[["x"],["p"]],"cells":[0,0]}}}],"gold":{"choices":[["a","x"]],"cases":[{"row":2,"legal":true,"choices":[0]}]}}"#
 )];
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::{self, Gold, Linter, Verdicts};
 use revisor_rules::spelling::quoted;
@@ -209,7 +210,7 @@ impl Snapshot {
         Ok(Review {
             version: self.version,
             tables: tables
-                .into_iter()
+                .into_par_iter()
                 .map(|table| quality::review(&self.kb, table, most))
                 .collect(),
         })

@@ -272,6 +272,7 @@ impl Reviser {
                 }
             },
         )?;
+        restored.inspect(|_| self.index_later());
         crate::telemetry::change(&self.name, started.elapsed());
         tracing::info!(kb = %self.name, version = version.0, %cause, %source, file, added = %added.0, withdrawn = %withdrawn.0, "change applied");
         Ok(())

@@ -22,7 +22,7 @@ struct Stored<C> {
 pub(super) fn reasons(current: &Snapshot, proposal: &Proposal) -> Vec<String> {
     let Proposal { cause, revision, next, .. } = proposal;
     let (before, mut reasons) = (&current.kb, Vec::new());
-    if current.plan.count().bits() > 0 && next.plan.count().bits() == 0 {
+    if current.plan.has_variant() && !next.plan.has_variant() {
         reasons.push("it would leave the product with no legal variant".to_owned());
     }
     for change in &revision.changes {

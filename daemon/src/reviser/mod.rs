@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use arc_swap::{ArcSwap, Guard};
 use jiff::Timestamp;
 use revisor_policies::Ledger;
+use revisor_rules::Table;
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::Linter;
 use tokio::sync::{Notify, watch};
@@ -96,6 +97,13 @@ impl Reviser {
     pub fn start(self: &Arc<Self>, runtime: &tokio::runtime::Handle) {
         runtime.spawn(self.clone().schedule());
         runtime.spawn(self.clone().publish());
+        self.index_later();
+    }
+
+    /// Tables that come from the store are served from their rules, until their rows are indexed.
+    fn index_later(&self) {
+        let snapshot = self.snapshot();
+        self.services.background.spawn(move || snapshot.kb.tables().for_each(Table::index));
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

@@ -11,7 +11,7 @@ pub use self::prolog::atom;
 use crate::cell::{self, Cell};
 use crate::induce::{self, Effort, Induced, Problem, TooManyRules};
 use crate::spelling::{quoted, quoted_list};
-use crate::{Fault, Kb, Rows, Rule, Table, ValueId};
+use crate::{Fault, Kb, Rule, Table, ValueId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -70,7 +70,7 @@ impl<'a> Export<'a> {
         for part in &mut self.parts {
             let table = part.table;
             let problem = Problem {
-                rows: &Rows::collect(table.columns().len(), table.rows()),
+                rows: &table.row_set(),
                 order: table
                     .columns()
                     .iter()

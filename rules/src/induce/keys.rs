@@ -13,10 +13,16 @@ pub fn scramble(x: u64) -> u64 {
     x ^ x >> 31
 }
 
-/// A hash of one value in one column. That of a row is the exclusive or of those of its values.
+/// A hash of one value in one column.
 #[inline]
 pub fn cell_key(column: usize, value: u32) -> u64 {
     scramble((column as u64) << 32 | u64::from(value))
+}
+
+/// A hash of a row, from which a cell can be taken out again.
+#[inline]
+pub fn row_key(values: impl IntoIterator<Item = u32>) -> u64 {
+    values.into_iter().enumerate().fold(0, |key, (column, value)| key ^ cell_key(column, value))
 }
 
 /// Where the columns fit in 64 bits, a row's key is its values side by side, and nothing needs to
@@ -64,13 +70,8 @@ impl Keys {
             } else {
                 rows.sort_unstable()
             }
-            let hash = |row: &[u32]| {
-                row.iter()
-                    .enumerate()
-                    .fold(0, |hash, (column, value)| hash ^ cell_key(column, *value))
-            };
             *cells = rows.into_iter().map(|(_, row)| row).collect::<Vec<_>>().concat();
-            of_row = cells.chunks_exact(width).map(hash).collect();
+            of_row = cells.chunks_exact(width).map(|row| row_key(row.iter().copied())).collect();
         }
         Self { of_row, fields, is_exact }
     }

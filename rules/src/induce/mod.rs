@@ -22,7 +22,7 @@ pub use self::effort::Effort;
 pub use self::forbidden::{TooManyRules, forbidden};
 use self::grid::Grid;
 use self::grow::Block;
-pub(crate) use self::keys::cell_key;
+pub(crate) use self::keys::{cell_key, row_key};
 use self::merge::Classes;
 pub(crate) use self::order::cheapest_first;
 use self::reach::Reach;

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{AttributeId, ValueSet};
+use crate::{AttributeId, Choices, ValueSet};
 
 /// The legal values of some attributes that depend on each other. Its branches are disjoint, and
 /// each settles all of those attributes, so counts simply add up and multiply.
@@ -32,6 +32,18 @@ pub struct Leaf {
 /// A shared node. Two parts are equal only if they are the same node.
 #[derive(Clone, Debug)]
 pub struct Part(pub Arc<Node>);
+
+impl Branch {
+    /// Sets the values of one of its variants. `pick` chooses a place among so many.
+    pub fn choose(&self, variant: &mut Choices, pick: &mut impl FnMut(usize) -> usize) {
+        for leaf in &self.leaves {
+            variant.set(leaf.attribute, leaf.values.iter().nth(pick(leaf.size as usize)));
+        }
+        for Part(node) in &self.parts {
+            node.branches[pick(node.branches.len())].choose(variant, pick);
+        }
+    }
+}
 
 impl Leaf {
     pub fn new(attribute: AttributeId, values: ValueSet) -> Self {

@@ -1,7 +1,6 @@
 //! Questions about the tables themselves, which the finished plan can no longer answer.
 
 use super::compile::{Compiler, Memory};
-use super::graph::Branch;
 use super::network::{Constraint, Network};
 use super::planner::{Planner, domains};
 use crate::{Choices, Kb, Rule, Table, ValueSet};
@@ -79,7 +78,7 @@ impl Planner {
         ) {
             Ok(Some(solution)) => {
                 let mut variant = Choices::none(kb);
-                choose_first(&solution, &mut variant);
+                solution.choose(&mut variant, &mut |_| 0);
                 Implication::Refuted(variant)
             }
             Ok(None) => Implication::Proven(
@@ -92,9 +91,4 @@ impl Planner {
             Err(_) => Implication::Undecided,
         }
     }
-}
-
-fn choose_first(branch: &Branch, variant: &mut Choices) {
-    branch.leaves.iter().for_each(|leaf| variant.set(leaf.attribute, leaf.values.iter().next()));
-    branch.parts.iter().for_each(|part| choose_first(&part.0.branches[0], variant));
 }

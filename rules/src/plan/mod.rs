@@ -21,6 +21,7 @@ use self::graph::Branch;
 pub(crate) use self::inquiry::Implication;
 pub use self::options::Options;
 pub use self::planner::Planner;
+pub(crate) use self::usage::Selection;
 use crate::{Choices, Kb};
 
 /// Ask it with the kb that it was made for. A clone shares the whole graph.
@@ -69,6 +70,10 @@ impl Plan {
     /// The number of legal variants.
     pub fn count(&self) -> &BigUint {
         &self.whole.count
+    }
+
+    pub fn has_variant(&self) -> bool {
+        !self.roots.is_empty()
     }
 
     /// The options when nothing is chosen.

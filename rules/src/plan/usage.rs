@@ -1,17 +1,47 @@
-//! Which rows of a table some legal variant uses. One pass answers for many rows, a bit each.
+//! Which rows of the tables some legal variant uses. One pass answers for many rows, a bit each.
+
+use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
 use super::Plan;
 use super::fold::Measure;
 use super::graph::Leaf;
-use crate::{AttributeId, Kb, ValueId};
+use crate::{AttributeId, Kb, Table, ValueId};
 
 const WORDS: usize = 8;
 type Bits = [u64; WORDS];
+const NONE: Bits = [0; WORDS];
 
-/// By attribute, the rows of a block that have each value, by rising value.
-struct Using(Vec<Vec<(ValueId, Bits)>>);
+/// Some rows of one table.
+pub(crate) type Selection<'a> = (&'a Table, Vec<&'a [ValueId]>);
+
+/// The rows of a block that have one attribute.
+#[derive(Clone, Default)]
+struct Having {
+    any: Bits,
+    /// By rising value.
+    values: Vec<(ValueId, Bits)>,
+}
+
+struct Using {
+    rows: Bits,
+    /// By attribute.
+    having: Vec<Having>,
+}
+
+impl Using {
+    fn insert(&mut self, bit: usize, attribute: AttributeId, value: ValueId) {
+        let Having { any, values } = &mut self.having[attribute.index()];
+        let place = values.binary_search_by_key(&value, |(v, _)| *v).unwrap_or_else(|place| {
+            values.insert(place, (value, NONE));
+            place
+        });
+        [&mut self.rows, any, &mut values[place].1]
+            .into_iter()
+            .for_each(|bits| bits[bit / 64] |= 1 << (bit % 64));
+    }
+}
 
 fn zip(a: Bits, b: &Bits, join: impl Fn(u64, u64) -> u64) -> Bits {
     std::array::from_fn(|word| join(a[word], b[word]))
@@ -21,26 +51,31 @@ impl Measure for Using {
     type Value = Bits;
 
     fn one(&self) -> Bits {
-        [u64::MAX; WORDS]
+        self.rows
     }
 
     #[inline]
     fn with_leaf(&self, rows: Bits, leaf: &Leaf) -> Option<Bits> {
-        let having = &self.0[leaf.attribute.index()];
-        if having.is_empty() {
+        let Having { any, values } = &self.having[leaf.attribute.index()];
+        if values.is_empty() {
             return Some(rows);
         }
         let gather = |all, (_, bits): &(ValueId, Bits)| self.either(all, *bits);
-        let allowed = if (leaf.size as usize) < having.len() {
-            let places = leaf
-                .values
+        let indifferent = any.map(|word| !word);
+        let allowed = if (leaf.size as usize) < values.len() {
+            let place = |value| values.binary_search_by_key(&value, |(v, _)| *v).ok();
+            leaf.values
                 .iter()
-                .filter_map(|value| having.binary_search_by_key(&value, |(v, _)| *v).ok());
-            places.map(|place| &having[place]).fold([0; WORDS], gather)
+                .filter_map(place)
+                .map(|place| &values[place])
+                .fold(indifferent, gather)
         } else {
-            having.iter().filter(|(value, _)| leaf.values.contains(*value)).fold([0; WORDS], gather)
+            values
+                .iter()
+                .filter(|(value, _)| leaf.values.contains(*value))
+                .fold(indifferent, gather)
         };
-        Some(self.both(rows, &allowed)).filter(|rows| *rows != [0; WORDS])
+        Some(self.both(rows, &allowed)).filter(|rows| *rows != NONE)
     }
 
     #[inline]
@@ -54,36 +89,59 @@ impl Measure for Using {
     }
 }
 
+/// A row by its selection and its place in that.
+type Place = (u32, u32);
+
 impl Plan {
-    /// Those of the rows that no legal variant has.
-    pub fn unused<'r>(
-        &self,
-        kb: &Kb,
-        columns: &[AttributeId],
-        rows: &[&'r [ValueId]],
-    ) -> Vec<&'r [ValueId]> {
-        let of_block = |block: &[&'r [ValueId]]| {
-            let mut using = Using(vec![Vec::new(); kb.attribute_count()]);
-            for (bit, row) in block.iter().enumerate() {
-                for (id, value) in columns.iter().zip(*row) {
-                    let having = &mut using.0[id.index()];
-                    let place =
-                        having.binary_search_by_key(value, |(v, _)| *v).unwrap_or_else(|place| {
-                            having.insert(place, (*value, [0; WORDS]));
-                            place
-                        });
-                    having[place].1[bit / 64] |= 1 << (bit % 64);
-                }
+    /// Leaves each selection the rows that no legal variant has.
+    pub(crate) fn unused<'a>(&self, kb: &Kb, selections: Vec<Selection<'a>>) -> Vec<Selection<'a>> {
+        let unused = |block: &[(u64, Place)]| {
+            let mut using =
+                Using { rows: NONE, having: vec![Having::default(); kb.attribute_count()] };
+            for (bit, (_, (selection, row))) in block.iter().enumerate() {
+                let (table, rows) = &selections[*selection as usize];
+                let cells = table.columns().iter().zip(rows[*row as usize]);
+                cells.for_each(|(id, value)| using.insert(bit, *id, *value));
             }
             let used = self.fold(0, using, |used, _| used.unwrap_or_default());
-            let unused =
-                block.iter().enumerate().filter(|(bit, _)| used[bit / 64] >> (bit % 64) & 1 == 0);
-            unused.map(|(_, row)| *row).collect::<Vec<_>>()
+            let unused = (0..block.len()).filter(|bit| used[bit / 64] >> (bit % 64) & 1 == 0);
+            unused.map(|bit| block[bit].1).collect::<Vec<Place>>()
         };
-        match rows.len() {
+        let mut rows = keyed(kb, &selections);
+        let mut unused = match rows.len() {
             0 => Vec::new(),
-            few if few <= 64 * WORDS => of_block(rows),
-            _ => rows.par_chunks(64 * WORDS).flat_map_iter(of_block).collect(),
+            few if few <= 64 * WORDS => unused(&rows),
+            _ => {
+                rows.par_sort_by_key(|(key, _)| *key);
+                rows.par_chunks(64 * WORDS).flat_map_iter(unused).collect()
+            }
+        };
+        unused.sort_unstable();
+        let mut left: Vec<Selection> =
+            selections.iter().map(|(table, _)| (*table, Vec::new())).collect();
+        for (selection, row) in unused {
+            left[selection as usize].1.push(selections[selection as usize].1[row as usize]);
         }
+        left
     }
+}
+
+/// Each row with its values of the attributes that the plan decides first. Rows that agree in
+/// those, of whatever table, lie under the same few branches, and a pass skips all the others.
+fn keyed(kb: &Kb, selections: &[Selection]) -> Vec<(u64, Place)> {
+    let mut degrees = vec![0; kb.attribute_count()];
+    kb.tables().flat_map(Table::columns).for_each(|id| degrees[id.index()] += 1);
+    let mut hubs = kb.questions().to_vec();
+    hubs.sort_by_key(|id| (Reverse(degrees[id.index()]), kb.attribute(*id).domain().len()));
+    let mut keyed = Vec::with_capacity(selections.iter().map(|(_, rows)| rows.len()).sum());
+    for (selection, (table, rows)) in (0..).zip(selections) {
+        let column = |rank: usize| table.columns().iter().position(|id| Some(id) == hubs.get(rank));
+        let columns: [Option<usize>; 4] = std::array::from_fn(column);
+        let key = |row: &[ValueId]| {
+            let digits = columns.iter().map(|column| column.map_or(u16::MAX, |c| row[c].0 as u16));
+            digits.fold(0, |key, digit| key << 16 | u64::from(digit))
+        };
+        keyed.extend((0..).zip(rows).map(|(place, row)| (key(row), (selection, place))));
+    }
+    keyed
 }

@@ -26,6 +26,13 @@ impl Plan {
         })
     }
 
+    /// Some legal variant. They are not equally likely.
+    pub(crate) fn any_variant(&self, kb: &Kb, rng: &mut fastrand::Rng) -> Option<Choices> {
+        let mut variant = Choices::none(kb);
+        self.roots.front()?.choose(&mut variant, &mut |count| rng.usize(..count));
+        Some(variant)
+    }
+
     /// The first legal variant that agrees with the choices.
     pub fn complete(&self, kb: &Kb, choices: &Choices) -> Option<Choices> {
         self.variants(kb, choices, None).next()

@@ -80,13 +80,14 @@ impl Model {
                 all.iter().filter(|row| **row == all[0] || rng.f64() < density).cloned().collect();
             model.0.insert(format!("t{table}"), (header, rows));
         }
-        let sheets = model
-            .0
-            .iter()
-            .map(|(name, (header, rows))| (name.clone(), Sheet::of(header, rows)))
-            .collect();
-        let kb = finish(draft(&Kb::default()).import(Default::default(), sheets).unwrap()).kb;
+        let kb = model.kb();
         (model, kb)
+    }
+
+    pub fn kb(&self) -> Kb {
+        let sheets =
+            self.0.iter().map(|(name, (header, rows))| (name.clone(), Sheet::of(header, rows)));
+        finish(draft(&Kb::default()).import(Default::default(), sheets.collect()).unwrap()).kb
     }
 
     /// Makes one random change to both.

@@ -9,7 +9,7 @@ use revisor_rules::quality::{
 };
 use revisor_rules::{Action, Sheet};
 
-use crate::model::{Model, Variant, agrees, draft, finish, kb_of, sheet};
+use crate::model::{Model, Variant, agrees, draft, finish, kb_of, product, sheet, values};
 
 #[test]
 fn carried_verdicts_equal_brute_force() {
@@ -137,6 +137,21 @@ fn lint_finds_what_brute_force_does_and_a_change_is_told_what_it_introduced() {
             (kb, plan) = (next, next_plan);
         }
     }
+}
+
+#[test]
+fn unused_rows_are_found_among_thousands_in_several_tables() {
+    let mut rng = Rng::with_seed(1);
+    let mut random = |header: [&str; 3], density: f64| {
+        let all = product(&vec![values(14); 3]).into_iter();
+        (header.map(str::to_owned).to_vec(), all.filter(|_| rng.f64() < density).collect())
+    };
+    let tables = [("x", random(["a", "b", "x"], 0.5)), ("y", random(["y", "b", "a"], 0.1))];
+    let model = Model(tables.map(|(name, table)| (name.to_owned(), table)).into());
+    let kb = model.kb();
+    let findings = Linter::findings(Served { kb: &kb, plan: &Plan::of(&kb).unwrap() });
+    assert!(findings.iter().any(|finding| finding.code == Check::UnusedRow && finding.count > 200));
+    assert_findings(findings, facts(&model));
 }
 
 #[test]

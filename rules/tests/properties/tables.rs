@@ -7,7 +7,9 @@ use revisor_rules::diff::Diff;
 use revisor_rules::export::{Export, Format};
 use revisor_rules::{Action, Edit, Kb, Limits, Sheet, ValueId, ValueSet};
 
-use crate::model::{Model, Row, clauses, draft, finish, kb_of, product, sheet, strong, values};
+use crate::model::{
+    Model, Row, choices, clauses, draft, finish, kb_of, product, sheet, strong, values,
+};
 
 #[track_caller]
 fn assert_exact(kb: &Kb, model: &Model) {
@@ -84,6 +86,26 @@ fn stored_edits_give_the_same_program_from_any_checkpoint() {
                 replayed = reloaded(&kb);
             }
         }
+    }
+}
+
+#[test]
+fn a_loaded_table_answers_alike_before_and_after_its_rows_are_indexed() {
+    for seed in 0..100 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut model, mut kb) = Model::random(&mut rng, 2);
+        (0..rng.usize(..6)).for_each(|_| kb = model.change(&kb, &mut rng).kb);
+        let loaded = reloaded(&kb);
+        for (name, (header, legal)) in &model.0 {
+            let table = loaded.table(name).unwrap();
+            assert_eq!(table.tally(), kb.table(name).unwrap().tally());
+            // So many questions go past the point at which the index is built.
+            for row in product(&vec![values(4); header.len()]).iter().cycle().take(600) {
+                let variant = header.iter().cloned().zip(row.clone()).collect();
+                assert_eq!(choices(&loaded, &variant).violate(table), Some(!legal.contains(row)));
+            }
+        }
+        assert_exact(&loaded, &model);
     }
 }
 
