@@ -1,4 +1,4 @@
-//! Files that a reader sees whole or not at all.
+//! Files and folders that survive a power cut whole.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -35,4 +35,9 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, Permissions::from_mode(0o700))?;
     }
     missing.into_iter().try_for_each(|made| File::open(folder_of(made))?.sync_all())
+}
+
+/// Whether there is no such folder, or an empty one.
+pub fn is_vacant(folder: &Path) -> bool {
+    fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none())
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
 use rayon::prelude::*;
-use revisor_rules::spelling::{self, fold, quoted};
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::{self, fold};
 use revisor_rules::{Fault, Faults};
 use tokio::runtime::Handle;
 
@@ -89,11 +90,13 @@ impl Kbs {
             return Err(problem.clone());
         }
         live.values().find(|reviser| fold(&reviser.name) == folded).cloned().ok_or_else(|| {
-            let nearest = spelling::nearest(name, live.keys().map(|name| &**name));
-            Code::UnknownKb.because(
-                Fault::new(format!("there is no kb {}", quoted(name))).did_you_mean(nearest),
-            )
+            let fault = Fault::new(format!("there is no kb {}", quoted(name)));
+            Code::UnknownKb.because(fault.did_you_mean(self.nearest(name).as_deref()))
         })
+    }
+
+    fn nearest(&self, name: &str) -> Option<String> {
+        spelling::nearest(name, self.live.load().keys().map(|name| &**name)).map(str::to_owned)
     }
 
     /// The way in for everything that arrives as a file. `read` turns it into a change.
@@ -101,17 +104,22 @@ impl Kbs {
         &self,
         name: &Name,
         dialect: &Dialect,
-        request: &Request,
+        mut request: Request,
         read: impl FnOnce(Reader) -> Result<Change, Faults>,
     ) -> Result<Outcome, Problem> {
         let reviser = self.get_or_conceive(name)?;
+        if reviser.snapshot().version == Version(0) {
+            request.note = self.nearest(name).map(|other| {
+                format!("{} is a new kb; did you mean {}?", quoted(name), quoted(&other))
+            });
+        }
         let change = read(Reader {
             dialect,
             limits: &self.services.config.limits,
             kb: &reviser.snapshot().kb,
         });
         let outcome =
-            change.map_err(Problem::from).and_then(|change| reviser.submit(change, request));
+            change.map_err(Problem::from).and_then(|change| reviser.submit(change, &request));
         match &outcome {
             Ok(_) if reviser.snapshot().version > Version(0) => self.admit(&reviser),
             Err(problem)

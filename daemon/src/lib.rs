@@ -3,6 +3,7 @@
 //! This library exists for the binary, its tests and its benchmarks, and promises no stable API.
 //! A configurator links `revisor-rules`.
 
+mod address;
 pub mod api;
 pub mod cli;
 pub mod config;
@@ -24,4 +25,5 @@ pub mod services;
 pub mod store;
 mod sync;
 mod telemetry;
+mod threads;
 mod tokens;

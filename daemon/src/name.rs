@@ -6,7 +6,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use revisor_rules::Fault;
-use revisor_rules::spelling::{quoted, tidy};
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::tidy;
 use serde::{Deserialize, Serialize};
 
 #[derive(

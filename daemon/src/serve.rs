@@ -1,57 +1,25 @@
 //! Starts the daemon, and stops it cleanly.
 
 use std::io::Write;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sd_notify::NotifyState;
-use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
+use crate::address::Address;
 use crate::config::{Config, Sources};
 use crate::kbs::Kbs;
-use crate::policies::Policies;
-use crate::services::{STACK, Services};
+use crate::policies::{Policies, reload};
+use crate::services::Services;
 use crate::tokens::Tokens;
 use crate::{files, http, inbox, telemetry};
 
 /// How long a stop waits for the requests under way.
 const DRAIN: Duration = Duration::from_secs(10);
-
-/// How a client on this machine reaches the daemon. It lies in the data folder while that runs.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Address {
-    pub url: String,
-    pub cert: Option<PathBuf>,
-}
-
-impl Address {
-    pub fn path(data: &Path) -> PathBuf {
-        data.join("address.json")
-    }
-
-    fn of(mut bound: SocketAddr, config: &Config) -> anyhow::Result<Self> {
-        if bound.ip().is_unspecified() {
-            bound.set_ip(if bound.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
-        }
-        let cert = config.tls.as_ref().map(|tls| std::path::absolute(&tls.cert)).transpose()?;
-        Ok(Self {
-            url: format!("{}://{bound}", if cert.is_some() { "https" } else { "http" }),
-            cert,
-        })
-    }
-}
 
 /// Everything that can be checked without touching the data folder or the port.
 pub fn check(sources: &Sources) -> anyhow::Result<Config> {
@@ -60,11 +28,6 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
     config.tls.as_ref().map(http::server::acceptor).transpose()?;
     crate::logging::filter(&config.log)?;
     Ok(config)
-}
-
-pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    crate::memory::keep_small();
-    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK).build()
 }
 
 pub struct Daemon {
@@ -105,7 +68,7 @@ impl Daemon {
         let server = tokio::spawn(http::server::serve(listener, tls, router, kbs.services.clone()));
         let loading = kbs.clone();
         tokio::task::spawn_blocking(move || loading.load()).await??;
-        tokio::spawn(reload_policies(sources, kbs.services.clone(), hangup));
+        tokio::spawn(reload::run(sources, kbs.services.clone(), hangup));
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(Duration::from_secs(5)).await;
@@ -143,62 +106,4 @@ impl Daemon {
         services.store.close();
         tracing::info!(is_drained, "stopped");
     }
-}
-
-/// Reads the policies again on SIGHUP, and when the configuration or a policy file changes.
-async fn reload_policies(sources: Sources, services: Arc<Services>, mut hangup: Signal) {
-    let (stirred, mut watched, mut _watcher) = (Arc::new(Notify::new()), Vec::new(), None);
-    loop {
-        let files: Vec<PathBuf> =
-            services.policies.borrow().files().chain(sources.config.clone()).collect();
-        if files != watched {
-            (_watcher, watched) = (watch_folders(&files, stirred.clone()), files);
-        }
-        tokio::select! {
-            _ = hangup.recv() => {}
-            // An editor empties a file before it fills it, and an empty policy is a valid one.
-            () = stirred.notified() => tokio::time::sleep(Duration::from_millis(200)).await,
-            () = tokio::time::sleep(Duration::from_secs(30)), if !watched.is_empty() => {}
-        }
-        let old = services.policies.borrow().clone();
-        let new = sources
-            .load()
-            .and_then(|config| Policies::load(&config))
-            .unwrap_or_else(|error| old.with_error(format!("{error:#}")));
-        if new != *old {
-            match &new.error {
-                Some(error) => {
-                    tracing::error!(error, "the policies cannot be read; the old ones stay")
-                }
-                None => tracing::info!("the policies were read again"),
-            }
-            services.policies.send_replace(Arc::new(new));
-        }
-    }
-}
-
-/// A file that is replaced by a rename would end a watch on the file itself.
-fn watch_folders(files: &[PathBuf], stirred: Arc<Notify>) -> Option<RecommendedWatcher> {
-    let names: Vec<_> = files
-        .iter()
-        .filter_map(|file| file.file_name())
-        .chain(["..data".as_ref()])
-        .map(ToOwned::to_owned)
-        .collect();
-    let on_event = move |event: notify::Result<notify::Event>| {
-        if event.is_ok_and(|event| {
-            event.paths.iter().any(|path| names.iter().any(|name| path.ends_with(name)))
-        }) {
-            stirred.notify_one();
-        }
-    };
-    let mut watcher = RecommendedWatcher::new(
-        on_event,
-        notify::Config::default().with_event_kinds(EventKindMask::CORE),
-    )
-    .ok()?;
-    for file in files.iter().filter_map(|file| std::path::absolute(file).ok()) {
-        _ = watcher.watch(file.parent()?, RecursiveMode::NonRecursive);
-    }
-    Some(watcher)
 }

@@ -10,9 +10,6 @@ use crate::policies::Policies;
 use crate::prolog::Scryer;
 use crate::store::Store;
 
-/// Compiling and asking a plan recurse once for each attribute.
-pub const STACK: usize = 16 << 20;
-
 pub struct Services {
     pub config: Config,
     pub store: Store,
@@ -29,11 +26,7 @@ pub struct Services {
 impl Services {
     pub fn open(config: Config) -> anyhow::Result<Self> {
         let policies = Policies::load(&config)?;
-        let background = rayon::ThreadPoolBuilder::new()
-            .thread_name(|_| "background".into())
-            .stack_size(STACK)
-            .start_handler(|_| yield_to_queries())
-            .build()?;
+        let background = crate::threads::background()?;
         Ok(Self {
             store: Store::open(&store_path(&config.data), config.limits.reserve)?,
             policies: watch::Sender::new(Arc::new(policies)),
@@ -53,15 +46,4 @@ impl Services {
     pub async fn stopped(&self) {
         _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
     }
-}
-
-/// Lowers the priority of the calling thread, and of those that it starts.
-pub fn yield_to_queries() {
-    let now = rustix::process::getpriority_process(None).unwrap_or(0);
-    _ = rustix::process::setpriority_process(None, now.max(10));
-}
-
-/// Gives rayon's shared threads the stack that a plan needs.
-pub fn size_shared_threads() {
-    _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::spelling::{quoted, quoted_list};
-use crate::{AttributeId, Fault, Kb, Table, ValueId};
+use crate::quote::{quoted, quoted_list};
+use crate::{Attribute, AttributeId, Fault, Kb, Table, ValueId};
 
 /// Stands for a text that is not in the domain. No set holds it, so nothing fits.
 pub(crate) const UNKNOWN: ValueId = ValueId(u32::MAX);
@@ -22,6 +22,13 @@ pub struct Unknown {
     pub nearest: Option<String>,
 }
 
+impl Unknown {
+    pub(crate) fn new(attribute: &Attribute, text: &str) -> Self {
+        let nearest = attribute.nearest(text).map(str::to_owned);
+        Self { attribute: attribute.name().into(), value: text.into(), nearest }
+    }
+}
+
 impl Choices {
     pub fn none(kb: &Kb) -> Self {
         Self(vec![None; kb.attribute_count()])
@@ -37,12 +44,7 @@ impl Choices {
             let id = kb.find_attribute(name)?;
             let attribute = kb.attribute(id);
             let value = attribute.find(text).unwrap_or_else(|| {
-                let nearest = attribute.nearest(text).map(str::to_owned);
-                unknown.push(Unknown {
-                    attribute: attribute.name().into(),
-                    value: text.into(),
-                    nearest,
-                });
+                unknown.push(Unknown::new(attribute, text));
                 UNKNOWN
             });
             if choices.0[id.index()].replace(value).is_some_and(|other| other != value) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::spelling::quoted;
+use crate::quote::quoted;
 use crate::{AttributeId, Baseline, Difference, Kb, Rows, Rule, Schema, Table, ValueId, ValueSet};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::spelling::{self, fold, quoted, tidy};
+use crate::quote::quoted;
+use crate::spelling::{self, fold, tidy};
 use crate::{Attribute, AttributeId, Cost, Fault, Schema, Table, ValueId, ValueSet};
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
@@ -90,6 +91,11 @@ impl Kb {
 
     pub fn cost(&self, table: &Table) -> Cost {
         Cost::new(table.baseline().cost, table.tally().cost(self.combinations(table)))
+    }
+
+    /// The cost of checking a whole variant.
+    pub fn total_cost(&self) -> f64 {
+        self.tables().map(|table| self.cost(table).current).sum()
     }
 
     /// Whether the two descend from one another by changes of rows and rules alone.

@@ -32,6 +32,7 @@ mod kb;
 mod limits;
 pub mod plan;
 pub mod quality;
+pub mod quote;
 mod rows;
 mod rule;
 mod schema;

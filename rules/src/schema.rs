@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::spelling::{fold, quoted, tidy};
+use crate::quote::quoted;
+use crate::spelling::{fold, tidy};
 use crate::{Fault, Faults};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

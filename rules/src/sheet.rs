@@ -6,6 +6,9 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
+use crate::cell::parse_name;
+use crate::{Fault, Faults};
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sheet {
     /// The name by which messages call it.
@@ -142,6 +145,36 @@ impl Sheet {
         let mut columns = (0..width).cycle();
         self.cells.retain(|_| columns.next() != Some(index));
         (self.columns.remove(index), places)
+    }
+
+    /// Refuses the first cells whose text has a fault. `fault_of` takes a column and a text's place.
+    pub(crate) fn check_cells(
+        &self,
+        fault_of: impl Fn(usize, usize) -> Option<Fault>,
+    ) -> Result<(), Faults> {
+        let is_sound = |(place, column): (usize, &Column)| {
+            (0..column.texts.len()).all(|text| fault_of(place, text).is_none())
+        };
+        if self.columns.iter().enumerate().all(is_sound) {
+            return Ok(());
+        }
+        let mut faults = Faults::default();
+        for (number, cells) in self.rows() {
+            for (place, (column, text)) in self.columns.iter().zip(cells).enumerate() {
+                if let Some(fault) = fault_of(place, *text as usize) {
+                    faults.push(fault.row(number.into()).column(&parse_name(&column.name)));
+                }
+            }
+            if faults.is_full() {
+                break;
+            }
+        }
+        Err(faults.in_file(self.file.as_deref()))
+    }
+
+    /// A fault of the sheet as a whole.
+    pub(crate) fn refusal(&self, fault: Fault) -> Faults {
+        Faults::from(fault).in_file(self.file.as_deref())
     }
 
     /// Each row's number and cells.

@@ -100,7 +100,7 @@ pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let likeness = |other: &str| strsim::normalized_damerau_levenshtein(&text, &head(other));
     let scored = candidates.into_iter().take(20_000).map(|other| (likeness(other), other));
     let best = scored.min_by(|a, b| b.0.total_cmp(&a.0));
-    best.filter(|(likeness, _)| *likeness >= 0.5).map(|(_, other)| other)
+    best.filter(|(likeness, _)| *likeness > 0.5).map(|(_, other)| other)
 }
 
 /// The order that a person expects: `2kW` before `10kW`, and letter case last.
@@ -133,23 +133,4 @@ fn next_token(text: &mut &str, signed: bool) -> (char, f64) {
     let number = text[..end].parse().expect("digits make a number");
     *text = &text[end..];
     ('0', number)
-}
-
-/// A user's text as it appears in a message: in backticks, on one line, and not too long.
-pub fn quoted(text: &str) -> String {
-    let mut shown = String::from("`");
-    for c in text.chars().take(80) {
-        if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown + if text.chars().nth(80).is_some() { "…`" } else { "`" }
-}
-
-/// Several texts for a message, of which the first few are spelled out.
-pub fn quoted_list<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
-    let mut texts = texts.into_iter();
-    let shown: Vec<String> = texts.by_ref().take(12).map(|text| quoted(text.as_ref())).collect();
-    match texts.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::induce::{self, Effort, Induced, Problem, Watch};
-use crate::spelling::quoted;
+use crate::quote::quoted;
 use crate::{AttributeId, Baseline, Kb, Rows, Rule, Table, ValueId, ValueSet, filter};
 
 /// How rules are induced. Whatever the algorithm returns is proven before it is used.

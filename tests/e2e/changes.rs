@@ -3,6 +3,7 @@
 use revisor_harness::{rows_of_text, wait_for};
 use serde_json::json;
 
+use crate::workbooks::zip;
 use crate::{assert_has, import, lines, setup, values, with_table};
 
 #[test]
@@ -169,4 +170,54 @@ fn a_refused_first_file_makes_no_kb() {
     daemon.send("POST", "kb/examples", "a,b\nx,").refused(422);
     daemon.post("kb/examples?dry_run=true", "a,b\nx,p");
     assert_eq!(daemon.get("/v1/kbs")["kbs"], json!([]));
+}
+
+#[test]
+fn a_hold_is_a_no_even_in_a_dry_run_and_names_the_commands_that_settle_it() {
+    let daemon = setup().start();
+    daemon.write("rows.csv", lines("a,b x|y,p"));
+    daemon.cli(&["add", "my kb", "rows.csv", "--dry-run"]).exits(0);
+    daemon.cli(&["add", "my kb", "rows.csv"]).exits(0);
+    let dry = daemon.cli(&["withdraw", "my kb", "rows.csv", "--dry-run"]).exits(1);
+    assert_has(&dry, &["would be held, because it would withdraw 2 of the 2 rows"]);
+    let held = daemon.cli(&["withdraw", "my kb", "rows.csv"]).exits(1);
+    assert_has(&held, &["`revisor approve 'my kb' 1`", "`revisor reject 'my kb' 1`"]);
+}
+
+#[test]
+fn a_new_kb_whose_name_is_near_another_says_so() {
+    let daemon = setup().start();
+    let notes = |kb: &str| daemon.post(&format!("{kb}/examples"), lines("a x"))["notes"].clone();
+    assert_eq!(
+        [notes("transmitters"), notes("k1"), notes("k2")],
+        [json!([]), json!([]), json!([])]
+    );
+    assert_eq!(
+        notes("transmiters"),
+        json!(["`transmiters` is a new kb; did you mean `transmitters`?"])
+    );
+    assert_eq!(notes("transmiters"), json!([]));
+}
+
+#[test]
+fn a_zip_gives_what_its_folder_does() {
+    let daemon = setup().start();
+    let files: [(_, &[u8]); 3] = [
+        ("range/one.csv", b"a\nx\ny"),
+        ("range/old/one.csv", b"a\nz"),
+        ("range/old/two.csv", b"a\nx"),
+    ];
+    assert_eq!(daemon.post("kb/import", zip(&files))["variants"], "2");
+    files.iter().for_each(|(name, content)| _ = daemon.write(name, content));
+    assert_eq!(daemon.cli(&["import", "kb", "range", "--json"]).json()["changed"], false);
+}
+
+#[test]
+fn no_route_that_acts_passes_over_a_dry_run() {
+    let daemon = with_table(setup(), "a x");
+    for route in ["pause", "resume", "strong-update", "rollback", "held/1/approve", "held/1/reject"]
+    {
+        daemon.send("POST", &format!("kb/{route}?dry_run=true"), "").refused(400);
+    }
+    daemon.send("DELETE", "kb/strong-update?dry_run=true", "").refused(400);
 }

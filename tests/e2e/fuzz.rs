@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use revisor::intake::folder::read_schema;
+use revisor::intake::read_schema;
 use revisor::store::{Content, Kind, Record, State};
 use revisor_rules::export::{Export, Format};
 use revisor_rules::induce::{Effort, Watch};

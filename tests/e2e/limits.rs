@@ -187,3 +187,15 @@ fn too_many_waiting_writes_or_uploads_get_429_while_queries_go_on() {
         "{statuses:?}"
     );
 }
+
+#[test]
+fn a_connection_is_said_to_close_exactly_when_its_body_was_not_read() {
+    let daemon = with_table(setup(), "a x");
+    let closes =
+        |path: &str, body: &str| daemon.send("POST", path, body).headers.contains_key("connection");
+    let large = format!("{}{{}}", " ".repeat(1 << 18));
+    assert!(closes("kb/evaluation?limit=99999", &large) && closes("kb/pause", &large));
+    assert!(
+        !closes("kb/options", &large) && !closes("kb/options", "{") && !closes("none/pause", "")
+    );
+}

@@ -54,7 +54,8 @@ fn copy_folder(from: &Path, to: &Path) {
 fn a_backup_made_while_serving_restores_everything_under_a_new_epoch() {
     let (mut daemon, restored) = (furnished(), setup());
     let path = restored.root.path().join("backup.jsonl");
-    daemon.cli(&["backup", path.to_str().unwrap()]).exits(0);
+    let written = daemon.cli(&["backup", path.to_str().unwrap(), "--json"]).json();
+    assert_eq!(written["records"], daemon.get("/v1/verify")["records"]);
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(
         [

@@ -1,12 +1,11 @@
-//! Receipts, held changes and history.
+//! Receipts and held changes.
 
 use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use revisor_policies::Trigger;
-use revisor_rules::quality::{Finding, Score};
+use revisor_rules::quality::Finding;
 use revisor_rules::{Fate, Kb, Table};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -115,42 +114,6 @@ pub struct TableRecord {
     pub after: Option<TableFigures>,
 }
 
-/// One entry of the log.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct VersionRecord {
-    pub version: Version,
-    #[schema(value_type = String)]
-    pub time: Timestamp,
-    pub cause: Cause,
-    #[serde(flatten)]
-    pub origin: Origin,
-    /// What set a strong update off.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trigger: Option<Trigger>,
-    /// How long a strong update took.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seconds: Option<f64>,
-    /// The version that a rollback went back to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub restored: Option<Version>,
-    /// The held change that an operator approved.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub approved: Option<u64>,
-    pub variants: Count,
-    pub gained: Count,
-    pub lost: Count,
-    pub tables: Vec<TableRecord>,
-    /// Against the gold standard, if there is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub score: Option<Score>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Versions {
-    /// The newest first.
-    pub versions: Vec<VersionRecord>,
-}
-
 /// An added row that no legal variant uses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Blocked {
@@ -211,58 +174,4 @@ pub struct HeldList {
 pub enum Outcome {
     Held(Box<Held>),
     Applied(Box<Receipt>),
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Rollback {
-    pub version: Version,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Diff {
-    pub from: Version,
-    pub to: Version,
-    pub gained: Count,
-    pub lost: Count,
-    pub schema_changed: bool,
-    pub tables: Vec<TableDiff>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct TableDiff {
-    pub name: Arc<str>,
-    pub fate: Fate,
-    pub added: RowsAsRules,
-    pub withdrawn: RowsAsRules,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct RowsAsRules {
-    pub columns: Vec<String>,
-    pub rows: Count,
-    pub rules: Vec<Vec<Vec<String>>>,
-}
-
-/// For each table whose columns were all given, the version that brought its row.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Provenance {
-    pub version: Version,
-    pub rows: Vec<RowProvenance>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct RowProvenance {
-    pub table: String,
-    /// Absent if the row is not legal.
-    pub brought_by: Option<VersionRecord>,
-}
-
-/// What `verify` read, and what it found damaged.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct Verdict {
-    pub kbs: usize,
-    pub versions: u64,
-    pub records: u64,
-    pub damage: Vec<String>,
 }

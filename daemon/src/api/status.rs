@@ -1,4 +1,4 @@
-//! The state of a kb.
+//! The state of the kbs and of the store.
 
 use jiff::Timestamp;
 use revisor_policies::{Trigger, Wait};
@@ -126,4 +126,13 @@ pub struct Rejection {
     pub source: Source,
     pub file: Option<String>,
     pub detail: String,
+}
+
+/// What `verify` read, and what it found damaged.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Verdict {
+    pub kbs: usize,
+    pub versions: u64,
+    pub records: u64,
+    pub damage: Vec<String>,
 }

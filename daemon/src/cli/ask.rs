@@ -5,15 +5,15 @@ use std::path::Path;
 
 use anyhow::ensure;
 use revisor_rules::cell::{self, Cell, parse_name};
-use revisor_rules::spelling::quoted;
+use revisor_rules::quote::quoted;
 use revisor_rules::{Fault, Kb};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::Done;
 use super::args::{Common, Question};
-use super::change::{sending_limits, upload};
 use super::client::Route;
+use super::input::{sending_limits, upload};
 use super::print::{self, Batch, Show};
 use crate::api::{Legality, Page, Problem};
 use crate::intake::{Dialect, Reader};

@@ -12,9 +12,9 @@ use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, http};
 
 use super::args::Common;
+use crate::address::Address;
 use crate::api::Problem;
 use crate::config::DEFAULT_DATA;
-use crate::serve::Address;
 use crate::tokens::{self, READ_TOKEN, TOKEN};
 
 pub struct Client {

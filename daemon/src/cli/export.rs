@@ -4,29 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use revisor_rules::export::Format;
-use revisor_rules::induce::{Effort, Watch};
+use revisor_rules::induce::Effort;
 
 use super::args::{Common, Output};
-use super::change::with_progress;
 use super::client::Route;
+use super::input::load;
 use super::{Done, print};
 use crate::api::{Problem, RulesParams, Status, VersionParams};
-use crate::config::Sources;
-use crate::intake::Dialect;
-use crate::intake::folder::{Folder, SCHEMA};
-use crate::store::State;
-
-/// A file or folder as a kb, within the limits that the environment sets.
-pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
-    let (limits, watch) = (Sources::limits()?, Watch::default());
-    let folder = Folder::open(path, &limits)?;
-    let (state, notes) = with_progress(
-        || folder.state(dialect, &limits, effort, &watch),
-        || Some(("inducing", watch.progress())),
-    )?;
-    notes.iter().for_each(|note| eprintln!("note: {note}"));
-    Ok(state)
-}
+use crate::intake::{Dialect, SCHEMA};
 
 impl Output {
     fn params(&self, common: &Common) -> RulesParams {
@@ -48,11 +33,7 @@ impl Output {
             self.rules.format.is_none_or(|format| format == Format::Csv),
             "--out writes CSV; redirect the output for another format"
         );
-        ensure!(
-            std::fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none()),
-            "{} is not empty",
-            dir.display()
-        );
+        ensure!(crate::files::is_vacant(dir), "{} is not empty", dir.display());
         let csv = |table: &String| {
             let params = RulesParams {
                 format: Some(Format::Csv),

@@ -6,7 +6,9 @@ mod change;
 mod client;
 mod demo;
 mod export;
+mod input;
 mod print;
+mod progress;
 mod quality;
 mod simulate;
 mod store;
@@ -51,7 +53,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, common: &Common) -> Done {
     if !matches!(command, Command::Induce { .. } | Command::ScryerCheck { .. }) {
-        crate::services::size_shared_threads();
+        crate::threads::size_shared_threads();
     }
     let client = || common.client();
     let act = |kb: &str, path: &str| {
@@ -150,7 +152,7 @@ fn run_daemon(sources: Sources, only_check: bool) -> Done {
         return print::bytes(b"The configuration and the policies are valid.\n");
     }
     crate::logging::start(&config.log)?;
-    let runtime = serve::runtime()?;
+    let runtime = crate::threads::runtime()?;
     let served = runtime.block_on(async {
         let mut daemon = serve::Daemon::start(sources, config).await?;
         daemon.signalled().await;

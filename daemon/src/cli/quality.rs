@@ -5,19 +5,15 @@ use std::path::Path;
 use revisor_rules::cell;
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Planner;
-use revisor_rules::quality::{self, Check, Comparison, Gold};
+use revisor_rules::quality::{self, Check, Comparison};
 
 use super::Done;
 use super::args::{Common, EvaluateArgs, Subject};
-use super::change::{sending_limits, upload};
 use super::client::Route;
-use super::export::load;
-use crate::api::{
-    EvaluateParams, Evaluation, Expected, Lint, Problem, Review, ReviewParams, Version,
-};
+use super::input::{load, upload, zipped};
+use crate::api::{EvaluateParams, Evaluation, Lint, Problem, Review, ReviewParams, Version};
 use crate::config::Sources;
 use crate::intake::Reader;
-use crate::intake::folder::Folder;
 use crate::reviser::Snapshot;
 
 impl Subject {
@@ -32,7 +28,7 @@ impl Subject {
 
     fn offline(&self, common: &Common) -> anyhow::Result<Option<Snapshot>> {
         let Some(path) = self.path(common) else { return Ok(None) };
-        let state = load(path, &self.dialect, Effort::Fast)?;
+        let state = load(path, &self.dialect, Effort::Default)?;
         Ok(Some(
             Snapshot::new(Version(0), state, &mut Planner::new(Sources::limits()?.kb.plan_nodes))
                 .map_err(Problem::from)?,
@@ -53,7 +49,7 @@ pub fn evaluate(
             None => common.client()?.call(
                 "POST",
                 Route::of(&subject.kb, "comparison").with(dialect),
-                &Folder::open(path, &sending_limits())?.to_zip()?,
+                &zipped(path)?,
             )?,
         };
         return common.show(&comparison);
@@ -76,10 +72,9 @@ pub fn evaluate(
         }
         (Some(snapshot), cases) => {
             let limits = Sources::limits()?;
+            let reader = Reader { dialect, limits: &limits, kb: &snapshot.kb };
             let read = |(name, bytes): (Option<String>, Vec<u8>)| {
-                let sheet = Reader { dialect, limits: &limits, kb: &snapshot.kb }
-                    .read(name.as_deref(), &bytes)?;
-                Gold::read(sheet, &snapshot.kb, expect.map(|expected| expected == Expected::Legal))
+                reader.cases(name.as_deref(), &bytes, *expect)
             };
             snapshot.evaluate(
                 cases.map(read).transpose().map_err(Problem::from)?,
@@ -122,9 +117,8 @@ pub fn review(
 
 /// A folder for each table, laid out as in a kb's inbox.
 fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
-    let is_free = std::fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none());
     anyhow::ensure!(
-        is_free,
+        crate::files::is_vacant(dir),
         "{} is not empty, and may hold proposals that somebody has edited",
         dir.display()
     );

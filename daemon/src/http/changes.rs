@@ -1,32 +1,29 @@
 //! Everything that changes what is legal.
 
 use axum::body::Body;
-use axum::extract::Path;
-use axum::extract::rejection::PathRejection;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use revisor_rules::Faults;
 use utoipa_axum::routes;
 
 use super::access::{Kb, KbName, Operator};
-use super::input::{FileParams, Params};
+use super::params::{FileParams, HeldId, Params};
 use super::{Answer, App, Routes, State, json};
 use crate::api::{
     ChangeParams, Code, Evaluation, Held, HeldList, NoParams, Origin, Outcome, Problem, Receipt,
     Rollback, Source, Status,
 };
-use crate::intake::folder::{Folder, read_schema};
-use crate::intake::{Dialect, Reader};
+use crate::intake::folder::Folder;
+use crate::intake::{Dialect, Reader, read_schema};
 use crate::name::Name;
-use crate::reviser::{Change, Request, Reviser};
+use crate::reviser::{Change, Request};
 
 pub fn routes() -> Routes {
-    let routes = Routes::new()
+    Routes::new()
         .routes(routes!(examples))
         .routes(routes!(import))
         .routes(routes!(declare))
-        .routes(routes!(gold));
-    routes
+        .routes(routes!(gold))
         .routes(routes!(remove))
         .routes(routes!(rollback))
         .routes(routes!(held))
@@ -68,7 +65,7 @@ impl App {
         let (name, kbs, body) = (kb.clone(), self.kbs.clone(), self.read_file(body).await?);
         let submit = move || {
             let request = params.request(Origin::of(source, params.file.clone(), &body));
-            kbs.submit(&kb, &dialect, &request, |reader| read(reader, params, &body))
+            kbs.submit(&kb, &dialect, request, |reader| read(reader, params, &body))
         };
         self.writes.run_for(&name, submit).await
     }
@@ -198,12 +195,8 @@ async fn rollback(
     body: Body,
 ) -> Answer {
     let Rollback { version } = app.read_query(body).await?.json()?;
-    app.writes
-        .run_for(&kb.name.clone(), move || {
-            kb.submit(Change::Rollback(version), &Origin::from(source).into())
-                .and_then(|_| json(&kb.status()))
-        })
-        .await
+    let request = Origin::from(source).into();
+    app.operate(kb, move |kb| kb.submit(Change::Rollback(version), &request).map(drop)).await
 }
 
 /// The changes that wait for an operator.
@@ -212,31 +205,28 @@ async fn held(app: State, Kb(kb): Kb) -> Answer {
     app.reports.run(move || json(&HeldList { held: kb.held()? })).await
 }
 
-type HeldPath = Result<Path<(String, u64)>, PathRejection>;
-
-async fn settle(
-    app: &App,
-    Kb(kb): Kb,
-    path: HeldPath,
-    verdict: fn(&Reviser, u64) -> Result<(), Problem>,
-) -> Answer {
-    let Path((_, id)) =
-        path.map_err(|_| Code::NotFound.because("a held change is named by its number"))?;
-    app.writes
-        .run_for(&kb.name.clone(), move || verdict(&kb, id).and_then(|()| json(&kb.status())))
-        .await
-}
-
 /// Works a held change out again against the current version, and applies it.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/approve", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
-async fn approve(app: State, _: Operator, kb: Kb, _: Params<NoParams>, path: HeldPath) -> Answer {
-    settle(&app, kb, path, Reviser::approve).await
+async fn approve(
+    app: State,
+    _: Operator,
+    Kb(kb): Kb,
+    _: Params<NoParams>,
+    HeldId(id): HeldId,
+) -> Answer {
+    app.operate(kb, move |kb| kb.approve(id)).await
 }
 
 /// Drops a held change.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/reject", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
-async fn reject(app: State, _: Operator, kb: Kb, _: Params<NoParams>, path: HeldPath) -> Answer {
-    settle(&app, kb, path, Reviser::reject).await
+async fn reject(
+    app: State,
+    _: Operator,
+    Kb(kb): Kb,
+    _: Params<NoParams>,
+    HeldId(id): HeldId,
+) -> Answer {
+    app.operate(kb, move |kb| kb.reject(id)).await
 }

@@ -9,8 +9,7 @@ use revisor_rules::induce::Effort;
 use utoipa_axum::routes;
 
 use super::access::Kb;
-use super::input::Params;
-use super::queries::page_size;
+use super::params::{Params, page_size};
 use super::{Answer, Routes, State, json, typed};
 use crate::api::{
     ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, Version,
@@ -19,9 +18,13 @@ use crate::api::{
 use crate::reviser::Printed;
 
 pub fn routes() -> Routes {
-    let routes =
-        Routes::new().routes(routes!(rules)).routes(routes!(schema)).routes(routes!(versions));
-    routes.routes(routes!(diff)).routes(routes!(provenance)).routes(routes!(log))
+    Routes::new()
+        .routes(routes!(rules))
+        .routes(routes!(schema))
+        .routes(routes!(versions))
+        .routes(routes!(diff))
+        .routes(routes!(provenance))
+        .routes(routes!(log))
 }
 
 /// The rules, with an ETag of their content. The header `Revisor-Version` names their version.

@@ -1,14 +1,13 @@
 //! Tests of a kb. None of them changes it.
 
 use axum::body::Body;
-use revisor_rules::quality::{self, Comparison, Gold};
+use revisor_rules::quality::{self, Comparison};
 use utoipa_axum::routes;
 
 use super::access::{Kb, Operator};
-use super::input::{FileParams, Params};
-use super::queries::page_size;
+use super::params::{FileParams, Params, page_size};
 use super::{Answer, Routes, State, json};
-use crate::api::{EvaluateParams, Evaluation, Expected, Lint, NoParams, Review, ReviewParams};
+use crate::api::{EvaluateParams, Evaluation, Lint, NoParams, Review, ReviewParams};
 use crate::intake::folder::Folder;
 use crate::intake::{Dialect, Reader};
 
@@ -44,13 +43,8 @@ async fn evaluate(
     );
     let evaluate = move || {
         let snapshot = kb.snapshot();
-        let sheet = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb }
-            .read(params.file.as_deref(), &body)?;
-        let cases = Gold::read(
-            sheet,
-            &snapshot.kb,
-            params.expect.map(|expected| expected == Expected::Legal),
-        )?;
+        let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
+        let cases = reader.cases(params.file.as_deref(), &body, params.expect)?;
         json(&snapshot.evaluate(Some(cases), most, &limits.kb)?)
     };
     app.reports.run(evaluate).await

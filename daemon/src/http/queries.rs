@@ -6,10 +6,11 @@ use axum::body::Body;
 use utoipa_axum::routes;
 
 use super::access::{Kb, Visitor};
-use super::input::{Params, Upload};
+use super::params::{Params, page_size};
+use super::upload::Upload;
 use super::{Answer, App, Routes, State, json};
 use crate::api::{
-    Attributes, CheckQuery, ChoicesQuery, Code, Completion, Explanation, Legality, OptionsShape,
+    Attributes, CheckQuery, ChoicesQuery, Completion, Explanation, Legality, OptionsShape,
     Overview, Page, Status, StatusParams, Version,
 };
 use crate::reviser::{Reviser, Snapshot};
@@ -19,13 +20,15 @@ const QUICK_NODES: usize = 20_000;
 const QUICK_BYTES: usize = 32 << 10;
 
 pub fn routes() -> Routes {
-    let routes = Routes::new()
+    Routes::new()
         .routes(routes!(overview))
         .routes(routes!(status))
         .routes(routes!(attributes))
         .routes(routes!(check))
-        .routes(routes!(options));
-    routes.routes(routes!(explain)).routes(routes!(complete)).routes(routes!(variants))
+        .routes(routes!(options))
+        .routes(routes!(explain))
+        .routes(routes!(complete))
+        .routes(routes!(variants))
 }
 
 /// The status of every kb.
@@ -118,16 +121,4 @@ async fn variants(app: State, Kb(kb): Kb, body: Body) -> Answer {
         json(&snapshot.variants(&query, page_size(query.limit, 100, most)?)?)
     };
     app.ask(&kb, body, usize::MAX, answer).await
-}
-
-pub fn page_size(
-    asked: Option<usize>,
-    usual: usize,
-    most: usize,
-) -> Result<usize, crate::api::Problem> {
-    match asked {
-        Some(size) if size > most => Err(Code::InvalidQuery
-            .because(format!("`limit` is {size}, and a page holds at most {most}"))),
-        size => Ok(size.unwrap_or(usual.min(most))),
-    }
 }

@@ -13,9 +13,10 @@ use super::{Answer, Routes, State, json, typed};
 use crate::api::{Code, Problem, Verdict};
 
 pub fn routes() -> Routes {
-    let routes =
-        Routes::new().routes(routes!(health)).routes(routes!(readiness)).routes(routes!(metrics));
-    routes
+    Routes::new()
+        .routes(routes!(health))
+        .routes(routes!(readiness))
+        .routes(routes!(metrics))
         .routes(routes!(openapi))
         .routes(routes!(console))
         .routes(routes!(backup))
@@ -54,7 +55,7 @@ async fn metrics(app: State, visitor: Result<Visitor, Problem>) -> Answer {
 /// This description.
 #[utoipa::path(get, path = "/openapi.json", tag = "system", responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
 async fn openapi(_: Visitor) -> Answer {
-    json(&super::description())
+    json(&super::openapi::description())
 }
 
 /// The console. It holds no data, so it also comes with a 401, and then asks for a token.

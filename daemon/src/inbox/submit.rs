@@ -1,13 +1,12 @@
 //! What an inbox file asks for, by its folder and its name.
 
-use revisor_rules::spelling::{fold, quoted, slips};
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::{fold, slips};
 use revisor_rules::{Action, Fault, Faults};
 
 use crate::api::{Outcome, Problem, Source};
-use crate::intake::folder::{SCHEMA, read_schema};
-use crate::intake::{Reader, is_table_file};
+use crate::intake::{Reader, SCHEMA, is_table_file, read_schema};
 use crate::kbs::Kbs;
-use crate::memory::HugePages;
 use crate::name::Name;
 use crate::reviser::{Change, Request};
 
@@ -16,10 +15,10 @@ pub fn submit(
     kbs: &Kbs,
     folder: &str,
     content: Result<Vec<u8>, Fault>,
-    request: &Request,
+    request: Request,
 ) -> Result<Outcome, Problem> {
-    let _pages = content.as_ref().ok().and_then(|bytes| HugePages::for_file(bytes.len() as u64));
-    let path = request.origin.file.as_deref();
+    let file = request.origin.file.clone();
+    let path = file.as_deref();
     let kb =
         match (folder, &content) {
             ("", Err(fault)) => Err(fault.clone()),

@@ -15,6 +15,7 @@ use super::signals::Signals;
 use super::{archive, submit};
 use crate::api::{Code, Origin, Source};
 use crate::kbs::Kbs;
+use crate::memory::HugePages;
 use crate::name::Name;
 use crate::reviser::{Handled, Request};
 use crate::store::{Batch, Key, Kind};
@@ -144,6 +145,7 @@ impl Tray {
             if let Some(wait) = sighting.retry.checked_duration_since(Instant::now()) {
                 return Ok(Some(wait));
             }
+            let _pages = HugePages::for_file(file.stamp.size);
             let content = match readiness(
                 &self.kbs.services.config,
                 inbox,
@@ -201,7 +203,7 @@ impl Tray {
         let key = self.key(&label(&file.path));
         let request =
             Request { file: key.clone().map(|key| (key, record.clone())), ..origin.into() };
-        let outcome = submit::submit(&self.kbs, &label(&self.folder), content, &request);
+        let outcome = submit::submit(&self.kbs, &label(&self.folder), content, request);
         if let Some((problem, sighting)) = outcome
             .as_ref()
             .err()

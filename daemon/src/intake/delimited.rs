@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use csv::ByteRecord;
 use rayon::prelude::*;
-use revisor_rules::spelling::{quoted, quoted_list};
+use revisor_rules::quote::{quoted, quoted_list};
 use revisor_rules::{Fault, Faults, Sheet};
 
 use super::Reader;
+use super::body::Body;
 use super::header::{Line, OPENING_ROWS};
-use super::layout::Body;
 use super::quotes::{self, Flaw};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";

@@ -8,19 +8,16 @@ use std::path::Path;
 use rayon::prelude::*;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
-use revisor_rules::spelling::quoted;
 use revisor_rules::{Draft, Fault, Faults, Kb, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{Dialect, Reader, decode, is_scratch_file, is_table_file};
+use super::{Dialect, Reader, SCHEMA, is_scratch_file, is_table_file, read_file, read_schema};
 use crate::api::Problem;
 use crate::config::Limits;
 use crate::name::Name;
 use crate::store::State;
-
-pub const SCHEMA: &str = "schema.toml";
 
 /// The files of a folder that matter, by name.
 pub struct Folder(Vec<(String, Vec<u8>)>);
@@ -43,18 +40,6 @@ fn matters(name: &str) -> bool {
 
 fn stem(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
-/// The name and content of a file within the size limit.
-pub fn read_file(path: &Path, limits: &Limits) -> io::Result<(String, Vec<u8>)> {
-    let located = |error: io::Error| {
-        io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
-    };
-    let (file, mut bytes) = (fs::File::open(path).map_err(located)?, Vec::new());
-    bytes.reserve(file.metadata()?.len().min(limits.file.0) as usize + 1);
-    // One byte more than the limit lets the reader refuse it.
-    file.take(limits.file.0 + 1).read_to_end(&mut bytes).map_err(located)?;
-    Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes))
 }
 
 impl Folder {
@@ -84,7 +69,7 @@ impl Folder {
         Ok(zip.finish()?.into_inner())
     }
 
-    /// Folders inside the zip are ignored, so it may hold the product's folder or its files.
+    /// The zip may hold the product's folder or its files. As on a disk, folders below that do not count.
     pub fn from_zip(bytes: &[u8], limits: &Limits) -> Result<Self, Fault> {
         let unreadable = |error: &dyn std::error::Error| {
             Fault::new(format!("the body is not a zip of a folder: {error}"))
@@ -99,14 +84,16 @@ impl Folder {
             if entry.is_file() && matters(&name) {
                 let mut bytes = Vec::new();
                 entry.take(room + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
-                let too_large =
-                    || Fault::new(format!("unpacked, it passes the limit of {}", limits.unpacked));
-                room = room.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
-                files.push((name, bytes));
+                room = room
+                    .checked_sub(bytes.len() as u64)
+                    .ok_or_else(|| limits.unpacks_too_large())?;
+                files.push((path.iter().count(), name, bytes));
             }
         }
         files.sort();
-        Ok(Self(files))
+        let top = files.first().map(|(depth, ..)| *depth);
+        let files = files.into_iter().filter(|(depth, ..)| Some(*depth) == top);
+        Ok(Self(files.map(|(_, name, bytes)| (name, bytes)).collect()))
     }
 
     /// The folder as a kb of its own, with induced rules, apart from any daemon, and the notes
@@ -172,20 +159,4 @@ impl Folder {
         }
         faults.or(product)
     }
-}
-
-pub fn read_schema(bytes: &[u8]) -> Result<Schema, Faults> {
-    let parse = || {
-        let text = decode(bytes, None)?;
-        toml::from_str(&text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            let fault = Fault::new(error.message()).row(super::text::line_at(&text, span.start));
-            match text.get(span).filter(|_| error.message().ends_with("expected a string")) {
-                Some(typed) => fault
-                    .hint(format!("values are text, so put {} in double quotes", quoted(typed))),
-                None => fault,
-            }
-        })
-    };
-    parse().map_err(|fault| Faults::from(fault).in_file(Some(SCHEMA)))
 }

@@ -1,7 +1,8 @@
 //! Which row is the header: below any title, and told apart from the rows by its names or its shape.
 
 use revisor_rules::cell::parse_name;
-use revisor_rules::spelling::{fold, quoted_list};
+use revisor_rules::quote::quoted_list;
+use revisor_rules::spelling::fold;
 use revisor_rules::{Column, Fault, Sheet};
 
 use super::Reader;

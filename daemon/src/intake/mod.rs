@@ -1,22 +1,26 @@
 //! Reads a table file as people save it. The inbox, HTTP and the CLI all come through here.
 
+mod body;
 mod delimited;
 pub mod folder;
 mod header;
 mod json;
-mod layout;
-mod ods;
 mod quotes;
+mod schema;
 mod text;
 mod workbook;
-mod xlsx;
 
+use std::fs;
+use std::io::{self, Read};
 use std::path::Path;
 
+use revisor_rules::quality::Gold;
 use revisor_rules::{Fault, Faults, Kb, Sheet};
 use serde::{Deserialize, Serialize};
 
+pub use self::schema::{SCHEMA, read_schema};
 pub use self::text::decode;
+use crate::api::Expected;
 use crate::config::Limits;
 
 /// Settles what a file leaves ambiguous.
@@ -83,6 +87,18 @@ pub fn is_scratch_file(name: &str) -> bool {
         || matches!(name.as_str(), "thumbs.db" | "desktop.ini")
 }
 
+/// The name and content of a file within the size limit.
+pub fn read_file(path: &Path, limits: &Limits) -> io::Result<(String, Vec<u8>)> {
+    let located = |error: io::Error| {
+        io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
+    };
+    let (file, mut bytes) = (fs::File::open(path).map_err(located)?, Vec::new());
+    bytes.reserve(file.metadata()?.len().min(limits.file.0) as usize + 1);
+    // One byte more than the limit lets the reader refuse it.
+    file.take(limits.file.0 + 1).read_to_end(&mut bytes).map_err(located)?;
+    Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes))
+}
+
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub dialect: &'a Dialect,
@@ -97,6 +113,16 @@ impl Reader<'_> {
             .sheet(name.and_then(Kind::of_name), bytes)
             .map_err(|faults| faults.in_file(name))?;
         Ok(Sheet { file: name.map(str::to_owned), ..sheet })
+    }
+
+    /// A file of cases for the kb. `expected` stands in for a column of that name.
+    pub fn cases(
+        self,
+        name: Option<&str>,
+        bytes: &[u8],
+        expected: Option<Expected>,
+    ) -> Result<Gold, Faults> {
+        Gold::read(self.read(name, bytes)?, self.kb, expected.map(|all| all == Expected::Legal))
     }
 
     fn sheet(self, kind: Option<Kind>, bytes: &[u8]) -> Result<Sheet, Faults> {

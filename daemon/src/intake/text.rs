@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use revisor_rules::Fault;
-use revisor_rules::spelling::quoted;
+use revisor_rules::quote::quoted;
 
 pub fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, Fault> {
     let named = |label: &str| {

@@ -109,7 +109,7 @@ pub fn child(parent: i32, memory: u64) -> anyhow::Result<()> {
             Some(rustix::process::getrlimit(resource).current.map_or(most, |now| now.min(most)));
         rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
     }
-    crate::services::yield_to_queries();
+    crate::threads::yield_to_queries();
     let mut wrong = None;
     solve(&io::read_to_string(io::stdin())?, sample::GOAL, |answer| {
         wrong.replace(answer).is_some()

@@ -1,18 +1,16 @@
-//! Puts a snapshot's answers into the words of the API.
+//! A snapshot's answers to a configurator, in the words of the API.
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
 use revisor_rules::plan::Planner;
-use revisor_rules::quality::{self, Gold, Linter, Verdicts};
-use revisor_rules::spelling::quoted;
-use revisor_rules::{AttributeId, Choices, Fault, Kb, Limits, Table, Unknown, ValueSet};
+use revisor_rules::quote::quoted;
+use revisor_rules::{AttributeId, Choices, Fault, Kb, Limits, Unknown, ValueSet};
 use serde::{Serialize, Serializer};
 
 use super::Snapshot;
 use crate::api::{
-    Attributes, CheckQuery, ChoicesQuery, Code, Completion, Count, Domain, Evaluation, Explanation,
-    Legality, Lint, OptionsOf, Page, Pairs, Problem, Review, Variant, invalid_query, scalar,
+    Attributes, CheckQuery, ChoicesQuery, Code, Completion, Count, Domain, Explanation, Legality,
+    OptionsOf, Page, Pairs, Problem, Variant, invalid_query, scalar,
 };
 
 /// Some values of some attributes, written straight from the dictionaries.
@@ -178,41 +176,5 @@ impl Snapshot {
         let variants = found.by_ref().take(limit).map(|variant| self.variant(&variant)).collect();
         let count = Count(self.plan.options(&self.kb, &choices).count);
         Ok(Page { version: self.version, count, variants, more: found.next().is_some(), unknown })
-    }
-
-    /// Against `cases` or, without them, the kb's own gold standard.
-    pub fn evaluate(
-        &self,
-        cases: Option<Gold>,
-        most: usize,
-        limits: &Limits,
-    ) -> Result<Evaluation, Problem> {
-        let verdicts = cases
-            .map(|gold| Verdicts::new(gold.into(), self.served()))
-            .or_else(|| self.verdicts.clone());
-        let verdicts = verdicts.ok_or_else(|| {
-            Code::NotFound
-                .because("the kb has no gold standard; give it one, or name a file of cases")
-        })?;
-        let report = verdicts.report(&self.kb, &mut Planner::new(limits.plan_nodes), most);
-        Ok(Evaluation { version: self.version, score: verdicts.score(), report })
-    }
-
-    pub fn lint(&self) -> Lint {
-        Lint { version: self.version, findings: Linter::findings(self.served()) }
-    }
-
-    pub fn review(&self, table: Option<&str>, most: usize) -> Result<Review, Problem> {
-        let tables: Vec<&Table> = match table {
-            Some(name) => vec![self.kb.find_table(name).map_err(invalid_query)?],
-            None => self.kb.tables().collect(),
-        };
-        Ok(Review {
-            version: self.version,
-            tables: tables
-                .into_par_iter()
-                .map(|table| quality::review(&self.kb, table, most))
-                .collect(),
-        })
     }
 }

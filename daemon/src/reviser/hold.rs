@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use revisor_rules::Fate;
-use revisor_rules::spelling::{self, quoted, quoted_list};
+use revisor_rules::quote::{quoted, quoted_list};
+use revisor_rules::spelling;
 use serde::{Deserialize, Serialize};
 
-use super::change::Proposal;
+use super::submit::Proposal;
 use super::{Change, Request, Reviser, Snapshot, Writer};
 use crate::api::{Cause, Code, Count, Held, Outcome, Problem, Receipt};
 use crate::store::{Batch, Kind, State};

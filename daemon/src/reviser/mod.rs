@@ -5,10 +5,13 @@ mod change;
 mod hold;
 mod past;
 mod publish;
+mod quality;
+mod receipt;
 mod schedule;
 mod snapshot;
 mod status;
 mod strong;
+mod submit;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -9,7 +9,7 @@ use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::Planner;
 use revisor_rules::{Fate, Inducer, InductionError, Table, TableChange};
 
-use super::change::table_record;
+use super::receipt::table_record;
 use super::{Reviser, Snapshot};
 use crate::api::{Cause, Code, Count, Failure, Problem, Source, Stage, VersionRecord};
 use crate::store::{Batch, Content};
@@ -111,9 +111,8 @@ impl Reviser {
         let (record, seconds) =
             (record(job, &current, &next, &due, started), started.elapsed().as_secs_f64());
         let (time, version) = (record.time, record.version);
-        let cost =
-            |kb: &revisor_rules::Kb| kb.tables().map(|table| kb.cost(table).current).sum::<f64>();
-        let (excess, before, after) = (start.figures().excess, cost(&start.kb), cost(&induced));
+        let (excess, before, after) =
+            (start.figures().excess, start.kb.total_cost(), induced.total_cost());
         self.commit_version(
             writer,
             Batch::default(),

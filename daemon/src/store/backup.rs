@@ -114,8 +114,11 @@ pub fn read(
 
 /// Builds a store from a backup, verifies it, and only then gives it the name `folder`.
 pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
-    let is_free = std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
-    ensure!(is_free, "{} exists already; restore into an empty data folder", folder.display());
+    ensure!(
+        crate::files::is_vacant(folder),
+        "{} exists already; restore into an empty data folder",
+        folder.display()
+    );
     let parent = folder.parent().context("the store has no folder around it")?;
     std::fs::create_dir_all(parent)?;
     let scratch = tempfile::Builder::new().prefix(".restoring-").tempdir_in(parent)?;

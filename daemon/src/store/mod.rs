@@ -3,6 +3,7 @@
 pub mod backup;
 mod checkpoint;
 mod disk;
+mod error;
 mod history;
 mod record;
 mod verify;
@@ -19,9 +20,9 @@ use serde::{Deserialize, Serialize};
 pub use self::checkpoint::Checkpointer;
 pub use self::disk::is_idle;
 use self::disk::{Disk, Writes};
+pub use self::error::StoreError;
 pub use self::history::{Content, Entry, Head, State};
 pub use self::record::{Key, Kind, Record};
-use crate::api::{Code, Problem};
 use crate::sync::Unpoisoned;
 
 /// The number of the layout of the folder, the keys and the records.
@@ -30,44 +31,6 @@ pub const FORMAT: u8 = 1;
 /// sled writes its index only when it opens, and a start reads the whole log since then. Opening it
 /// anew after so many commits keeps a start quick, even after a kill.
 const REOPEN_EVERY: u64 = 2048;
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("another revisor is using {}; stop it, or choose another data folder", .0.display())]
-    InUse(PathBuf),
-    #[error("{} is not a store of format {FORMAT}, and was left untouched; a newer revisor may have written it", .0.display())]
-    UnknownFormat(PathBuf),
-    #[error("the disk has {free} free, and the store needs {needed}")]
-    Full { free: ByteSize, needed: ByteSize },
-    #[error("the store is damaged: {0}")]
-    Damaged(String),
-    #[error("the store is closed")]
-    Closed,
-    #[error("the store failed: {0}")]
-    Io(String),
-}
-
-impl From<std::io::Error> for StoreError {
-    fn from(error: std::io::Error) -> Self {
-        Self::Io(error.to_string())
-    }
-}
-
-impl From<sled::Error> for StoreError {
-    fn from(error: sled::Error) -> Self {
-        match error {
-            sled::Error::Corruption { .. } => Self::Damaged(format!("sled says: {error}")),
-            other => Self::Io(other.to_string()),
-        }
-    }
-}
-
-impl From<StoreError> for Problem {
-    fn from(error: StoreError) -> Self {
-        if matches!(error, StoreError::Damaged(_)) { Code::Damaged } else { Code::StoreFailed }
-            .because(error)
-    }
-}
 
 /// What one commit does.
 #[derive(Default)]

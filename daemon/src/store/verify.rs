@@ -21,7 +21,8 @@ impl Store {
             self.all(&Vec::from_iter(Kind::ALL.into_iter().filter(|kind| *kind != Kind::Version)))?;
         let keys: BTreeSet<_> = records.iter().map(|record| &record.key).collect();
         for record in &records {
-            verdict.records += 1;
+            // A backup leaves out the store's own record, and the two should count alike.
+            verdict.records += u64::from(record.key.kind != Kind::Meta);
             note(record.value::<serde::de::IgnoredAny>().map(drop))?;
             if let (Kind::Checkpoint, Ok(checkpoint)) =
                 (record.key.kind, record.value::<Checkpoint>())

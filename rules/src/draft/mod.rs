@@ -1,6 +1,10 @@
 //! Works out what a file, a folder or a rollback would change. The kb it starts from is untouched.
 
+mod check;
+mod column;
+mod expand;
 mod read;
+mod revision;
 mod target;
 
 use std::sync::Arc;
@@ -9,14 +13,15 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::read::{doubtful, locate};
+pub(crate) use self::column::doubtful;
+pub use self::revision::{Fate, Revision, TableChange};
 use self::target::has_columns;
-use crate::induce::Watch;
-use crate::spelling::{fold, quoted, quoted_list};
+use crate::quote::quoted;
+use crate::spelling::fold;
 use crate::strong::Job;
 use crate::{
-    AttributeId, Difference, Edit, Fault, Faults, Inducer, InductionError, Kb, Limits, Rows,
-    Schema, Sheet, Table, ValueId, ValueSet,
+    AttributeId, Difference, Edit, Fault, Faults, Kb, Limits, Rows, Schema, Sheet, Table, ValueId,
+    ValueSet,
 };
 
 /// The table that the first examples of a kb make, when they name none.
@@ -35,40 +40,6 @@ pub enum Action {
 }
 
 crate::parse_by_name!(Action);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "lowercase")]
-pub enum Fate {
-    Created,
-    Revised,
-    /// It got other columns.
-    Reshaped,
-    Removed,
-}
-
-/// What a change does to one table.
-#[derive(Clone, Debug, PartialEq)]
-pub struct TableChange {
-    pub table: Arc<str>,
-    pub fate: Fate,
-    pub added: usize,
-    pub withdrawn: usize,
-}
-
-/// A finished draft.
-pub struct Revision {
-    pub kb: Kb,
-    /// They turn the kb that the draft began with into this one. None means that nothing changes.
-    pub edits: Vec<Edit>,
-    pub changes: Vec<TableChange>,
-    /// The tables whose rules were induced for it.
-    pub induced: Vec<Arc<str>>,
-    /// By attribute, the values that its domain gains.
-    pub new_values: IndexMap<String, Vec<String>>,
-    /// How the input was understood, where that was not to the letter.
-    pub notes: Vec<String>,
-}
 
 /// After an error, drop it.
 pub struct Draft {
@@ -213,46 +184,6 @@ impl Draft {
         self.edits.is_empty() && self.jobs.is_empty()
     }
 
-    /// The new kb alone, for a caller who stores no edits.
-    pub fn induced(mut self, inducer: Inducer, watch: &Watch) -> Result<Kb, InductionError> {
-        self.induce(inducer, watch).map(|_| self.kb)
-    }
-
-    /// Induces rules for the tables that are new or have other columns, and returns their names.
-    fn induce(&mut self, inducer: Inducer, watch: &Watch) -> Result<Vec<Arc<str>>, InductionError> {
-        let jobs = std::mem::take(&mut self.jobs);
-        if !jobs.is_empty() {
-            self.kb.run(&jobs, inducer, watch)?.into_iter().for_each(|table| self.kb.put(table));
-        }
-        jobs.iter().for_each(|job| self.kb.take_baseline(&job.name));
-        Ok(jobs.into_iter().map(|job| job.name).collect())
-    }
-
-    pub fn finish(mut self, inducer: Inducer, watch: &Watch) -> Result<Revision, InductionError> {
-        let induced = self.induce(inducer, watch)?;
-        let tables = induced.iter().filter_map(|name| self.kb.table(name));
-        self.edits.extend(tables.map(|table| Edit::Define(self.kb.definition(table))));
-        let mut new_values = IndexMap::new();
-        for id in self.before.questions() {
-            let (before, now) = (self.before.attribute(*id), self.kb.attribute(*id));
-            // Comparing whole domains would make a small change cost as much as they are large.
-            let gained: ValueSet = match self.spelled.get(id) {
-                Some(spelled) => {
-                    spelled.iter().copied().filter(|v| !before.domain().contains(*v)).collect()
-                }
-                None if std::ptr::eq(before, now) => continue,
-                None => now.domain().difference(before.domain()),
-            };
-            let gained = now.texts(&gained.intersection(now.domain()));
-            if !gained.is_empty() {
-                new_values
-                    .insert(now.name().to_owned(), gained.into_iter().map(str::to_owned).collect());
-            }
-        }
-        let Self { kb, edits, changes, notes, .. } = self;
-        Ok(Revision { kb, edits, changes, induced, new_values, notes: notes.into_iter().collect() })
-    }
-
     fn note(&mut self, note: String) {
         if self.notes.len() < MOST_NOTES {
             self.notes.insert(note);
@@ -366,59 +297,5 @@ impl Draft {
             Some(old_rows) => self.record(table, Fate::Reshaped, rows, old_rows),
             None => self.record(table, Fate::Created, rows, 0),
         }
-    }
-
-    fn check_size(&self, what: &str, size: usize, most: usize) -> Result<(), Fault> {
-        if size <= most {
-            Ok(())
-        } else {
-            Err(Fault::new(format!("it would make {size} {what}, and the limit is {most}")))
-        }
-    }
-
-    /// What can only be judged once all parts of the draft are in.
-    fn checked(self) -> Result<Self, Faults> {
-        let created = self.changes.iter().filter(|change| change.fate == Fate::Created).count();
-        self.check_size("tables", self.kb.tables().len() + created, self.limits.tables)?;
-        self.check_size(
-            "attributes",
-            self.kb.questions().len() + self.new_names.len(),
-            self.limits.attributes,
-        )?;
-        for id in self.spelled.keys().chain(self.kb.questions()) {
-            let attribute = self.kb.attribute(*id);
-            let values = attribute.domain().len().max(self.spelled.get(id).map_or(0, HashSet::len));
-            if values > self.limits.values {
-                self.check_size(
-                    &format!("values of {}", quoted(attribute.name())),
-                    values,
-                    self.limits.values,
-                )?;
-            }
-        }
-        let mut faults = Faults::default();
-        let is_redeclared = self.edits.iter().any(|edit| matches!(edit, Edit::Declare(_)));
-        let stays = |table: &&Table| {
-            is_redeclared && self.jobs.iter().all(|job| *job.name != *table.name())
-        };
-        for table in self.kb.tables().filter(stays) {
-            for (id, listed) in table.columns().iter().zip(table.listed()) {
-                let attribute = self.kb.attribute(*id);
-                let strays = listed.difference(attribute.domain());
-                if !strays.is_empty() {
-                    let cause = format!(
-                        "table {} lists {}, which the schema does not declare",
-                        quoted(table.name()),
-                        quoted_list(attribute.texts(&strays))
-                    );
-                    faults.push(
-                        Fault::new(cause)
-                            .column(attribute.name())
-                            .hint("withdraw those rows first"),
-                    );
-                }
-            }
-        }
-        faults.or(self)
     }
 }

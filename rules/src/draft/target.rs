@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Action, Draft, FIRST_TABLE};
-use crate::spelling::{quoted, quoted_list};
+use crate::quote::{quoted, quoted_list};
 use crate::{AttributeId, Fault, Table};
 
 impl Draft {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use self::prolog::atom;
 use crate::cell::{self, Cell};
 use crate::induce::{self, Effort, Induced, Problem, TooManyRules};
-use crate::spelling::{quoted, quoted_list};
+use crate::quote::{quoted, quoted_list};
 use crate::{Fault, Kb, Rule, Table, ValueId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,16 +1,13 @@
 //! Compiles a network top-down: propagate, split into independent parts, decide, share.
 
 use std::cmp::Reverse;
-use std::hash::BuildHasher;
-use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-use super::graph::{Branch, Leaf, Node, Part};
+use super::graph::{Branch, Leaf, Part};
+use super::memory::Memory;
 use super::network::Network;
 use crate::{AttributeId, Rule, ValueId, ValueSet};
 
@@ -20,41 +17,6 @@ const STEPS_PER_NODE: u64 = 64;
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the tables are too entangled for a plan of {0} nodes")]
 pub struct OverBudget(pub u64);
-
-/// What earlier compilations have solved.
-#[derive(Default)]
-pub struct Memory {
-    /// By the live rules and the domains of a part. `None` if it has no solution.
-    solved: HashMap<Box<[u32]>, Option<Part>>,
-    nodes: HashTable<(u64, Part)>,
-    hasher: RandomState,
-    /// The number of nodes made.
-    pub ids: u32,
-    /// The branches made.
-    pub branches: usize,
-    /// The work that all this stands for, in nodes.
-    pub weight: u64,
-}
-
-impl Memory {
-    /// Forgets what was solved. Node numbers go on, so the old nodes can stay in a plan.
-    pub fn forget(&mut self) {
-        *self = Self { ids: self.ids, branches: self.branches, ..Self::default() };
-    }
-
-    /// The conjunctive filter: equal nodes are one.
-    fn node(&mut self, branches: Box<[Branch]>) -> Part {
-        let hash = self.hasher.hash_one(&branches);
-        let found =
-            self.nodes.entry(hash, |(_, part)| part.0.branches == branches, |(hash, _)| *hash);
-        let entry = found.or_insert_with(|| {
-            self.ids += 1;
-            self.branches += branches.len();
-            (hash, Part(Arc::new(Node { id: self.ids - 1, branches })))
-        });
-        entry.get().1.clone()
-    }
-}
 
 /// Attributes and the constraints that tie them to each other and to nothing else.
 #[derive(Default)]

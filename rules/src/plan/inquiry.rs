@@ -1,6 +1,7 @@
 //! Questions about the tables themselves, which the finished plan can no longer answer.
 
-use super::compile::{Compiler, Memory};
+use super::compile::Compiler;
+use super::memory::Memory;
 use super::network::{Constraint, Network};
 use super::planner::{Planner, domains};
 use crate::{Choices, Kb, Rule, Table, ValueSet};

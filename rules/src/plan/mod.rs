@@ -5,6 +5,7 @@ mod explain;
 mod fold;
 mod graph;
 mod inquiry;
+mod memory;
 mod network;
 mod options;
 mod planner;

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use num_bigint::BigUint;
 
 use super::Plan;
-use super::compile::{Compiler, Memory, OverBudget};
+use super::compile::{Compiler, OverBudget};
 use super::graph::Branch;
+use super::memory::Memory;
 use super::network::{Constraint, Network, RuleBook};
 use crate::{AttributeId, Kb, Rule, Table, ValueId, ValueSet, filter};
 

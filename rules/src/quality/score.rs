@@ -44,6 +44,10 @@ impl Score {
         }
     }
 
+    pub fn cases(&self) -> usize {
+        self.tp + self.tn + self.wrong()
+    }
+
     pub fn wrong(&self) -> usize {
         self.fp + self.r#fn
     }

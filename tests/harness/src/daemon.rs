@@ -1,105 +1,16 @@
 //! A daemon on a scratch folder and a free port.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::process::{Child, ExitStatus};
 
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
-use tempfile::TempDir;
-use ureq::http::{HeaderMap, Request};
+use ureq::http::Request;
 
-use crate::{RowSet, rows_of_rules, wait_for};
-
-/// How to start one. Its policy is `manual` unless another is given.
-pub struct Setup {
-    pub binary: PathBuf,
-    pub root: TempDir,
-    pub data: PathBuf,
-    /// A program that runs the daemon, with its arguments.
-    pub wrapper: Vec<String>,
-}
+use crate::{Reply, RowSet, Setup, rows_of_rules, wait_for};
 
 impl Setup {
-    pub fn new(binary: impl Into<PathBuf>) -> Self {
-        let root = tempfile::tempdir().unwrap();
-        Self { binary: binary.into(), data: root.path().join("data"), root, wrapper: Vec::new() }
-            .policy("")
-            .config("")
-    }
-
-    /// The text of a policy file.
-    pub fn policy(self, text: &str) -> Self {
-        self.write("policy.toml", text);
-        self
-    }
-
-    /// The text of a configuration file.
-    pub fn config(self, text: &str) -> Self {
-        let listen = if text.contains("listen =") { "" } else { "listen = '127.0.0.1:0'\n" };
-        self.write("revisor.toml", format!("policy = 'policy.toml'\n{listen}{text}"));
-        self
-    }
-
-    /// Puts a file in the scratch folder, which is also where commands run.
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.root.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, content).unwrap();
-        path
-    }
-
-    /// Runs a command with `--data`.
-    pub fn cli(&self, words: &[&str]) -> Ran {
-        run(self.command().args(words).arg("--data").arg(&self.data))
-    }
-
-    pub fn command(&self) -> Command {
-        self.command_of(&self.binary)
-    }
-
-    fn command_of(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.root.path()).env("RUST_BACKTRACE", "0");
-        command
-    }
-
-    /// Renames a file into the inbox.
-    pub fn drop_file(&self, path: &str, content: impl AsRef<[u8]>) {
-        static STAGED: AtomicU64 = AtomicU64::new(0);
-        let target = self.inbox(path);
-        fs::create_dir_all(target.parent().unwrap()).unwrap();
-        fs::rename(
-            self.write(&format!("staged-{}", STAGED.fetch_add(1, Ordering::Relaxed)), content),
-            target,
-        )
-        .unwrap();
-    }
-
-    pub fn inbox(&self, path: &str) -> PathBuf {
-        self.data.join("inbox").join(path)
-    }
-
-    pub fn log(&self) -> String {
-        fs::read_to_string(self.root.path().join("log")).unwrap_or_default()
-    }
-
-    /// Starts the process, and does not wait for it.
-    pub fn spawn(&self) -> Child {
-        _ = fs::remove_file(self.data.join("address.json"));
-        let log = fs::File::options()
-            .create(true)
-            .append(true)
-            .open(self.root.path().join("log"))
-            .unwrap();
-        let mut words = self.wrapper.iter().map(OsStr::new).chain([self.binary.as_os_str()]);
-        let mut command = self.command_of(words.next().unwrap());
-        command.args(words).args(["serve", "--config", "revisor.toml", "--data"]).arg(&self.data);
-        command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
-    }
-
     pub fn start(self) -> Daemon {
         let agent = ureq::Agent::config_builder()
             .proxy(None)
@@ -114,59 +25,6 @@ impl Setup {
         };
         daemon.await_ready();
         daemon
-    }
-}
-
-pub struct Ran {
-    pub code: i32,
-    pub out: String,
-    pub err: String,
-}
-
-pub fn run(command: &mut Command) -> Ran {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ran {
-        code: output.status.code().unwrap_or(-1),
-        out: text(&output.stdout),
-        err: text(&output.stderr),
-    }
-}
-
-impl Ran {
-    /// Its output, which must have come with this exit status.
-    #[track_caller]
-    pub fn exits(self, code: i32) -> String {
-        assert_eq!(self.code, code, "{}{}", self.out, self.err);
-        self.out + &self.err
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out)
-            .unwrap_or_else(|_| panic!("no JSON: {}{}", self.out, self.err))
-    }
-}
-
-pub struct Reply {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub text: String,
-}
-
-impl Reply {
-    /// Its JSON, which must have come with this status.
-    #[track_caller]
-    pub fn is(self, status: u16) -> Value {
-        assert_eq!(self.status, status, "{}", self.text);
-        serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("no JSON: {}", self.text))
-    }
-
-    /// The detail of a problem, which must have this status.
-    #[track_caller]
-    pub fn refused(self, status: u16) -> String {
-        assert_eq!(self.headers["content-type"], "application/problem+json", "{}", self.text);
-        self.is(status)["detail"].as_str().unwrap().to_owned()
     }
 }
 

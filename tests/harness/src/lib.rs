@@ -3,12 +3,16 @@
 
 mod daemon;
 pub mod kills;
+mod outcome;
 mod rows;
+mod setup;
 
 use std::time::{Duration, Instant};
 
-pub use self::daemon::{Daemon, Ran, Reply, Setup, run};
+pub use self::daemon::Daemon;
+pub use self::outcome::{Ran, Reply, run};
 pub use self::rows::{Row, RowSet, counted_cost, csv, rows_of_rules, rows_of_text};
+pub use self::setup::Setup;
 
 /// Waits for a condition, so that no test has to sleep for luck.
 #[track_caller]

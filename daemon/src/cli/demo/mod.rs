@@ -12,7 +12,7 @@ use super::args::Common;
 use crate::api::{Source, Version, VersionRecord};
 use crate::config::{Config, Sources};
 use crate::kbs::Kbs;
-use crate::serve::{self, Daemon};
+use crate::serve::Daemon;
 
 const KB: &str = "transmitters";
 /// The default policy, made patient enough for a few launches to pile up, and quicker on the clock.
@@ -37,7 +37,7 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
         None => {}
     }
     let sources = Sources { policy: Some(config.policy.clone()), ..Sources::default() };
-    let runtime = serve::runtime()?;
+    let runtime = crate::threads::runtime()?;
     let shown = runtime.block_on(async {
         let mut daemon = Daemon::start(sources, config).await?;
         let (kbs, url) = (daemon.kbs.clone(), daemon.address.url.clone());

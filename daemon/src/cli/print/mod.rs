@@ -1,6 +1,7 @@
 //! Answers for people.
 
 mod change;
+mod history;
 mod quality;
 mod query;
 mod status;
@@ -8,6 +9,7 @@ mod status;
 use std::fmt::{self, Write};
 use std::io::Write as _;
 
+use revisor_rules::quote::plain;
 use serde::Serialize;
 
 pub use self::query::{Batch, unknown};
@@ -37,13 +39,6 @@ pub fn json(value: &impl Serialize) -> Done {
 pub fn counted(count: impl Into<Count>, noun: &str) -> String {
     let count = count.into();
     format!("{count} {noun}{}", if count == Count::from(1u8) { "" } else { "s" })
-}
-
-/// A user's text on one line, with nothing in it that a terminal would obey.
-pub fn plain(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
 }
 
 pub fn joined<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
@@ -94,6 +89,17 @@ pub fn columns<const N: usize>(
             }
         }
         writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+/// Longer lists are cut short. `--json` has them whole.
+const MOST_LINES: usize = 20;
+
+fn some<T>(out: &mut String, items: &[T], noun: &str, line: impl Fn(&T) -> String) -> fmt::Result {
+    items.iter().take(MOST_LINES).try_for_each(|item| writeln!(out, "  {}", line(item)))?;
+    if items.len() > MOST_LINES {
+        writeln!(out, "  and {}", counted(items.len() - MOST_LINES, &format!("more {noun}")))?;
     }
     Ok(())
 }

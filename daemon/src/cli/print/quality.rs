@@ -10,12 +10,7 @@ use crate::api::{Evaluation, Lint, Review};
 impl Show for Evaluation {
     fn show(&self, out: &mut String) -> fmt::Result {
         let Self { score, report, .. } = self;
-        writeln!(
-            out,
-            "{} wrong of {}\n",
-            score.wrong(),
-            counted(score.tp + score.tn + score.wrong(), "case")
-        )?;
+        writeln!(out, "{} wrong of {}\n", score.wrong(), counted(score.cases(), "case"))?;
         let matrix =
             [("should be legal", score.tp, score.r#fn), ("should be illegal", score.fp, score.tn)];
         columns(

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use revisor_rules::spelling::quoted;
+use revisor_rules::quote::quoted;
 use revisor_rules::{Fault, Unknown};
 use serde::Serialize;
 

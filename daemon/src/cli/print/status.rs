@@ -198,12 +198,7 @@ impl Show for Status {
             )?;
         }
         if let Some(score) = &self.score {
-            writeln!(
-                out,
-                "gold standard: {} wrong of {}",
-                score.wrong(),
-                score.tp + score.tn + score.wrong()
-            )?;
+            writeln!(out, "gold standard: {} wrong of {}", score.wrong(), score.cases())?;
         }
         if self.held > 0 {
             writeln!(out, "It holds {}; see `revisor held {name}`.", counted(self.held, "change"))?;

@@ -4,9 +4,10 @@ use std::fmt::{self, Write};
 
 use quick_xml::escape::escape;
 use revisor_policies::simulate::Outcome;
+use revisor_rules::quote::plain;
 
 use super::Run;
-use crate::cli::print::{counted, plain};
+use crate::cli::print::counted;
 
 const PANEL: (f64, f64) = (380.0, 130.0);
 const MARGIN: (f64, f64) = (64.0, 52.0);

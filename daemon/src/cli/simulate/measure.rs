@@ -103,10 +103,7 @@ fn add_scryer_times(steps: &mut [Step], fresh: &[Kb]) -> anyhow::Result<()> {
 fn course(mut kb: Kb, later: &[(jiff::Timestamp, Vec<Edit>)]) -> anyhow::Result<Vec<Level>> {
     let mut planner = Planner::new(u64::MAX);
     let mut plan = planner.compile(&kb)?;
-    let level = |kb: &Kb, plan: &_| Level {
-        cost: kb.tables().map(|table| kb.cost(table).current).sum(),
-        figures: figures(kb, plan),
-    };
+    let level = |kb: &Kb, plan: &_| Level { cost: kb.total_cost(), figures: figures(kb, plan) };
     let mut course = vec![level(&kb, &plan)];
     for (_, edits) in later {
         let before = kb.clone();

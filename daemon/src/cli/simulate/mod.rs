@@ -17,8 +17,8 @@ use serde::Serialize;
 
 use super::Done;
 use super::args::{Common, Subject};
-use super::change::with_progress;
 use super::print::{Show, columns, counted};
+use super::progress::with_progress;
 use crate::policies::Named;
 use crate::sync::Unpoisoned;
 

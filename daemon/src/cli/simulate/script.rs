@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use revisor_rules::induce::{Effort, Watch};
-use revisor_rules::spelling::{fold, natural_order, quoted};
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::{fold, natural_order};
 use revisor_rules::{Action, Draft, Edit, Kb, Sheet};
 
 use super::SimulateArgs;
@@ -13,8 +14,7 @@ use crate::api::{LogParams, Problem};
 use crate::cli::args::Common;
 use crate::cli::client::Route;
 use crate::config::{Limits, Sources};
-use crate::intake::folder::read_file;
-use crate::intake::{Reader, is_scratch_file, is_table_file};
+use crate::intake::{Reader, is_scratch_file, is_table_file, read_file};
 use crate::store::Entry;
 
 /// The work grows with the square of this.

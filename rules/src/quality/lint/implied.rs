@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Check, Finding, is_full, is_tied};
 use crate::plan::{Implication, Planner};
 use crate::quality::Served;
-use crate::spelling::{quoted, quoted_list};
+use crate::quote::{quoted, quoted_list};
 use crate::{AttributeId, Choices, Kb, Table, ValueSet};
 
 /// So many legal variants are tried for a near miss, and so many values of each attribute.

@@ -10,7 +10,7 @@ pub use self::finding::{Check, Finding};
 use self::implied::Dossier;
 use super::{Served, differences};
 use crate::plan::{Plan, Planner};
-use crate::spelling::{quoted, quoted_list};
+use crate::quote::{quoted, quoted_list};
 use crate::{Choices, Kb, Table};
 
 /// It keeps evidence from one version to the next, so that a small change is linted quickly.

@@ -2,7 +2,7 @@
 
 use super::{Check, Finding};
 use crate::Kb;
-use crate::spelling::{quoted, quoted_list};
+use crate::quote::{quoted, quoted_list};
 
 pub fn findings(kb: &Kb) -> Vec<Finding> {
     let mut part_of: Vec<Option<usize>> = vec![None; kb.attribute_count()];

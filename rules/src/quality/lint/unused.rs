@@ -3,7 +3,7 @@
 use super::{Check, Finding, is_tied};
 use crate::plan::Selection;
 use crate::quality::Served;
-use crate::spelling::quoted;
+use crate::quote::quoted;
 use crate::{Choices, Difference, Table, ValueId, ValueSet};
 
 type Differences<'a> = [(&'a Table, Difference)];

@@ -2,7 +2,7 @@
 
 use super::{Check, Finding};
 use crate::quality::Served;
-use crate::spelling::{quoted, quoted_list};
+use crate::quote::{quoted, quoted_list};
 use crate::{AttributeId, ValueSet};
 
 pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &mut Vec<Finding>) {

@@ -6,8 +6,8 @@ use std::io::Cursor;
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use revisor_rules::Fault;
 
-use super::layout::Rows;
-use super::workbook::{COLUMNS, Sheets, error_cell, number, unreadable};
+use super::rows::Rows;
+use super::{COLUMNS, Sheets, error_cell, number, unreadable};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 

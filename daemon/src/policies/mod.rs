@@ -1,11 +1,14 @@
-//! Which policy each kb has. They are read again on a change, and a bad file changes nothing.
+//! Which policy each kb has.
+
+pub mod reload;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use revisor_policies::{PRESETS, Policy};
-use revisor_rules::spelling::{fold, quoted, quoted_list};
+use revisor_rules::quote::{quoted, quoted_list};
+use revisor_rules::spelling::fold;
 
 use crate::config::Config;
 

@@ -1,13 +1,18 @@
 //! What xlsx and ods share: the zip around them, the choice of a sheet, and numbers as text.
 
+mod ods;
+mod rows;
+mod xlsx;
+
 use std::io::{self, Cursor, Read};
 
-use revisor_rules::spelling::{fold, quoted, quoted_list};
+use revisor_rules::quote::{quoted, quoted_list};
+use revisor_rules::spelling::fold;
 use revisor_rules::{Fault, Faults, Sheet};
 use zip::ZipArchive;
 
-use super::layout::Rows;
-use super::{Reader, ods, xlsx};
+use self::rows::Rows;
+use super::Reader;
 
 /// The limit of both Excel and LibreOffice.
 pub const COLUMNS: usize = 16_384;
@@ -20,7 +25,7 @@ pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
         let mut entry = archive.by_index(index).map_err(unreadable)?.take(most.0 - unpacked + 1);
         unpacked += io::copy(&mut entry, &mut io::sink()).map_err(unreadable)?;
         if unpacked > most.0 {
-            return Err(Fault::new(format!("unpacked, it passes the limit of {most}")).into());
+            return Err(reader.limits.unpacks_too_large().into());
         }
     }
     let mut sheets = Sheets { reader, seen: Vec::new(), filled: Vec::new() };

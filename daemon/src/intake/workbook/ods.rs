@@ -6,8 +6,8 @@ use std::io::BufRead;
 use quick_xml::events::{BytesStart, Event};
 use revisor_rules::Fault;
 
-use super::layout::Rows;
-use super::workbook::{COLUMNS, Sheets, error_cell, number, unreadable};
+use super::rows::Rows;
+use super::{COLUMNS, Sheets, error_cell, number, unreadable};
 
 struct Xml<R> {
     reader: quick_xml::Reader<R>,

@@ -1,68 +1,25 @@
-//! Query strings and bodies, within their limits.
+//! Bodies, within the limits on their size, their speed and the memory of them all.
 
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
-use axum::extract::FromRequestParts;
-use axum::http::request::Parts;
 use bytesize::ByteSize;
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
 use super::App;
 use crate::api::{Code, Problem};
-use crate::intake::Dialect;
 use crate::memory::HugePages;
 
 /// A body must arrive at this many bytes a second, after the allowance for silence.
 const SLOWEST: f64 = 16_384.0;
+
 /// A body of up to this size is not counted among the uploads.
 const SMALL: usize = 64 << 10;
-
-/// The query string. An unknown key is an error, since a mistyped `dry_run` must not apply a change.
-pub struct Params<T>(pub T);
-
-/// The query string of a route that takes a file, with the keys that say how to read it.
-pub struct FileParams<T>(pub T, pub Dialect);
-
-fn parse<T: DeserializeOwned>(
-    parts: &Parts,
-    is_wanted: impl Fn(&str) -> bool,
-) -> Result<T, Problem> {
-    // `key=` says nothing, and a bare `key` switches it on.
-    let pair = |pair: &str| match pair.split_once('=') {
-        Some((key, value)) => (is_wanted(key) && !value.is_empty()).then(|| pair.to_owned()),
-        None => (is_wanted(pair) && !pair.is_empty()).then(|| format!("{pair}=true")),
-    };
-    let pairs: Vec<String> =
-        parts.uri.query().unwrap_or_default().split('&').filter_map(pair).collect();
-    serde_urlencoded::from_str(&pairs.join("&")).map_err(|error| {
-        Code::BadRequest.because(format!("the query string is not valid: {error}"))
-    })
-}
-
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        parse(parts, |_| true).map(Self)
-    }
-}
-
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for FileParams<T> {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let is_dialect =
-            |key: &str| matches!(key, "encoding" | "separator" | "header_row" | "sheet");
-        Ok(Self(parse(parts, |key| !is_dialect(key))?, parse(parts, is_dialect)?))
-    }
-}
 
 /// A whole body. While it lives, it counts against the memory for uploads.
 pub struct Upload {

@@ -1,0 +1,41 @@
+//! The files and folders that a command names.
+
+use std::path::Path;
+
+use revisor_rules::induce::{Effort, Watch};
+
+use super::progress::with_progress;
+use crate::config::{Limits, Sources};
+use crate::intake::folder::Folder;
+use crate::intake::{Dialect, read_file};
+use crate::store::State;
+
+/// A file is sent as it is, and the daemon's own limits decide.
+pub fn sending_limits() -> Limits {
+    Limits { file: bytesize::ByteSize::gib(4), ..Limits::default() }
+}
+
+/// A file's name and content. `-` is the standard input.
+pub fn upload(path: &Path) -> std::io::Result<(Option<String>, Vec<u8>)> {
+    let is_piped = path == Path::new("-");
+    let (name, bytes) =
+        read_file(if is_piped { Path::new("/dev/stdin") } else { path }, &sending_limits())?;
+    Ok(((!is_piped).then_some(name), bytes))
+}
+
+/// A folder, or one file, as the daemon takes it.
+pub fn zipped(path: &Path) -> std::io::Result<Vec<u8>> {
+    Folder::open(path, &sending_limits())?.to_zip()
+}
+
+/// A file or folder as a kb, within the limits that the environment sets.
+pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
+    let (limits, watch) = (Sources::limits()?, Watch::default());
+    let folder = Folder::open(path, &limits)?;
+    let (state, notes) = with_progress(
+        || folder.state(dialect, &limits, effort, &watch),
+        || Some(("inducing", watch.progress())),
+    )?;
+    notes.iter().for_each(|note| eprintln!("note: {note}"));
+    Ok(state)
+}

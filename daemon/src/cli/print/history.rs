@@ -1,0 +1,133 @@
+//! Versions, and what sets them apart.
+
+use std::fmt::{self, Write};
+
+use revisor_rules::cell::Cell;
+
+use super::change::{source, table_line};
+use super::{Show, columns, counted, pairs, some, time};
+use crate::api::{
+    Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
+};
+
+fn cause(record: &VersionRecord) -> String {
+    match (record.trigger, record.restored, record.approved) {
+        (Some(trigger), ..) => format!("strong update by {trigger}"),
+        (_, Some(version), _) => format!("rollback to {version}"),
+        (.., Some(id)) => format!("{}, held as {id}", record.cause),
+        _ => record.cause.to_string(),
+    }
+}
+
+impl Show for VersionRecord {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        writeln!(
+            out,
+            "Version {}: {}, in {:.2} s.",
+            self.version,
+            cause(self),
+            self.seconds.unwrap_or(0.0)
+        )?;
+        some(out, &self.tables, "table", table_line)
+    }
+}
+
+impl Show for Versions {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        let row = |record: &VersionRecord| {
+            let rows = |count: fn(&TableRecord) -> &Count| {
+                Count(record.tables.iter().map(|t| &count(t).0).sum())
+            };
+            let cost = |side: fn(&TableRecord) -> &Option<TableFigures>| {
+                record.tables.iter().flat_map(side).fold(0.0, |sum, f| sum + f.cost)
+            };
+            let tables = match &record.tables[..] {
+                [only] => only.name.to_string(),
+                several => counted(several.len(), "table"),
+            };
+            let gold =
+                record.score.map(|score| format!("{} wrong", score.wrong())).unwrap_or_default();
+            let (rows, cost) = (
+                format!("+{} -{}", rows(|t| &t.added), rows(|t| &t.withdrawn)),
+                format!("{:.1} > {:.1}", cost(|t| &t.before), cost(|t| &t.after)),
+            );
+            [
+                record.version.to_string(),
+                time(record.time),
+                cause(record),
+                source(&record.origin),
+                tables,
+                rows,
+                cost,
+                record.variants.to_string(),
+                gold,
+            ]
+        };
+        let gold =
+            if self.versions.iter().any(|record| record.score.is_some()) { "gold" } else { "" };
+        columns(
+            out,
+            [">version", "time", "cause", "source", "tables", "rows", "cost", ">variants", gold],
+            self.versions.iter().map(row),
+        )
+    }
+}
+
+impl Show for Diff {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        writeln!(
+            out,
+            "From version {} to {}: {} gained, {} lost.",
+            self.from,
+            self.to,
+            counted(self.gained.0.clone(), "variant"),
+            self.lost
+        )?;
+        if self.schema_changed {
+            writeln!(out, "The schema differs.")?;
+        }
+        for table in &self.tables {
+            let sides = [('+', "added", &table.added), ('-', "withdrawn", &table.withdrawn)];
+            for (sign, verb, RowsAsRules { columns, rows, rules }) in
+                sides.into_iter().filter(|(.., side)| !side.rows.is_zero())
+            {
+                writeln!(
+                    out,
+                    "\n{}: {} {verb}, in {}",
+                    table.name,
+                    counted(rows.0.clone(), "row"),
+                    counted(rules.len(), "rule")
+                )?;
+                for rule in rules {
+                    let sets: Vec<String> = rule
+                        .iter()
+                        .map(|set| Cell::write(set.iter().map(String::as_str)))
+                        .collect();
+                    writeln!(out, "{sign} {}", pairs(columns.iter().zip(&sets)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Show for Provenance {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        self.rows.iter().try_for_each(|row| match &row.brought_by {
+            Some(record) => writeln!(
+                out,
+                "{}: version {} ({}, {}, {})",
+                row.table,
+                record.version,
+                cause(record),
+                source(&record.origin),
+                time(record.time)
+            ),
+            None => writeln!(out, "{}: the row is not legal", row.table),
+        })
+    }
+
+    fn is_yes(&self) -> bool {
+        self.rows.iter().all(|row| row.brought_by.is_some())
+    }
+}

@@ -1,0 +1,71 @@
+//! Reads the policies again on SIGHUP, and when the configuration or a policy file changes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::signal::unix::Signal;
+use tokio::sync::Notify;
+
+use super::Policies;
+use crate::config::Sources;
+use crate::services::Services;
+
+/// A bad file changes nothing.
+pub async fn run(sources: Sources, services: Arc<Services>, mut hangup: Signal) {
+    let (stirred, mut watched, mut _watcher) = (Arc::new(Notify::new()), Vec::new(), None);
+    loop {
+        let files: Vec<PathBuf> =
+            services.policies.borrow().files().chain(sources.config.clone()).collect();
+        if files != watched {
+            (_watcher, watched) = (watch_folders(&files, stirred.clone()), files);
+        }
+        tokio::select! {
+            _ = hangup.recv() => {}
+            // An editor empties a file before it fills it, and an empty policy is a valid one.
+            () = stirred.notified() => tokio::time::sleep(Duration::from_millis(200)).await,
+            () = tokio::time::sleep(Duration::from_secs(30)), if !watched.is_empty() => {}
+        }
+        let old = services.policies.borrow().clone();
+        let new = sources
+            .load()
+            .and_then(|config| Policies::load(&config))
+            .unwrap_or_else(|error| old.with_error(format!("{error:#}")));
+        if new != *old {
+            match &new.error {
+                Some(error) => {
+                    tracing::error!(error, "the policies cannot be read; the old ones stay")
+                }
+                None => tracing::info!("the policies were read again"),
+            }
+            services.policies.send_replace(Arc::new(new));
+        }
+    }
+}
+
+/// A file that is replaced by a rename would end a watch on the file itself.
+fn watch_folders(files: &[PathBuf], stirred: Arc<Notify>) -> Option<RecommendedWatcher> {
+    let names: Vec<_> = files
+        .iter()
+        .filter_map(|file| file.file_name())
+        .chain(["..data".as_ref()])
+        .map(ToOwned::to_owned)
+        .collect();
+    let on_event = move |event: notify::Result<notify::Event>| {
+        if event.is_ok_and(|event| {
+            event.paths.iter().any(|path| names.iter().any(|name| path.ends_with(name)))
+        }) {
+            stirred.notify_one();
+        }
+    };
+    let mut watcher = RecommendedWatcher::new(
+        on_event,
+        notify::Config::default().with_event_kinds(EventKindMask::CORE),
+    )
+    .ok()?;
+    for file in files.iter().filter_map(|file| std::path::absolute(file).ok()) {
+        _ = watcher.watch(file.parent()?, RecursiveMode::NonRecursive);
+    }
+    Some(watcher)
+}

@@ -1,0 +1,47 @@
+//! The tests of a snapshot, in the words of the API.
+
+use rayon::prelude::*;
+use revisor_rules::plan::Planner;
+use revisor_rules::quality::{self, Gold, Linter, Verdicts};
+use revisor_rules::{Limits, Table};
+
+use super::Snapshot;
+use crate::api::{Code, Evaluation, Lint, Problem, Review, invalid_query};
+
+impl Snapshot {
+    /// Against `cases` or, without them, the kb's own gold standard.
+    pub fn evaluate(
+        &self,
+        cases: Option<Gold>,
+        most: usize,
+        limits: &Limits,
+    ) -> Result<Evaluation, Problem> {
+        let verdicts = cases
+            .map(|gold| Verdicts::new(gold.into(), self.served()))
+            .or_else(|| self.verdicts.clone());
+        let verdicts = verdicts.ok_or_else(|| {
+            Code::NotFound
+                .because("the kb has no gold standard; give it one, or name a file of cases")
+        })?;
+        let report = verdicts.report(&self.kb, &mut Planner::new(limits.plan_nodes), most);
+        Ok(Evaluation { version: self.version, score: verdicts.score(), report })
+    }
+
+    pub fn lint(&self) -> Lint {
+        Lint { version: self.version, findings: Linter::findings(self.served()) }
+    }
+
+    pub fn review(&self, table: Option<&str>, most: usize) -> Result<Review, Problem> {
+        let tables: Vec<&Table> = match table {
+            Some(name) => vec![self.kb.find_table(name).map_err(invalid_query)?],
+            None => self.kb.tables().collect(),
+        };
+        Ok(Review {
+            version: self.version,
+            tables: tables
+                .into_par_iter()
+                .map(|table| quality::review(&self.kb, table, most))
+                .collect(),
+        })
+    }
+}

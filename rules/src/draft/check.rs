@@ -1,0 +1,81 @@
+//! The limits of a kb, and the agreement of its tables with its schema.
+
+use foldhash::HashSet;
+
+use super::{Draft, Fate};
+use crate::quote::{quoted, quoted_list};
+use crate::{Edit, Fault, Faults, Table};
+
+impl Draft {
+    pub(super) fn check_text(&self, text: &str) -> Result<(), Fault> {
+        let most = self.limits.value_bytes;
+        match text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\t') || *c == '\u{fffd}')
+        {
+            _ if text.is_empty() => Err(Fault::new("it is empty")),
+            _ if text.len() > most => {
+                Err(Fault::new(format!("{} is over the limit of {most} bytes", quoted(text))))
+            }
+            Some(c) => Err(Fault::new(format!(
+                "{} holds U+{:04X}, which is a sign of garbled text",
+                quoted(text),
+                c as u32
+            ))
+            .hint("export it again as UTF-8")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_size(&self, what: &str, size: usize, most: usize) -> Result<(), Fault> {
+        if size <= most {
+            Ok(())
+        } else {
+            Err(Fault::new(format!("it would make {size} {what}, and the limit is {most}")))
+        }
+    }
+
+    /// What can only be judged once all parts of the draft are in.
+    pub(super) fn checked(self) -> Result<Self, Faults> {
+        let created = self.changes.iter().filter(|change| change.fate == Fate::Created).count();
+        self.check_size("tables", self.kb.tables().len() + created, self.limits.tables)?;
+        self.check_size(
+            "attributes",
+            self.kb.questions().len() + self.new_names.len(),
+            self.limits.attributes,
+        )?;
+        for id in self.spelled.keys().chain(self.kb.questions()) {
+            let attribute = self.kb.attribute(*id);
+            let values = attribute.domain().len().max(self.spelled.get(id).map_or(0, HashSet::len));
+            if values > self.limits.values {
+                self.check_size(
+                    &format!("values of {}", quoted(attribute.name())),
+                    values,
+                    self.limits.values,
+                )?;
+            }
+        }
+        let mut faults = Faults::default();
+        let is_redeclared = self.edits.iter().any(|edit| matches!(edit, Edit::Declare(_)));
+        let stays = |table: &&Table| {
+            is_redeclared && self.jobs.iter().all(|job| *job.name != *table.name())
+        };
+        for table in self.kb.tables().filter(stays) {
+            for (id, listed) in table.columns().iter().zip(table.listed()) {
+                let attribute = self.kb.attribute(*id);
+                let strays = listed.difference(attribute.domain());
+                if !strays.is_empty() {
+                    let cause = format!(
+                        "table {} lists {}, which the schema does not declare",
+                        quoted(table.name()),
+                        quoted_list(attribute.texts(&strays))
+                    );
+                    faults.push(
+                        Fault::new(cause)
+                            .column(attribute.name())
+                            .hint("withdraw those rows first"),
+                    );
+                }
+            }
+        }
+        faults.or(self)
+    }
+}

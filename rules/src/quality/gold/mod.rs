@@ -1,0 +1,168 @@
+//! The gold standard: cases known to be legal or illegal.
+
+mod report;
+mod verdicts;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::report::{Report, WrongCase};
+pub use self::verdicts::Verdicts;
+use crate::attribute::Meaning;
+use crate::cell::{Cell, parse_name};
+use crate::choices::UNKNOWN;
+use crate::draft::doubtful;
+use crate::spelling::fold;
+use crate::{Attribute, AttributeId, Choices, Fault, Faults, Kb, Sheet, ValueId};
+
+/// It is kept in text, because a value that is unknown today may be legal tomorrow.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct Gold {
+    /// Each attribute and value that some case has.
+    choices: Vec<(Arc<str>, String)>,
+    cases: Vec<Case>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Case {
+    row: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    legal: bool,
+    /// Places among the choices. A partial case is legal when it can be completed.
+    choices: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    choices: Vec<(Arc<str>, String)>,
+    cases: Vec<Case>,
+}
+
+impl TryFrom<Stored> for Gold {
+    type Error = &'static str;
+
+    fn try_from(Stored { choices, cases }: Stored) -> Result<Self, Self::Error> {
+        if cases.iter().flat_map(|case| &case.choices).any(|place| *place as usize >= choices.len())
+        {
+            return Err("a gold case names a choice that is not listed");
+        }
+        Ok(Self { choices, cases })
+    }
+}
+
+impl Gold {
+    /// Reads a table of attributes with a column `expected`, and perhaps a column `case` of names.
+    /// An empty cell or `*` leaves an attribute open. `default` stands in for a missing `expected`.
+    pub fn read(mut sheet: Sheet, kb: &Kb, default: Option<bool>) -> Result<Self, Faults> {
+        let expected = take_expected(&mut sheet, default)?;
+        let names = column_named(&sheet, "case").filter(|_| kb.attribute_id("case").is_none());
+        let names = names.map(|column| sheet.remove_column(column));
+        let (mut choices, mut places, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+        for column in &sheet.columns {
+            let id = kb
+                .find_attribute(&parse_name(&column.name))
+                .map_err(|fault| sheet.refusal(fault))?;
+            let name: Arc<str> = kb.attribute(id).name().into();
+            if seen.contains(&id) {
+                return Err(sheet.refusal(Fault::new("the header names it twice").column(&name)));
+            }
+            seen.push(id);
+            let place = |text: &String| {
+                Ok(chosen(kb.attribute(id), text)?.map(|value| {
+                    choices.push((name.clone(), value));
+                    choices.len() as u32 - 1
+                }))
+            };
+            places.push(column.texts.iter().map(place).collect::<Vec<Result<_, Fault>>>());
+        }
+        if places.is_empty() {
+            return Err(sheet.refusal(Fault::new("no column is an attribute")));
+        }
+        sheet.check_cells(|column, text| places[column][text].as_ref().err().cloned())?;
+        let case = |(index, (row, cells)): (usize, (u32, &[u32]))| Case {
+            row,
+            name: names
+                .as_ref()
+                .map(|(column, texts)| column.texts[texts[index] as usize].trim().to_owned()),
+            legal: expected[index],
+            choices: cells
+                .iter()
+                .zip(&places)
+                .filter_map(|(text, places)| *places[*text as usize].as_ref().ok()?)
+                .collect(),
+        };
+        Ok(Self { cases: sheet.rows().enumerate().map(case).collect(), choices })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cases.is_empty()
+    }
+
+    fn spelled(&self, case: &Case) -> impl Iterator<Item = &(Arc<str>, String)> {
+        case.choices.iter().map(|choice| &self.choices[*choice as usize])
+    }
+
+    /// What a case says, wherever it stands and whatever it is called.
+    fn content(&self, case: &Case) -> (bool, BTreeSet<&(Arc<str>, String)>) {
+        (case.legal, self.spelled(case).collect())
+    }
+
+    /// An attribute that the kb has lost is left open.
+    fn resolve(&self, kb: &Kb) -> Arc<[Resolved]> {
+        let resolve = |(name, text): &(Arc<str>, String)| {
+            kb.attribute_id(name).map(|id| (id, kb.attribute(id).find(text).unwrap_or(UNKNOWN)))
+        };
+        self.choices.iter().map(resolve).collect()
+    }
+}
+
+type Resolved = Option<(AttributeId, ValueId)>;
+
+impl Case {
+    fn choices_in(&self, kb: &Kb, resolved: &[Resolved]) -> Choices {
+        let mut choices = Choices::none(kb);
+        let made = self.choices.iter().filter_map(|choice| resolved[*choice as usize]);
+        made.for_each(|(id, value)| choices.set(id, Some(value)));
+        choices
+    }
+}
+
+fn column_named(sheet: &Sheet, name: &str) -> Option<usize> {
+    sheet.columns.iter().rposition(|column| fold(&parse_name(&column.name)) == name)
+}
+
+/// Whether each row should be legal.
+fn take_expected(sheet: &mut Sheet, default: Option<bool>) -> Result<Vec<bool>, Faults> {
+    let Some(column) = column_named(sheet, "expected") else {
+        let fault =
+            Fault::new("it has no column `expected`").hint("fill one with `legal` or `illegal`");
+        return default.map(|legal| vec![legal; sheet.len()]).ok_or_else(|| sheet.refusal(fault));
+    };
+    let words: Vec<String> =
+        sheet.columns[column].texts.iter().map(|text| fold(text.trim())).collect();
+    sheet.check_cells(|other, text| {
+        (other == column && !matches!(&*words[text], "legal" | "illegal"))
+            .then(|| Fault::new("it must be `legal` or `illegal`"))
+    })?;
+    let (_, texts) = sheet.remove_column(column);
+    Ok(texts.into_iter().map(|text| words[text as usize] == "legal").collect())
+}
+
+/// The value in a cell, unless that leaves the attribute open.
+fn chosen(attribute: &Attribute, cell: &str) -> Result<Option<String>, Fault> {
+    let Cell::Values(values) = Cell::parse(cell).map_err(Fault::new)? else { return Ok(None) };
+    let [text] = &values[..] else {
+        return Err(
+            Fault::new("a case has one value for an attribute").hint("write a case for each")
+        );
+    };
+    match attribute.meaning(text, |value| attribute.domain().contains(value)) {
+        // It would count as an unknown value, and an illegal case would pass for that alone.
+        Meaning::Doubtful(known, doubt) => Err(doubtful(text, attribute.text(known), doubt)),
+        _ => Ok(Some(text.to_string())),
+    }
+}

@@ -1,0 +1,87 @@
+//! The cases that a kb gets wrong, and the tables at fault.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Resolved, Verdicts};
+use crate::choices::UNKNOWN;
+use crate::plan::Planner;
+use crate::{Faults, Kb, Table, Unknown};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct WrongCase {
+    /// Its row in the file of cases.
+    pub row: u32,
+    pub name: Option<String>,
+    pub expected: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = HashMap<String, String>))]
+    pub choices: IndexMap<String, String>,
+    /// For a case that should be legal, the tables that rule it out. For one that should not, the
+    /// tables that hold a whole row of it.
+    pub tables: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Report {
+    /// For each table, how many cases that should be legal it rules out, the most first.
+    #[cfg_attr(feature = "openapi", schema(value_type = HashMap<String, usize>))]
+    pub blame: IndexMap<String, usize>,
+    pub wrong: Vec<WrongCase>,
+    /// The first values of the cases that the kb does not know. Any case with one is illegal.
+    pub unknown: Vec<Unknown>,
+}
+
+impl Verdicts {
+    /// The blame counts all wrong cases, and the first `most` are listed.
+    pub fn report(&self, kb: &Kb, planner: &mut Planner, most: usize) -> Report {
+        let unknown = |((_, text), resolved): (&(Arc<str>, String), &Resolved)| {
+            let (id, _) = resolved.filter(|(_, value)| *value == UNKNOWN)?;
+            Some(Unknown::new(kb.attribute(id), text))
+        };
+        let unknown = self.gold.choices.iter().zip(self.resolved.iter()).filter_map(unknown);
+        let mut report = Report {
+            blame: IndexMap::new(),
+            wrong: Vec::new(),
+            unknown: unknown.take(Faults::MOST).collect(),
+        };
+        for (_, case) in self.cases(false) {
+            let tables = self.at_fault(kb, planner, case);
+            for table in tables.iter().filter(|_| case.legal) {
+                *report.blame.entry(table.name().to_owned()).or_default() += 1;
+            }
+            if report.wrong.len() < most {
+                let spelled = self.gold.spelled(case);
+                report.wrong.push(WrongCase {
+                    row: case.row,
+                    name: case.name.clone(),
+                    expected: if case.legal { "legal" } else { "illegal" }.into(),
+                    choices: spelled
+                        .map(|(name, value)| (name.to_string(), value.clone()))
+                        .collect(),
+                    tables: tables.iter().map(|table| table.name().to_owned()).collect(),
+                });
+            }
+        }
+        report.blame.sort_by(|a, x, b, y| y.cmp(x).then(a.cmp(b)));
+        report
+    }
+
+    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<&'k Table> {
+        let choices = case.choices_in(kb, &self.resolved);
+        let tables: Vec<&Table> =
+            kb.tables().filter(|table| choices.violate(table) == Some(case.legal)).collect();
+        if !case.legal || !tables.is_empty() {
+            return tables;
+        }
+        if choices.iter(kb).all(|(_, value)| value != UNKNOWN) {
+            return planner.blame(kb, &choices);
+        }
+        let lacks_value =
+            |table: &&Table| table.columns().iter().any(|id| choices.get(*id) == Some(UNKNOWN));
+        kb.tables().filter(lacks_value).collect()
+    }
+}

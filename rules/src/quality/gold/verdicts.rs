@@ -1,0 +1,142 @@
+//! What a kb says of each gold case, carried from one version to the next.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Case, Gold, Resolved};
+use crate::quality::{Score, Served, differences};
+use crate::quote::quoted;
+use crate::{AttributeId, Kb, Rows, Table, ValueId, ValueSet};
+
+/// What one version of a kb says of each case.
+#[derive(Clone, Debug)]
+pub struct Verdicts {
+    pub(super) gold: Arc<Gold>,
+    pub(super) resolved: Arc<[Resolved]>,
+    legal: Arc<[bool]>,
+    score: Score,
+}
+
+impl Verdicts {
+    pub fn new(gold: Arc<Gold>, served: Served) -> Self {
+        Self::judged(gold.resolve(served.kb), gold, served, |_, _| None)
+    }
+
+    /// The verdicts of `after`, which descends from the kb that these are of. A case is judged
+    /// again only if it agrees with a row that came or went.
+    pub fn revised(&self, before: &Kb, after: Served) -> Self {
+        let Some(differences) = differences(before, after.kb) else {
+            return Self::new(self.gold.clone(), after);
+        };
+        let is_same =
+            |id: &AttributeId| std::ptr::eq(before.attribute(*id), after.kb.attribute(*id));
+        let resolved = if before.questions().iter().all(is_same) {
+            self.resolved.clone()
+        } else {
+            self.gold.resolve(after.kb)
+        };
+        let agreeing =
+            |resolved: &[Resolved], table: &Table, rows: &Rows, gained: bool| -> Vec<bool> {
+                let listed: Vec<ValueSet> = rows.listed();
+                let agrees = |(id, value): (AttributeId, ValueId)| {
+                    let column = table.columns().iter().position(|column| *column == id);
+                    column.is_none_or(|c| listed[c].contains(value))
+                        && (!gained || after.plan.gained().values(id).contains(value))
+                };
+                resolved.iter().map(|choice| choice.is_none_or(agrees)).collect()
+            };
+        // For an illegal and for a legal case: the ways in which it could have turned.
+        let mut ways: [Vec<Vec<bool>>; 2] = Default::default();
+        for (table, difference) in &differences {
+            if !difference.added.is_empty() && after.plan.gained().count.bits() > 0 {
+                ways[0].push(agreeing(&resolved, table, &difference.added, true));
+            }
+            if !difference.withdrawn.is_empty() {
+                ways[1].push(agreeing(&self.resolved, table, &difference.withdrawn, false));
+            }
+        }
+        if resolved != self.resolved {
+            // A text can come to mean another value, so every case that has such a text is in doubt.
+            let is_settled = |case: &Case| {
+                case.choices.iter().all(|c| resolved[*c as usize] == self.resolved[*c as usize])
+            };
+            let known =
+                |place, case: &Case| self.still(&ways, place, case).filter(|_| is_settled(case));
+            return Self::judged(resolved.clone(), self.gold.clone(), after, known);
+        }
+        if ways.iter().all(Vec::is_empty) {
+            return self.clone();
+        }
+        Self::judged(resolved, self.gold.clone(), after, |place, case| {
+            self.still(&ways, place, case)
+        })
+    }
+
+    /// The old verdict, unless the case could have turned.
+    #[inline]
+    fn still(&self, ways: &[Vec<Vec<bool>>; 2], place: usize, case: &Case) -> Option<bool> {
+        let could_turn =
+            |agrees: &Vec<bool>| case.choices.iter().all(|choice| agrees[*choice as usize]);
+        Some(self.legal[place]).filter(|legal| !ways[usize::from(*legal)].iter().any(could_turn))
+    }
+
+    fn judged(
+        resolved: Arc<[Resolved]>,
+        gold: Arc<Gold>,
+        served: Served,
+        known: impl Fn(usize, &Case) -> Option<bool>,
+    ) -> Self {
+        let judge = |(place, case)| {
+            known(place, case)
+                .unwrap_or_else(|| served.plan.fits(&case.choices_in(served.kb, &resolved)))
+        };
+        let legal: Arc<[bool]> = gold.cases.iter().enumerate().map(judge).collect();
+        let score = Score::of(gold.cases.iter().map(|case| case.legal).zip(legal.iter().copied()));
+        Self { gold, resolved, legal, score }
+    }
+
+    pub fn gold(&self) -> &Arc<Gold> {
+        &self.gold
+    }
+
+    pub fn score(&self) -> Score {
+        self.score
+    }
+
+    /// The names of the cases that were right `before`, and are wrong now. If the gold standard has
+    /// changed too, those that both have count.
+    pub fn regressions(&self, before: &Self) -> Vec<String> {
+        let is_same_gold = Arc::ptr_eq(&self.gold, &before.gold);
+        if is_same_gold && self.legal == before.legal {
+            return Vec::new();
+        }
+        let right_before: HashSet<_> = before
+            .cases(true)
+            .filter(|_| !is_same_gold)
+            .map(|(_, case)| before.gold.content(case))
+            .collect();
+        let was_right = |(place, case): &(usize, &Case)| {
+            if is_same_gold {
+                before.legal[*place] == case.legal
+            } else {
+                right_before.contains(&self.gold.content(case))
+            }
+        };
+        let name = |case: &Case| {
+            case.name.as_deref().map_or_else(String::new, |name| format!(" {}", quoted(name)))
+        };
+        self.cases(false)
+            .filter(was_right)
+            .map(|(_, case)| format!("row {}{}", case.row, name(case)))
+            .collect()
+    }
+
+    /// Those that it gets right, or wrong.
+    pub(super) fn cases(&self, right: bool) -> impl Iterator<Item = (usize, &Case)> {
+        self.gold
+            .cases
+            .iter()
+            .enumerate()
+            .filter(move |(place, case)| (case.legal == self.legal[*place]) == right)
+    }
+}
