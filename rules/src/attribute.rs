@@ -1,6 +1,6 @@
 //! An attribute: its dictionary of values, its domain, and what a typed text means to it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
@@ -51,6 +51,8 @@ pub struct Attribute {
     lookalikes: Map<String, SmallVec<[ValueId; 2]>>,
     domain: ValueSet,
     ordered: Arc<[ValueId]>,
+    /// By value, its place in that order.
+    ranks: OnceLock<Arc<[u32]>>,
     declaration: Option<Arc<Declaration>>,
     aliases: Arc<HashMap<String, ValueId>>,
 }
@@ -64,6 +66,7 @@ impl Attribute {
             lookalikes: Map::default(),
             domain: ValueSet::EMPTY,
             ordered: Arc::new([]),
+            ranks: OnceLock::new(),
             declaration: None,
             aliases: Arc::default(),
         }
@@ -89,12 +92,25 @@ impl Attribute {
 
     /// The values of a set in the order of [`ordered`](Self::ordered).
     pub fn sorted(&self, set: &ValueSet) -> Vec<ValueId> {
-        if set.len() > 1 && self.ordered.len() <= 64 * set.len() && set.is_subset(&self.domain) {
-            return self.ordered.iter().copied().filter(|value| set.contains(*value)).collect();
-        }
         let mut values: Vec<ValueId> = set.iter().collect();
-        values.sort_by(|a, b| natural_order(self.text(*a), self.text(*b)));
-        values
+        if values.len() > 1 && set.is_subset(&self.domain) {
+            let ranks = self.ranks.get_or_init(|| {
+                let mut ranks = vec![0; self.texts.len()];
+                (0..)
+                    .zip(self.ordered.iter())
+                    .for_each(|(rank, value)| ranks[value.index()] = rank);
+                ranks.into()
+            });
+            values.sort_unstable_by_key(|value| ranks[value.index()]);
+            return values;
+        }
+        self.naturally(values)
+    }
+
+    fn naturally(&self, values: Vec<ValueId>) -> Vec<ValueId> {
+        let mut named: Vec<_> = values.into_iter().map(|value| (self.text(value), value)).collect();
+        named.sort_by(|a, b| natural_order(a.0, b.0));
+        named.into_iter().map(|(_, value)| value).collect()
     }
 
     pub fn texts(&self, set: &ValueSet) -> Vec<&str> {
@@ -202,7 +218,7 @@ impl Attribute {
     pub(crate) fn declare(&mut self, declaration: Option<&Declaration>) {
         let values = declaration.and_then(|d| d.values.as_ref()).into_iter().flatten();
         self.ordered = values.map(|text| self.intern(text)).collect();
-        self.domain = self.ordered.iter().copied().collect();
+        (self.domain, self.ranks) = (self.ordered.iter().copied().collect(), OnceLock::new());
         let mut aliases = HashMap::default();
         if let Some(declaration) = declaration {
             for (text, names) in &declaration.aliases {
@@ -217,8 +233,7 @@ impl Attribute {
     /// Sets the domain of an attribute that is not closed.
     pub(crate) fn set_domain(&mut self, domain: ValueSet) {
         let order = |a: &ValueId, b: &ValueId| natural_order(self.text(*a), self.text(*b));
-        let mut arrivals: Vec<ValueId> = domain.difference(&self.domain).iter().collect();
-        arrivals.sort_by(order);
+        let arrivals = self.naturally(domain.difference(&self.domain).iter().collect());
         let mut staying = self.ordered.to_vec();
         if self.domain.len() + arrivals.len() > domain.len() {
             staying.retain(|value| domain.contains(*value));
@@ -231,6 +246,6 @@ impl Attribute {
             ordered.push(arrival);
         }
         ordered.extend_from_slice(rest);
-        (self.domain, self.ordered) = (domain, ordered.into());
+        (self.domain, self.ordered, self.ranks) = (domain, ordered.into(), OnceLock::new());
     }
 }

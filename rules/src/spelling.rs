@@ -130,7 +130,11 @@ fn next_token(text: &mut &str, signed: bool) -> (char, f64) {
     if text[end..].starts_with('.') && digits(end + 1) > 0 {
         end += 1 + digits(end + 1);
     }
-    let number = text[..end].parse().expect("digits make a number");
+    let token = &text[..end];
+    // Whole numbers parse several times faster.
+    let number = token
+        .parse::<u32>()
+        .map_or_else(|_| token.parse().expect("digits make a number"), f64::from);
     *text = &text[end..];
     ('0', number)
 }

@@ -138,29 +138,32 @@ fn scryer_keeps_wrong_rules_from_being_served_even_if_they_passed_the_proof() {
     }
 }
 
+fn kb(rows: &[[&str; 2]]) -> Kb {
+    let sheet = Sheet::of(["a", "b"], rows.iter().copied());
+    let draft = Draft::new(&Kb::default(), Default::default()).change(None, Action::Add, sheet);
+    draft.unwrap().induced(Effort::Default.into(), &Watch::default()).unwrap()
+}
+
+fn passes(induced: &Kb, truth: &Kb) -> bool {
+    let scryer = Scryer { program: BINARY.into(), limits: Default::default() };
+    scryer.check(induced, truth, &truth.tables().collect::<Vec<_>>(), 1, &Watch::default()).is_ok()
+}
+
 #[test]
 fn scryer_alone_tells_wrong_rules_from_right_ones() {
-    let kb = |rows: &[[&str; 2]]| {
-        let draft = Draft::new(&Kb::default(), Default::default()).change(
-            None,
-            Action::Add,
-            Sheet::of(["a", "b"], rows.iter().copied()),
-        );
-        draft.unwrap().induced(Effort::Default.into(), &Watch::default()).unwrap()
+    let truth = kb(&[["x", "p|q"], ["y", "p"]]);
+    let candidates = [&truth, &kb(&[["x|y", "p|q"]]), &kb(&[["x|y", "p"]])];
+    assert_eq!(candidates.map(|induced| passes(induced, &truth)), [true, false, false]);
+}
+
+#[test]
+fn scryer_tells_them_apart_among_more_values_than_keep_their_spelling() {
+    let half = |odd: usize| {
+        (0..6000).map(|n| format!("part {}", 2 * n + odd)).collect::<Vec<_>>().join("|")
     };
-    let (truth, scryer) = (
-        kb(&[["x", "p|q"], ["y", "p"]]),
-        Scryer { program: BINARY.into(), limits: Default::default() },
-    );
-    let passes = |induced: &Kb| {
-        scryer
-            .check(induced, &truth, &truth.tables().collect::<Vec<_>>(), 1, &Watch::default())
-            .is_ok()
-    };
-    assert_eq!(
-        [passes(&truth), passes(&kb(&[["x|y", "p|q"]])), passes(&kb(&[["x|y", "p"]]))],
-        [true, false, false]
-    );
+    let (even, odd) = (half(0), half(1));
+    let truth = kb(&[[&even, "p"], [&odd, "q"]]);
+    assert!(passes(&truth, &truth) && !passes(&kb(&[[&even, "q"], [&odd, "p"]]), &truth));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! Scryer cannot be interrupted and aborts on some inputs, so it runs in a child process.
 
+mod abbreviate;
 mod machine;
 mod sample;
 
@@ -47,9 +48,13 @@ impl Scryer {
         seed: u64,
         watch: &Watch,
     ) -> Result<(), Problem> {
-        let mut text = Export::new(induced, None)?.to_bytes(Format::Prolog)?;
-        text.extend(sample::cases(truth, tables, seed).into_bytes());
-        match self.run(&text, watch) {
+        let program = Export::new(induced, None)?.to_bytes(Format::Prolog)?;
+        // The cases come first, so that theirs are the values that keep their spelling.
+        let [cases, program] = abbreviate::abbreviated([
+            &sample::cases(truth, tables, seed),
+            &String::from_utf8_lossy(&program),
+        ]);
+        match self.run((program + &cases).as_bytes(), watch) {
             _ if watch.is_cancelled() => Err(InductionError::Cancelled.into()),
             result => result.map_err(|error| {
                 Code::CheckFailed.because(format!("the check in Scryer failed: {error:#}"))

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use revisor_rules::export::atom;
-use revisor_rules::{Kb, Table};
+use revisor_rules::{Kb, Table, ValueSet};
 
 /// The cases of all tables together take about this many clause attempts.
 const ATTEMPTS: usize = 400_000;
@@ -18,7 +18,9 @@ pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
     let (mut facts, mut rng) =
         (String::from("\nrevisor_case(_, _, _) :- fail.\n"), Rng::with_seed(seed));
     for table in tables {
-        let count = (ATTEMPTS / tables.len() / (table.tally().clauses + 1_000)).clamp(4, 100);
+        let values: usize = table.listed().iter().map(ValueSet::len).sum();
+        let count =
+            (ATTEMPTS / tables.len() / (table.tally().clauses + values + 1_000)).clamp(4, 100);
         // The exceptions are what an induction has to take in, so some of them are always asked.
         let mut rows = rng.choose_multiple(table.rows(), count);
         rows.extend(rng.choose_multiple(table.exceptions(), count / 2));

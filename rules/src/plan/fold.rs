@@ -87,12 +87,12 @@ impl<T: Count> Measure for Counting<'_, T> {
     }
 }
 
-/// Finds whether any variant agrees with the choices.
-pub struct Fitting<'c>(pub &'c Choices);
+/// Finds whether any variant agrees with the choices, stopping at the `FIRST` or not.
+pub struct Fitting<'c, const FIRST: bool>(pub &'c Choices);
 
-impl Measure for Fitting<'_> {
+impl<const FIRST: bool> Measure for Fitting<'_, FIRST> {
     type Value = ();
-    const TAKES_FIRST: bool = true;
+    const TAKES_FIRST: bool = FIRST;
 
     fn one(&self) {}
 

@@ -99,7 +99,7 @@ impl Plan {
 
     /// Whether some legal variant agrees with the choices.
     pub fn fits(&self, choices: &Choices) -> bool {
-        self.fold(0, Fitting(choices), |found, _| found.is_some())
+        self.fold(0, Fitting::<true>(choices), |found, _| found.is_some())
     }
 }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use num_bigint::BigUint;
 
 use super::Plan;
-use super::fold::{Count, Counting};
+use super::fold::{Count, Counting, Fitting, Measure};
 use crate::value::Gathering;
 use crate::{AttributeId, Choices, Kb, ValueSet};
 
@@ -63,20 +63,40 @@ impl Plan {
     pub fn alternatives(&self, kb: &Kb, choices: &Choices, attribute: AttributeId) -> ValueSet {
         let mut others = choices.clone();
         others.set(attribute, None);
-        self.options(kb, &others).values.swap_remove(attribute.index())
+        self.possible(kb, &others).swap_remove(attribute.index())
+    }
+
+    /// The values of [`options`](Self::options) by attribute, without the work of counting.
+    pub(super) fn possible(&self, kb: &Kb, choices: &Choices) -> Vec<ValueSet> {
+        if choices.is_empty() {
+            return self.whole.values.clone();
+        }
+        self.gather(0, Fitting::<false>(choices), kb, choices).1
     }
 
     fn options_as<T: Count>(&self, first: usize, kb: &Kb, choices: &Choices) -> Options {
+        let (count, values) = self.gather(first, Counting::<T>(choices, PhantomData), kb, choices);
+        Options { count: count.map_or(BigUint::ZERO, T::into), values }
+    }
+
+    #[inline]
+    fn gather<M: Measure>(
+        &self,
+        first: usize,
+        measure: M,
+        kb: &Kb,
+        choices: &Choices,
+    ) -> (Option<M::Value>, Vec<ValueSet>) {
         let mut found = vec![Gathering::default(); kb.attribute_count()];
-        let count = self.fold(first, Counting::<T>(choices, PhantomData), |count, pass| {
+        let total = self.fold(first, measure, |total, pass| {
             pass.descend(|leaf| found[leaf.attribute.index()].add(&leaf.values));
-            count
+            total
         });
         let values = |(id, found): (u32, Gathering)| match choices.get(AttributeId(id)) {
-            Some(chosen) if count.is_some() => ValueSet::one(chosen),
+            Some(chosen) if total.is_some() => ValueSet::one(chosen),
             _ => found.finish(),
         };
         let values = (0..).zip(found).map(values).collect();
-        Options { count: count.map_or(BigUint::ZERO, T::into), values }
+        (total, values)
     }
 }

@@ -51,15 +51,18 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn descend(&mut self) -> Option<Choices> {
         loop {
-            let options = self.plan.options(self.kb, &self.choices);
-            let Some(attribute) = options.next(self.kb) else {
+            let (possible, questions) =
+                (self.plan.possible(self.kb, &self.choices), self.kb.questions());
+            let Some(attribute) =
+                questions.iter().copied().find(|id| possible[id.index()].len() > 1)
+            else {
                 let mut variant = self.choices.clone();
-                for id in self.kb.questions() {
-                    variant.set(*id, Some(options.values(*id).iter().next()?));
+                for id in questions {
+                    variant.set(*id, Some(possible[id.index()].iter().next()?));
                 }
-                return (options.count.bits() > 0).then_some(variant);
+                return self.plan.has_variant().then_some(variant);
             };
-            let mut values = self.kb.attribute(attribute).sorted(options.values(attribute));
+            let mut values = self.kb.attribute(attribute).sorted(&possible[attribute.index()]);
             values.reverse();
             self.choices.set(attribute, values.pop());
             self.forks.push((attribute, values));
@@ -82,7 +85,7 @@ impl Walk<'_> {
     /// Follows `after` for as long as it is legal, leaving only later values at each fork.
     fn seek(&mut self, after: &Choices) {
         for (id, last) in after.iter(self.kb) {
-            let options = self.plan.options(self.kb, &self.choices);
+            let possible = self.plan.possible(self.kb, &self.choices).swap_remove(id.index());
             let later = self
                 .kb
                 .attribute(id)
@@ -91,9 +94,8 @@ impl Walk<'_> {
                 .copied()
                 .rev()
                 .take_while(|value| *value != last);
-            self.forks
-                .push((id, later.filter(|value| options.values(id).contains(*value)).collect()));
-            if !options.values(id).contains(last) {
+            self.forks.push((id, later.filter(|value| possible.contains(*value)).collect()));
+            if !possible.contains(last) {
                 return;
             }
             self.choices.set(id, Some(last));
