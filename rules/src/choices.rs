@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::quote::{quoted, quoted_list};
-use crate::{Attribute, AttributeId, Fault, Kb, Table, ValueId};
+use crate::{Attribute, AttributeId, Fault, Faults, Kb, Table, ValueId};
 
 /// Stands for a text that is not in the domain. No set holds it, so nothing fits.
 pub(crate) const UNKNOWN: ValueId = ValueId(u32::MAX);
@@ -24,8 +24,15 @@ pub struct Unknown {
 
 impl Unknown {
     pub(crate) fn new(attribute: &Attribute, text: &str) -> Self {
-        let nearest = attribute.nearest(text).map(str::to_owned);
-        Self { attribute: attribute.name().into(), value: text.into(), nearest }
+        Self { attribute: attribute.name().into(), value: text.into(), nearest: None }
+    }
+
+    /// Fills in `nearest` for the first few. Each takes a look at a whole domain.
+    pub fn suggest<'a>(kb: &Kb, unknown: impl IntoIterator<Item = &'a mut Self>) {
+        for Self { attribute, value, nearest } in unknown.into_iter().take(Faults::MOST) {
+            let found = kb.attribute_id(attribute).and_then(|id| kb.attribute(id).nearest(value));
+            *nearest = found.map(str::to_owned);
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! A knowledge base: one product's attributes and tables.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use crate::quote::quoted;
-use crate::spelling::{self, fold, tidy};
+use crate::spelling::{self, alike, tidy};
 use crate::{Attribute, AttributeId, Cost, Fault, Schema, Table, ValueId, ValueSet};
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
@@ -17,11 +17,12 @@ pub struct Kb {
     by_name: Arc<HashMap<Arc<str>, AttributeId>>,
     tables: BTreeMap<Arc<str>, Arc<Table>>,
     schema: Arc<Schema>,
-    shape: Arc<Shape>,
+    /// Worked out at its first use, so that many tables can come before that.
+    shape: Arc<OnceLock<Shape>>,
 }
 
 /// What changes only when the schema does, or when a table comes, goes or gets other columns.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Shape {
     questions: Vec<AttributeId>,
     is_asked: Vec<bool>,
@@ -42,9 +43,13 @@ impl Kb {
     }
 
     /// The table that a caller means by `name`, in any letter case.
+    pub(crate) fn table_like(&self, name: &str) -> Option<&Table> {
+        self.table(name).or_else(|| self.tables().find(|table| alike(table.name(), name)))
+    }
+
+    /// The table of this name in any letter case, or else a suggestion.
     pub fn find_table(&self, name: &str) -> Result<&Table, Fault> {
-        let alike = || self.tables().find(|table| fold(table.name()) == fold(name));
-        self.table(name).or_else(alike).ok_or_else(|| {
+        self.table_like(name).ok_or_else(|| {
             let nearest = spelling::nearest(name, self.tables().map(Table::name));
             Fault::new(format!("there is no table {}", quoted(name))).did_you_mean(nearest)
         })
@@ -57,16 +62,16 @@ impl Kb {
 
     /// The attributes in the order of the questions: those of the schema, then the other columns.
     pub fn questions(&self) -> &[AttributeId] {
-        &self.shape.questions
+        &self.shape().questions
     }
 
     /// The attribute that a caller means by `name`, in any letter case.
     #[inline]
     pub fn attribute_id(&self, name: &str) -> Option<AttributeId> {
-        let is_asked = |id: &AttributeId| self.shape.is_asked.get(id.index()) == Some(&true);
+        let is_asked = |id: &AttributeId| self.shape().is_asked.get(id.index()) == Some(&true);
         self.by_name.get(name).copied().filter(is_asked).or_else(|| {
-            let name = fold(&tidy(name));
-            self.questions().iter().copied().find(|id| fold(self.attribute(*id).name()) == name)
+            let name = tidy(name);
+            self.questions().iter().copied().find(|id| alike(self.attribute(*id).name(), &name))
         })
     }
 
@@ -130,49 +135,58 @@ impl Kb {
             self.settle_domain(AttributeId(index as u32));
         }
         self.schema = Arc::new(schema.clone());
-        self.settle_shape();
+        self.shape = Arc::default();
     }
 
     pub(crate) fn put(&mut self, table: Table) {
         let table = Arc::new(table);
         let old = self.tables.insert(table.name().into(), table.clone());
-        match old.as_ref().filter(|old| old.columns() == table.columns()) {
-            Some(old) => {
-                let columns = table.columns().iter().zip(old.listed().iter().zip(table.listed()));
-                columns.filter(|(_, (a, b))| a != b).for_each(|(id, _)| self.settle_domain(*id));
+        for (id, listed) in table.listed_by_attribute() {
+            let attribute = self.attribute(id);
+            if !attribute.is_closed() && !listed.is_subset(attribute.domain()) {
+                self.set_domain(id, attribute.domain().union(listed));
             }
-            None => {
-                let old_columns = old.iter().flat_map(|old| old.columns());
-                table.columns().iter().chain(old_columns).for_each(|id| self.settle_domain(*id));
-                self.settle_shape();
+        }
+        // Only a value that the table has lost needs a look at all the others.
+        for (id, listed) in old.iter().flat_map(|old| old.listed_by_attribute()) {
+            if !table.listed_of(id).is_some_and(|now| listed.is_subset(now)) {
+                self.settle_domain(id);
             }
+        }
+        if old.is_none_or(|old| old.columns() != table.columns()) {
+            self.shape = Arc::default();
         }
     }
 
     pub(crate) fn remove(&mut self, name: &str) {
         if let Some(old) = self.tables.remove(name) {
             old.columns().iter().for_each(|id| self.settle_domain(*id));
-            self.settle_shape();
+            self.shape = Arc::default();
         }
     }
 
-    /// The values of an attribute that some table lists.
-    pub(crate) fn listed(&self, id: AttributeId) -> ValueSet {
-        ValueSet::union_of(self.tables().filter_map(|table| {
-            Some(&table.listed()[table.columns().iter().position(|column| *column == id)?])
-        }))
-    }
-
+    /// Unless the schema closes it, a domain is what the tables list.
     fn settle_domain(&mut self, id: AttributeId) {
         if !self.attribute(id).is_closed() {
-            let domain = self.listed(id);
-            if domain != *self.attribute(id).domain() {
-                Arc::make_mut(&mut self.attributes[id.index()]).set_domain(domain);
-            }
+            self.set_domain(
+                id,
+                ValueSet::union_of(self.tables().filter_map(|table| table.listed_of(id))),
+            );
         }
     }
 
-    fn settle_shape(&mut self) {
+    fn set_domain(&mut self, id: AttributeId, domain: ValueSet) {
+        if domain != *self.attribute(id).domain() {
+            Arc::make_mut(&mut self.attributes[id.index()]).set_domain(domain);
+        }
+    }
+
+    #[inline]
+    fn shape(&self) -> &Shape {
+        self.shape.get_or_init(|| self.work_out_shape())
+    }
+
+    fn work_out_shape(&self) -> Shape {
         let columns = || self.tables().flat_map(|table| table.columns().iter().copied());
         let mut in_table = vec![false; self.attributes.len()];
         columns().for_each(|id| in_table[id.index()] = true);
@@ -183,6 +197,6 @@ impl Kb {
         let mut is_asked = vec![false; self.attributes.len()];
         let first_time = |id: &AttributeId| !std::mem::replace(&mut is_asked[id.index()], true);
         let questions = declared.chain(columns()).filter(first_time).collect();
-        self.shape = Arc::new(Shape { questions, is_asked });
+        Shape { questions, is_asked }
     }
 }

@@ -21,6 +21,11 @@ pub fn fold(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_uppercase().to_lowercase() }
 }
 
+/// Whether two texts differ in letter case at most.
+pub fn alike(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) }
+}
+
 /// The folded text and, for a number, each plain spelling that it could stand for.
 /// Two values that share a key are easily taken for each other.
 pub(crate) fn keys(text: &str) -> Vec<String> {
@@ -89,7 +94,7 @@ fn units(text: &str) -> impl Iterator<Item = &str> {
 
 /// How many letters must be added, dropped, changed or swapped to turn one word into the other.
 pub fn slips(word: &str, other: &str) -> usize {
-    strsim::damerau_levenshtein(word, other)
+    strsim::osa_distance(word, other)
 }
 
 /// The candidate that `text` is most likely a slip for, if any is near.
@@ -97,7 +102,11 @@ pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     // Comparing is quadratic in the length, and nobody mistypes a paragraph.
     let head = |text: &str| fold(text).chars().take(64).collect::<String>();
     let text = head(text);
-    let likeness = |other: &str| strsim::normalized_damerau_levenshtein(&text, &head(other));
+    let likeness = |other: &str| {
+        let other = head(other);
+        1.0 - slips(&text, &other) as f64
+            / text.chars().count().max(other.chars().count()).max(1) as f64
+    };
     let scored = candidates.into_iter().take(20_000).map(|other| (likeness(other), other));
     let best = scored.min_by(|a, b| b.0.total_cmp(&a.0));
     best.filter(|(likeness, _)| *likeness > 0.5).map(|(_, other)| other)

@@ -75,6 +75,17 @@ fn check_names_the_tables_for_one_variant_or_a_batch() {
 }
 
 #[test]
+fn only_the_first_unknown_values_of_a_batch_get_a_suggestion() {
+    let variant = json!({"band": "III", "power": "1kW", "cooling": "watr"});
+    let batch = transmitters().post("tx/check", json!({"variants": vec![variant; 21]}).to_string());
+    let unknown = |place: usize| &batch["results"][place]["unknown"][0];
+    assert_eq!(
+        [&unknown(19)["nearest"], &unknown(20)["nearest"], &unknown(20)["value"]],
+        [&json!("water"), &Value::Null, &json!("watr")]
+    );
+}
+
+#[test]
 fn explain_finds_a_conflict_that_no_single_table_has() {
     let daemon = with_table(setup(), "a x");
     import(

@@ -1,7 +1,7 @@
 //! What an inbox file asks for, by its folder and its name.
 
 use revisor_rules::quote::quoted;
-use revisor_rules::spelling::{fold, slips};
+use revisor_rules::spelling::{alike, slips};
 use revisor_rules::{Action, Fault, Faults};
 
 use crate::api::{Outcome, Problem, Source};
@@ -31,8 +31,7 @@ pub fn submit(
         tracing::warn!(file = path, error = %fault, "change rejected");
         Faults::from(fault).in_file(path)
     })?;
-    let dialect =
-        kbs.services.config.inbox.dialects.iter().find(|(name, _)| fold(name) == fold(&kb));
+    let dialect = kbs.services.config.inbox.dialects.iter().find(|(name, _)| alike(name, &kb));
     let dialect = dialect.map(|(_, dialect)| dialect.clone()).unwrap_or_default();
     let read = |reader: Reader| change(reader, path.unwrap_or_default(), &content?);
     kbs.submit(&kb, &dialect, request, |reader| read(reader).map_err(|faults| faults.in_file(path)))

@@ -40,8 +40,17 @@ impl Serialize for Lists<'_> {
 }
 
 impl Snapshot {
+    pub fn choices(&self, pairs: &Pairs) -> Result<(Choices, Vec<Unknown>), Problem> {
+        let (choices, mut unknown) = self.choices_without_hints(pairs)?;
+        Unknown::suggest(&self.kb, &mut unknown);
+        Ok((choices, unknown))
+    }
+
     /// `null` leaves an attribute open.
-    pub fn choices(&self, Pairs(pairs): &Pairs) -> Result<(Choices, Vec<Unknown>), Problem> {
+    fn choices_without_hints(
+        &self,
+        Pairs(pairs): &Pairs,
+    ) -> Result<(Choices, Vec<Unknown>), Problem> {
         let mut texts = Vec::with_capacity(pairs.len());
         for (name, value) in pairs.iter().filter(|(_, value)| value.get() != "null") {
             let unfit = || {
@@ -72,7 +81,7 @@ impl Snapshot {
 
     pub fn check(&self, query: &CheckQuery) -> Result<Legality<'_>, Problem> {
         let one = |variant: &Pairs| {
-            let (choices, unknown) = self.choices(variant)?;
+            let (choices, unknown) = self.choices_without_hints(variant)?;
             let violated = choices.violated(&self.kb).map_err(invalid_query)?;
             let violated: Vec<_> =
                 violated.into_iter().map(|table| Cow::Borrowed(table.name())).collect();
@@ -84,7 +93,7 @@ impl Snapshot {
                 results: None,
             })
         };
-        let legality = match (&query.variant, &query.variants) {
+        let mut legality = match (&query.variant, &query.variants) {
             (Some(variant), None) => one(variant)?,
             (None, Some(variants)) => {
                 let numbered = |(place, variant)| {
@@ -106,6 +115,8 @@ impl Snapshot {
             }
             _ => return Err(Code::InvalidQuery.because("give either `variant` or `variants`")),
         };
+        let of_batch = legality.results.iter_mut().flatten().flat_map(|result| &mut result.unknown);
+        Unknown::suggest(&self.kb, legality.unknown.iter_mut().chain(of_batch));
         Ok(Legality { version: Some(self.version), ..legality })
     }
 

@@ -59,8 +59,8 @@ impl Draft {
             is_redeclared && self.jobs.iter().all(|job| *job.name != *table.name())
         };
         for table in self.kb.tables().filter(stays) {
-            for (id, listed) in table.columns().iter().zip(table.listed()) {
-                let attribute = self.kb.attribute(*id);
+            for (id, listed) in table.listed_by_attribute() {
+                let attribute = self.kb.attribute(id);
                 let strays = listed.difference(attribute.domain());
                 if !strays.is_empty() {
                     let cause = format!(

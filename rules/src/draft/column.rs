@@ -6,7 +6,7 @@ use super::{Action, Draft};
 use crate::attribute::{Doubt, Meaning};
 use crate::cell::Cell;
 use crate::quote::quoted;
-use crate::spelling::{self, fold};
+use crate::spelling::{self, alike};
 use crate::{AttributeId, Column, Fault, Faults, ValueId, ValueSet};
 
 const FAILED_FORMULAS: [&str; 7] =
@@ -122,7 +122,7 @@ impl ColumnReader<'_> {
         let attribute = self.draft.kb.attribute(self.id);
         let own = attribute.text(value);
         // An alias says what it means, and a closed attribute could not have meant a new value.
-        if !attribute.is_closed() && fold(text) == fold(own) {
+        if !attribute.is_closed() && alike(text, own) {
             let first = self.spellings.entry(value).or_insert_with(|| text.to_owned());
             if first != text {
                 let cause =

@@ -97,7 +97,7 @@ impl Draft {
         for (name, sheet) in sheets {
             let file = sheet.file.clone();
             let name: Arc<str> =
-                self.kb.find_table(&name).map_or(name.as_str(), Table::name).into();
+                self.kb.table_like(&name).map_or(name.as_str(), Table::name).into();
             let columns = match readings.contains_key(&fold(&name)) {
                 true => {
                     Err(Fault::new(format!("another file is table {} too", quoted(&name))).into())

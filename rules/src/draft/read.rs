@@ -3,7 +3,7 @@
 use super::{Action, Draft};
 use crate::cell::parse_name;
 use crate::quote::quoted;
-use crate::spelling::fold;
+use crate::spelling::alike;
 use crate::{AttributeId, Column, Fault, Faults, Sheet, ValueSet};
 
 /// A sheet whose texts are understood.
@@ -56,7 +56,7 @@ impl Draft {
         let mut not_yet_asked = self.kb.schema().attributes.keys().chain(&self.new_names);
         let known = match self.kb.attribute_id(name) {
             Some(id) => Some(self.kb.attribute(id).name()),
-            None => not_yet_asked.find(|other| fold(other) == fold(name)).map(String::as_str),
+            None => not_yet_asked.find(|other| alike(other, name)).map(String::as_str),
         };
         let Some(known) = known.map(str::to_owned) else {
             self.new_names.push(name.to_owned());

@@ -188,6 +188,14 @@ impl Table {
         &self.listed
     }
 
+    pub(crate) fn listed_by_attribute(&self) -> impl Iterator<Item = (AttributeId, &ValueSet)> {
+        self.columns.iter().copied().zip(self.listed.iter())
+    }
+
+    pub(crate) fn listed_of(&self, attribute: AttributeId) -> Option<&ValueSet> {
+        self.listed_by_attribute().find(|(id, _)| *id == attribute).map(|(_, listed)| listed)
+    }
+
     pub fn baseline(&self) -> Baseline {
         self.baseline
     }

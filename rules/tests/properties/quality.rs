@@ -118,7 +118,7 @@ fn assert_findings(findings: Vec<Finding>, expected: BTreeSet<Fact>) {
 
 #[test]
 fn lint_finds_what_brute_force_does_and_a_change_is_told_what_it_introduced() {
-    for seed in 0..200 {
+    for seed in 0..400 {
         let mut rng = Rng::with_seed(seed);
         let (mut model, mut kb) = Model::random(&mut rng, 5);
         let (mut planner, mut linter) = (Planner::new(u64::MAX), Linter::default());
@@ -126,6 +126,13 @@ fn lint_finds_what_brute_force_does_and_a_change_is_told_what_it_introduced() {
         for _ in 0..8 {
             let old = facts(&model);
             assert_findings(Linter::findings(Served { kb: &kb, plan: &plan }), old.clone());
+            // A dry run shows the linter a version that is then dropped.
+            if rng.bool() {
+                let dropped = model.clone().change(&kb, &mut rng).kb;
+                let after =
+                    Served { kb: &dropped, plan: &planner.update(&plan, &kb, &dropped).unwrap() };
+                linter.introduced(Served { kb: &kb, plan: &plan }, after, &mut planner);
+            }
             let next = model.change(&kb, &mut rng).kb;
             let next_plan = planner.update(&plan, &kb, &next).unwrap();
             let introduced = linter.introduced(

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quote::quoted;
-use revisor_rules::spelling::{fold, natural_order};
+use revisor_rules::spelling::{alike, natural_order};
 use revisor_rules::{Action, Draft, Edit, Kb, Sheet};
 
 use super::SimulateArgs;
@@ -108,7 +108,7 @@ fn batches(
     args.shuffle.inspect(|seed| fastrand::Rng::with_seed(*seed).shuffle(&mut rows));
     let groups: Vec<&[(u32, &[u32])]> = match &args.by {
         Some(name) => {
-            let column = whole.columns.iter().position(|column| fold(&column.name) == fold(name));
+            let column = whole.columns.iter().position(|column| alike(&column.name, name));
             let column =
                 column.with_context(|| format!("the table has no column {}", quoted(name)))?;
             let text = |cells: &[u32]| whole.columns[column].texts[cells[column] as usize].trim();

@@ -7,7 +7,7 @@ mod xlsx;
 use std::io::{self, Cursor, Read};
 
 use revisor_rules::quote::{quoted, quoted_list};
-use revisor_rules::spelling::fold;
+use revisor_rules::spelling::alike;
 use revisor_rules::{Fault, Faults, Sheet};
 use zip::ZipArchive;
 
@@ -52,12 +52,8 @@ impl<'a> Sheets<'a> {
     pub fn begin(&mut self, name: &str, is_visible: bool) -> Option<&mut Rows<'a>> {
         self.filled.retain(|(_, rows)| !rows.is_empty());
         self.seen.push(name.to_owned());
-        let is_wanted = self
-            .reader
-            .dialect
-            .sheet
-            .as_ref()
-            .map_or(is_visible, |wanted| fold(wanted) == fold(name));
+        let is_wanted =
+            self.reader.dialect.sheet.as_ref().map_or(is_visible, |wanted| alike(wanted, name));
         (is_wanted && self.filled.len() < 2)
             .then(|| &mut self.filled.push_mut((name.to_owned(), Rows::new(self.reader))).1)
     }

@@ -48,6 +48,7 @@ impl Verdicts {
             wrong: Vec::new(),
             unknown: unknown.take(Faults::MOST).collect(),
         };
+        Unknown::suggest(kb, &mut report.unknown);
         for (_, case) in self.cases(false) {
             let tables = self.at_fault(kb, planner, case);
             for table in tables.iter().filter(|_| case.legal) {
