@@ -111,7 +111,7 @@ fn names_cannot_leave_their_folder() {
             .send("POST", &format!("kb/examples?force=true&table={name}"), lines("a x"))
             .refused(400);
     }
-    daemon.post("kb/import?force", crate::workbooks::zip(&[("../../escaped.csv", b"a\nx")]));
+    daemon.post("kb/import?force", crate::samples::zip(&[("../../escaped.csv", b"a\nx")]));
     assert_eq!(daemon.get("KB")["tables"][0]["name"], "escaped");
     daemon.write("table.csv", lines("a x"));
     daemon.cli(&["add", "Škoda (R&D)", "table.csv", "--table", "it's"]).exits(0);

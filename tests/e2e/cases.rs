@@ -2,11 +2,11 @@
 
 use std::os::unix::fs::symlink;
 
-use revisor_harness::{RowSet, csv, rows_of_rules, rows_of_text, wait_for};
-use revisor_rules::cell::Cell;
+use revisor_harness::{rows_of_rules, rows_of_text, wait_for};
 use revisor_rules::export::atom;
 use serde_json::{Value, json};
 
+use crate::samples::awkward_table;
 use crate::{import, lines, setup, values, with_table};
 
 const SHIRTS: &str = "size,colour S,red M,green L,blue";
@@ -117,45 +117,6 @@ fn no_value_is_offered_that_leads_nowhere() {
     )
     .exits(0);
     assert_eq!(daemon.ask("kb/options", json!({}))["options"]["A"], json!(["x"]));
-}
-
-pub const AWKWARD: [&str; 20] = [
-    "green,white",
-    "a|b",
-    "*",
-    "it's",
-    "[]",
-    "=1+1",
-    "Žlutá",
-    "two\nlines",
-    "tab\tbed",
-    "no\u{a0}break",
-    "\\",
-    "say \"so\"",
-    "-1",
-    "@x;=2",
-    "%",
-    "x",
-    "'). :- halt. %",
-    "😀",
-    "_",
-    "<b>",
-];
-
-/// A table with each awkward text as a value, and three as names.
-pub fn awkward_table() -> (Vec<u8>, RowSet) {
-    let rows: RowSet = AWKWARD
-        .iter()
-        .enumerate()
-        .map(|(n, text)| vec![text.to_string(), AWKWARD[n / 3].into(), format!("{}", n % 2)])
-        .collect();
-    (
-        csv(
-            &["=name, quoted", "# it's\nŽ", "2"],
-            rows.iter().map(|row| row.iter().map(|value| Cell::write([value.as_str()]))),
-        ),
-        rows,
-    )
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use revisor_harness::{rows_of_text, wait_for};
 use serde_json::json;
 
-use crate::workbooks::zip;
+use crate::samples::zip;
 use crate::{assert_has, import, lines, setup, values, with_table};
 
 #[test]

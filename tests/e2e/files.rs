@@ -8,7 +8,8 @@ use revisor_rules::export::{Export, Format};
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::{Action, Draft, Kb, Sheet};
 
-use crate::{assert_has, cases::AWKWARD};
+use crate::assert_has;
+use crate::samples::AWKWARD;
 
 fn kb_of(sheet: Sheet) -> Result<Kb, String> {
     let draft = Draft::new(&Kb::default(), Default::default())

@@ -7,7 +7,7 @@ use revisor_harness::{Daemon, wait_for};
 use rustix::process::{Resource, Rlimit, prlimit};
 use serde_json::json;
 
-use crate::workbooks::zip;
+use crate::samples::zip;
 use crate::{assert_has, lines, setup, values, with_table};
 
 /// Past these caps the daemon is killed, and the test fails.

@@ -12,11 +12,13 @@ mod history;
 mod inbox;
 mod limits;
 mod main_job;
+mod operations;
 mod outside;
 mod policies;
 mod prolog;
 mod quality;
 mod queries;
+mod samples;
 mod store;
 mod workbooks;
 
@@ -59,15 +61,6 @@ fn import(daemon: &Daemon, kb: &str, files: &[(&str, &str)]) -> revisor_harness:
 
 fn repository(path: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
-}
-
-/// A table whose minimum is hard to prove, so that `--effort best` searches for seconds.
-fn hard_table() -> String {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let rows = (0..10_000)
-        .filter(|_| rng.f64() < 0.7)
-        .map(|n| format!("a{},b{},c{},d{}\n", n / 1000, n / 100 % 10, n / 10 % 10, n % 10));
-    rows.fold("a,b,c,d\n".to_owned(), |text, row| text + &row)
 }
 
 #[track_caller]

@@ -1,9 +1,10 @@
 //! Examples arrive, the cost rises, and a strong update brings it down again.
 
-use revisor_harness::{counted_cost, rows_of_text, run, wait_for};
+use revisor_harness::{counted_cost, run, wait_for};
 use serde_json::{Value, json};
 
-use crate::{assert_has, hard_table, lines, setup, values, with_table};
+use crate::samples::hard_table;
+use crate::{assert_has, lines, setup, values, with_table};
 
 #[test]
 fn a_file_in_the_inbox_is_served_as_exceptions_until_the_policy_induces_afresh() {
@@ -107,58 +108,6 @@ fn a_strong_update_touches_only_the_tables_that_changed() {
 }
 
 #[test]
-fn the_commands_say_yes_no_and_wrong_by_their_exit_status() {
-    let daemon = setup().start();
-    daemon.write("tx.csv", lines("band,power III,1kW IV,2kW"));
-    assert_has(&daemon.cli(&["add", "tx", "tx.csv"]).exits(0), &["Version 1"]);
-    assert_eq!(daemon.cli(&["check", "tx", "band=III", "power=1kW"]).exits(0), "legal\n");
-    assert_has(
-        &daemon.cli(&["check", "tx", "band=III", "power=2kW"]).exits(1),
-        &["violates variants"],
-    );
-    assert_has(&daemon.cli(&["check", "tx", "bnad=III"]).exits(2), &["did you mean `band`?"]);
-    assert_has(&daemon.cli(&["status", "tv"]).exits(2), &["there is no kb `tv`"]);
-    daemon.write("bad.csv", "band,power\nV,1kW\nV,\n");
-    assert_has(
-        &daemon.cli(&["add", "tx", "bad.csv"]).exits(1),
-        &["`bad.csv` row 3, column `power`: the cell is empty"],
-    );
-    assert_eq!(daemon.rows("tx", ""), rows_of_text("III,1kW IV,2kW"));
-    let elsewhere = |token: &str| {
-        run(daemon
-            .command()
-            .args(["remove", "tx", "--url", &daemon.url])
-            .env("REVISOR_TOKEN", token))
-    };
-    elsewhere("wrong").exits(2);
-    elsewhere(&daemon.token).exits(0);
-    assert_has(&setup().cli(&["status"]).exits(2), &["no daemon is running"]);
-}
-
-#[test]
-fn the_configuration_takes_overrides_and_refuses_unknown_keys() {
-    let check = |config: &str, variables: &[(&str, &str)]| {
-        let setup = setup().config(config);
-        run(setup
-            .command()
-            .args(["serve", "--check", "--config", "revisor.toml"])
-            .envs(variables.iter().copied()))
-    };
-    check(
-        "[limits]\nfile = '1 MiB'",
-        &[
-            ("REVISOR_LIMITS__KB__ROWS", "5"),
-            ("REVISOR_ALLOWED_HOSTS", "a,b"),
-            ("REVISOR_PORT", "tcp://x"),
-        ],
-    )
-    .exits(0);
-    assert_has(&check("[inbox]\nsetle = '1s'", &[]).exits(2), &["setle"]);
-    assert_has(&check("", &[("REVISOR_LIMIT__KBS", "5")]).exits(2), &["limit"]);
-    assert_has(&check("", &[("REVISOR_POLICY", "nighty")]).exits(2), &["`nighty`", "`nightly`"]);
-}
-
-#[test]
 fn the_demo_shows_weak_and_strong_updates() {
     let output =
         run(setup().command().args(["demo", "--json", "--listen", "127.0.0.1:0"])).exits(0);
@@ -175,36 +124,4 @@ fn the_demo_shows_weak_and_strong_updates() {
             .iter()
             .all(|table| table["after"]["cost"].as_f64() < table["before"]["cost"].as_f64())
     );
-}
-
-#[test]
-fn the_sample_configuration_shows_the_defaults() {
-    let sample = revisor::config::Sources {
-        config: Some(crate::repository("deploy/revisor.toml")),
-        ..Default::default()
-    };
-    assert_eq!(sample.load().unwrap(), revisor::config::Config::default());
-}
-
-#[test]
-fn systemd_is_told_when_the_daemon_is_ready_and_when_it_stops() {
-    let mut setup = setup();
-    let path = setup.root.path().join("notify");
-    let socket = std::os::unix::net::UnixDatagram::bind(&path).unwrap();
-    setup.wrapper = vec!["env".into(), format!("NOTIFY_SOCKET={}", path.display())];
-    let (mut daemon, mut message) = (setup.start(), [0; 64]);
-    let mut next = || socket.recv(&mut message).map(|length| message[..length].to_vec()).unwrap();
-    assert_eq!(next(), b"READY=1\n");
-    daemon.stop();
-    assert_eq!(next(), b"STOPPING=1\n");
-}
-
-#[test]
-fn the_api_description_refers_only_to_what_it_defines() {
-    let api = setup().start().get("/openapi.json");
-    let text = api.to_string();
-    let mut names =
-        text.split("#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next());
-    assert_eq!(names.find(|name| api["components"]["schemas"][name].is_null()), None);
-    assert_has(&setup().cli(&["completions", "bash"]).exits(0), &["strong-update", "--dry-run"]);
 }

@@ -1,21 +1,11 @@
 //! Spreadsheets: xlsx and ods.
 
-use std::io::{Cursor, Write};
-
 use revisor::intake::Dialect;
 use rust_xlsxwriter::{Format, Formula, Workbook, Worksheet};
 
 use crate::assert_has;
 use crate::files::{read, read_with, table};
-
-pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, content) in files {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(content).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
-}
+use crate::samples::zip;
 
 /// With the header `a`, `b` in its third row.
 pub fn xlsx(

@@ -10,9 +10,8 @@ use revisor_harness::Daemon;
 use serde_json::json;
 
 use crate::made_up::Table;
-use crate::measure::{
-    Target, binary, head, head_of_targets, median, megabytes, setup, target, time, timed, usage,
-};
+use crate::measure::{binary, median, setup, timed, usage};
+use crate::report::{Target, beside, head, head_of_targets, megabytes, target};
 
 pub fn kills(kills: usize, seed: u64) -> anyhow::Result<()> {
     let audit = revisor_harness::kills::run(&binary(), kills, seed);
@@ -110,13 +109,7 @@ pub fn soak(changes: usize) -> anyhow::Result<()> {
         Target::AtMost(5.0),
     );
     for (what, seconds) in [("The first restart", first), ("Later restarts", later)] {
-        target(
-            what,
-            time(seconds),
-            format!("a fresh store, {}", time(anew)),
-            seconds / anew,
-            Target::AtMost(2.0),
-        );
+        beside(what, seconds, ("a fresh store", anew), 2.0);
     }
     Ok(())
 }

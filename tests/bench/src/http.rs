@@ -11,11 +11,10 @@ use revisor_rules::induce::Effort;
 use revisor_rules::plan::Plan;
 use serde_json::{Value, json};
 
+use crate::inputs::{induced, name, read_product, read_table};
 use crate::made_up::{absent_row, consultations, json_of};
-use crate::measure::{
-    Target, head_of_targets, induced, median, median_time, megabytes, name, read_product,
-    read_table, setup, target, time, timed, usage,
-};
+use crate::measure::{median, median_time, setup, timed, usage};
+use crate::report::{Target, beside, head_of_targets, megabytes, target};
 
 /// Requests a second, and the 99th percentile in seconds. Each is the median of three runs.
 fn wrk(daemon: &Daemon, path: &str, bodies: &[Value]) -> anyhow::Result<(f64, f64)> {
@@ -109,14 +108,8 @@ pub fn run(product: &Path, table: &Path) -> anyhow::Result<()> {
         )
     };
     rate(&format!("`options` on {name}"), options, 0.15);
-    rate(&format!("`check` on {}", crate::measure::name(table)), check, 0.7);
-    target(
-        "99th percentile of `options` during strong updates",
-        time(busy),
-        format!("without, {}", time(calm)),
-        busy / calm,
-        Target::AtMost(3.0),
-    );
+    rate(&format!("`check` on {}", crate::inputs::name(table)), check, 0.7);
+    beside("99th percentile of `options` during strong updates", busy, ("without", calm), 3.0);
     target(
         &format!("Memory after importing and serving {name}"),
         megabytes(memory),
@@ -124,19 +117,7 @@ pub fn run(product: &Path, table: &Path) -> anyhow::Result<()> {
         memory / 1e8,
         Target::AtMost(1.0),
     );
-    target(
-        "From a kill to ready",
-        time(restart),
-        format!("compile from files, {}", time(from_rows)),
-        restart / from_rows,
-        Target::AtMost(3.0),
-    );
-    target(
-        "The same",
-        time(restart),
-        format!("compile from rules, {}", time(from_rules)),
-        restart / from_rules,
-        Target::AtMost(3.0),
-    );
+    beside("From a kill to ready", restart, ("compile from files", from_rows), 3.0);
+    beside("The same", restart, ("compile from rules", from_rules), 3.0);
     Ok(())
 }

@@ -10,10 +10,9 @@ use revisor_rules::induce::Effort;
 use serde_json::Value;
 
 use crate::espresso;
-use crate::measure::{
-    Target, binary, head, head_of_targets, induced, median_time, name, read_product, read_table,
-    target, time, usage,
-};
+use crate::inputs::{induced, name, read_product, read_table};
+use crate::measure::{binary, median_time, usage};
+use crate::report::{Target, head, head_of_targets, target, time};
 
 const RUNS: [&str; 4] = ["Espresso", "fast", "default", "best"];
 

@@ -121,6 +121,29 @@ pub fn product(options: usize, models: usize, seed: u64) -> Vec<(String, Vec<u8>
     files
 }
 
+/// Each table ties the model to one option, and three tables share an option.
+pub fn small_tables(count: usize, seed: u64) -> Vec<(String, Vec<u8>)> {
+    let mut rng = Rng::with_seed(seed);
+    let table = |number: usize| {
+        let pairs = (0..100).map(|pair| (pair / 5, pair % 5));
+        let legal = pairs.filter(|(model, value)| model % 5 == *value || rng.f64() < 0.8);
+        let rows = legal.map(|(model, value)| [format!("m{model}"), format!("v{value}")]);
+        (
+            format!("t{number}.csv"),
+            csv(&["model".to_owned(), format!("option{}", number / 3)], rows),
+        )
+    };
+    (0..count).map(table).collect()
+}
+
+/// Part numbers, each of one of 50 kinds.
+pub fn parts(count: usize, seed: u64) -> Vec<u8> {
+    let mut rng = Rng::with_seed(seed);
+    let row =
+        |number| [format!("P{:04}-{number}", rng.u32(..10_000)), format!("k{}", rng.u32(..50))];
+    csv(&["part", "kind"], (0..count).map(row))
+}
+
 /// The choices at each click of random customers, who go on until one variant is left.
 pub fn consultations(kb: &Kb, plan: &Plan, count: usize, seed: u64) -> Vec<Choices> {
     let (mut rng, mut all, mut choices) = (Rng::with_seed(seed), Vec::new(), Choices::none(kb));

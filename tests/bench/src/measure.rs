@@ -1,17 +1,12 @@
-//! Clocks, inputs and the printing of figures.
+//! Runs things, and tells what they took.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use revisor::config::Limits;
-use revisor::intake::folder::{Folder, Product};
-use revisor::intake::{Dialect, Reader};
-use revisor_harness::{Row, Setup};
-use revisor_rules::induce::{Effort, Watch};
-use revisor_rules::{Action, Draft, Kb, Sheet};
+use revisor_harness::Setup;
 
 /// The revisor binary that was built beside this one.
 pub fn binary() -> PathBuf {
@@ -74,85 +69,4 @@ pub fn usage(command: &mut Command) -> anyhow::Result<Usage> {
         wall: started.elapsed().as_secs_f64(),
         peak_bytes: used.ru_maxrss as f64 * 1024.0,
     })
-}
-
-pub fn time(seconds: f64) -> String {
-    let (amount, unit) = match seconds {
-        ..1e-3 => (seconds * 1e6, "µs"),
-        ..1.0 => (seconds * 1e3, "ms"),
-        _ => (seconds, "s"),
-    };
-    format!("{amount:.*} {unit}", if amount < 10.0 { 1 } else { 0 })
-}
-
-pub fn megabytes(bytes: f64) -> String {
-    format!("{:.0} MB", bytes / 1e6)
-}
-
-pub fn head(titles: &[&str]) {
-    println!("\n| {} |\n|{}", titles.join(" | "), "---|".repeat(titles.len()));
-}
-
-pub enum Target {
-    AtMost(f64),
-    AtLeast(f64),
-    None,
-}
-
-pub fn head_of_targets() {
-    head(&["What", "revisor", "Beside", "Ratio", "Target"]);
-}
-
-pub fn target(what: &str, own: String, beside: String, ratio: f64, target: Target) {
-    let verdict = |sign, bound: f64, is_met| {
-        format!("{sign} {bound}{}", if is_met { "" } else { ", **missed**" })
-    };
-    let target = match target {
-        Target::AtMost(bound) => verdict("≤", bound, ratio <= bound),
-        Target::AtLeast(bound) => verdict("≥", bound, ratio >= bound),
-        Target::None => String::new(),
-    };
-    println!(
-        "| {what} | {own} | {beside} | {ratio:.*} | {target} |",
-        if ratio < 20.0 { 2 } else { 0 }
-    );
-}
-
-pub fn name(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// A plain CSV file: its header, and its distinct rows in their order.
-pub fn read_table(path: &Path) -> anyhow::Result<(Row, Vec<Row>)> {
-    let mut reader = csv::Reader::from_path(path)?;
-    let header = reader.headers()?.iter().map(str::to_owned).collect();
-    let (mut rows, mut seen): (Vec<Row>, _) =
-        (reader.deserialize().collect::<Result<_, _>>()?, std::collections::HashSet::new());
-    rows.retain(|row| seen.insert(row.clone()));
-    Ok((header, rows))
-}
-
-pub fn with_reader<T>(read: impl FnOnce(Reader) -> T) -> T {
-    read(Reader { dialect: &Dialect::default(), limits: &Limits::default(), kb: &Kb::default() })
-}
-
-pub fn read_product(path: &Path) -> anyhow::Result<Product> {
-    let folder = Folder::open(path, &Limits::default())?;
-    Ok(with_reader(|reader| folder.read(reader))?)
-}
-
-pub fn induced(product: Product, effort: Effort) -> anyhow::Result<Kb> {
-    let draft =
-        Draft::new(&Kb::default(), Default::default()).import(product.schema, product.tables)?;
-    Ok(draft.induced(effort.into(), &Watch::default())?)
-}
-
-/// The kb with some rows added to a table, which this creates if there is none.
-pub fn with_rows(kb: &Kb, table: &str, header: &[String], rows: &[Row]) -> anyhow::Result<Kb> {
-    let draft = Draft::new(kb, Default::default()).change(
-        Some(table),
-        Action::Add,
-        Sheet::of(header, rows),
-    )?;
-    Ok(draft.induced(Effort::Default.into(), &Watch::default())?)
 }

@@ -8,7 +8,9 @@ use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::{Plan, Planner};
 use revisor_rules::{Kb, Table};
 
-use crate::measure::{head, median, median_time, name, read_table, time, with_rows};
+use crate::inputs::{name, read_table, with_rows};
+use crate::measure::{median, median_time};
+use crate::report::{head, time};
 
 const TABLE: &str = "table";
 

@@ -7,8 +7,10 @@ use revisor_harness::{Daemon, csv, wait_for};
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Plan;
 
+use crate::inputs::{induced, read_product};
 use crate::made_up::{self, Table, absent_row};
-use crate::measure::{head, induced, median_time, read_product, setup, time, timed};
+use crate::measure::{median_time, setup, timed};
+use crate::report::{head, time};
 
 /// By the order of the lines: a label, and a cell for each size.
 #[derive(Default)]
@@ -51,6 +53,20 @@ pub fn run() -> anyhow::Result<()> {
         commands(&mut tables, vec![("table.csv".into(), Table::usual(rows, 62).csv())])?;
     }
     tables.print(&["One table of", "1,000 rows", "100,000 rows", "1,000,000 rows"]);
+    let mut extremes = Sheet::default();
+    for count in [500, 5_000] {
+        commands(&mut extremes, made_up::small_tables(count, 67))?;
+    }
+    for count in [50_000, 500_000] {
+        commands(&mut extremes, vec![("parts.csv".into(), made_up::parts(count, 68))])?;
+    }
+    extremes.print(&[
+        "Up to the limits",
+        "500 tables",
+        "5,000 tables",
+        "50,000 values",
+        "500,000 values",
+    ]);
     for kbs in [1, 10, 100] {
         fleet(&mut fleets, kbs);
     }
@@ -66,7 +82,8 @@ fn commands(sheet: &mut Sheet, files: Vec<(String, Vec<u8>)>) -> anyhow::Result<
     let (plan, whole) = (plan?, revisor_rules::Choices::none(&kb));
     sheet.next = 0;
     sheet.note("Rows", kb.tables().map(|table| table.len()).sum::<usize>().to_string());
-    sheet.note("Variants", format!("{:.1e}", plan.count().to_string().parse::<f64>()?));
+    let digits = plan.count().to_string();
+    sheet.note("Variants", format!("{}.{}e{}", &digits[..1], &digits[1..2], digits.len() - 1));
     sheet.note("Library: compile", time(compile));
     let questions = made_up::consultations(&kb, &plan, 201, 64);
     sheet.note(

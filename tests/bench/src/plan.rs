@@ -9,12 +9,11 @@ use revisor_rules::plan::{Plan, Planner};
 use revisor_rules::{Choices, Kb};
 use serde_json::Value;
 
+use crate::inputs::{induced, name, read_product, with_rows};
 use crate::made_up::{absent_row, consultations};
-use crate::measure::{
-    Target, head_of_targets, induced, median, median_time, name, read_product, target, time, timed,
-    with_rows,
-};
+use crate::measure::{median, median_time, timed};
 use crate::oxidd::Peer;
+use crate::report::{Target, head_of_targets, target, time};
 
 fn read_questions(kb: &Kb, plan: &Plan, file: &Path) -> anyhow::Result<Vec<Choices>> {
     let question = |line: &str| {

@@ -8,7 +8,8 @@ use revisor_harness::Row;
 use revisor_rules::Kb;
 use revisor_rules::quality::review;
 
-use crate::measure::{head, name, read_table, with_rows};
+use crate::inputs::{name, read_table, with_rows};
+use crate::report::head;
 
 const PLANTED: usize = 20;
 const SEEDS: u64 = 5;

@@ -5,11 +5,10 @@ use std::process::Command;
 use anyhow::ensure;
 use fastrand::Rng;
 
+use crate::inputs::with_reader;
 use crate::made_up::Table;
-use crate::measure::{
-    Target, Usage, binary, head_of_targets, median, median_time, megabytes, setup, target, time,
-    timed, usage, with_reader,
-};
+use crate::measure::{Usage, binary, median, median_time, setup, timed, usage};
+use crate::report::{Target, beside, head_of_targets, megabytes, target, time};
 
 fn bare_pass(bytes: &[u8]) -> f64 {
     median_time(5, || {
@@ -78,13 +77,7 @@ pub fn run() -> anyhow::Result<()> {
         both.peak_bytes / 1e9,
         Target::AtMost(1.0),
     );
-    target(
-        "Ten times the rows",
-        time(both.wall),
-        format!("100,000 rows, {}", time(tenth.wall)),
-        both.wall / tenth.wall,
-        Target::AtMost(15.0),
-    );
+    beside("Ten times the rows", both.wall, ("100,000 rows", tenth.wall), 15.0);
     target(
         "All cores, with the same rules",
         time(both.wall),

@@ -9,11 +9,10 @@ use revisor_harness::{Daemon, csv};
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Plan;
 
+use crate::inputs::{induced, name, read_product};
 use crate::made_up::{Table, absent_row, consultations};
-use crate::measure::{
-    Target, head_of_targets, induced, median, median_time, name, read_product, setup, target, time,
-    timed,
-};
+use crate::measure::{median, median_time, setup, timed};
+use crate::report::{Target, beside, head_of_targets, target, time};
 
 /// The seconds that all its threads have run.
 fn cpu(daemon: &Daemon) -> f64 {
@@ -48,13 +47,7 @@ pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
         small / allowed,
         Target::AtMost(1.0),
     );
-    target(
-        "One row into 300,000",
-        time(large),
-        format!("into 30,000, {}", time(small)),
-        large / small,
-        Target::AtMost(1.5),
-    );
+    beside("One row into 300,000", large, ("into 30,000", small), 1.5);
 
     let table = &tables[0].1;
     let through_inbox = |nth: usize| {
@@ -135,12 +128,11 @@ fn with_gold(product: &Path) -> anyhow::Result<()> {
     }
     let [plain, gold, plain_out, gold_out] = samples.map(median);
     for (verb, plain, gold) in [("Adding", plain, gold), ("Withdrawing", plain_out, gold_out)] {
-        target(
+        beside(
             &format!("{verb} one row of {}, with 10,000 gold cases", name(product)),
-            time(gold),
-            format!("without, {}", time(plain)),
-            gold / plain,
-            Target::AtMost(2.0),
+            gold,
+            ("without", plain),
+            2.0,
         );
     }
     Ok(())

@@ -1,5 +1,9 @@
 //! The files in `deploy`, as far as they can be checked without starting them.
 
+use std::process::Command;
+
+use revisor_harness::run;
+
 use super::program;
 use crate::{BINARY, assert_has, repository, setup};
 
@@ -33,4 +37,16 @@ fn the_manifests_build() {
             ],
         );
     }
+}
+
+#[test]
+#[ignore = "needs docker-compose"]
+fn the_compose_file_is_valid_and_has_no_password_of_its_own() {
+    let config = |password: &str| {
+        let mut command = Command::new("docker-compose");
+        command.arg("-f").arg(repository("deploy/compose.yaml")).args(["config", "--services"]);
+        run(command.env("GRAFANA_PASSWORD", password))
+    };
+    assert_has(&config("made up").exits(0), &["revisor", "prometheus", "grafana"]);
+    assert_has(&config("").exits(1), &["GRAFANA_PASSWORD"]);
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use revisor_harness::run;
 
-use crate::cases::awkward_table;
+use crate::samples::awkward_table;
 use crate::{lines, setup};
 
 #[test]
