@@ -51,7 +51,6 @@ pub struct Attribute {
     lookalikes: Map<String, SmallVec<[ValueId; 2]>>,
     domain: ValueSet,
     ordered: Arc<[ValueId]>,
-    /// By value, its place in that order.
     ranks: OnceLock<Arc<[u32]>>,
     declaration: Option<Arc<Declaration>>,
     aliases: Arc<HashMap<String, ValueId>>,
@@ -94,17 +93,21 @@ impl Attribute {
     pub fn sorted(&self, set: &ValueSet) -> Vec<ValueId> {
         let mut values: Vec<ValueId> = set.iter().collect();
         if values.len() > 1 && set.is_subset(&self.domain) {
-            let ranks = self.ranks.get_or_init(|| {
-                let mut ranks = vec![0; self.texts.len()];
-                (0..)
-                    .zip(self.ordered.iter())
-                    .for_each(|(rank, value)| ranks[value.index()] = rank);
-                ranks.into()
-            });
+            let ranks = self.ranks();
             values.sort_unstable_by_key(|value| ranks[value.index()]);
             return values;
         }
         self.naturally(values)
+    }
+
+    /// By value of the domain, its place in [`ordered`](Self::ordered). Unlike its number, that
+    /// does not depend on the order in which values came.
+    pub(crate) fn ranks(&self) -> &[u32] {
+        self.ranks.get_or_init(|| {
+            let mut ranks = vec![0; self.texts.len()];
+            (0..).zip(self.ordered.iter()).for_each(|(rank, value)| ranks[value.index()] = rank);
+            ranks.into()
+        })
     }
 
     fn naturally(&self, values: Vec<ValueId>) -> Vec<ValueId> {

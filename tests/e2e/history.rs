@@ -107,3 +107,21 @@ fn a_diff_is_told_in_rules_and_the_log_names_each_source() {
     daemon.cli(&["origin", "kb", "a=v1", "b=v3", "c=p"]).exits(1);
     assert_has(&daemon.send("GET", "kb/rules?version=9", "").refused(404), &["versions 1 to 3"]);
 }
+
+#[test]
+fn a_rollback_and_an_approval_tell_what_they_did() {
+    let daemon = with_table(setup(), "a,b x|y,p");
+    daemon.send("POST", "kb/examples?action=withdraw", lines("a,b *,p")).is(202);
+    assert_has(
+        &daemon.cli(&["approve", "kb", "1"]).exits(0),
+        &["Version 2: withdraw, held as 1.", "variants: 0 (0 gained, 2 lost)"],
+    );
+    assert_has(
+        &daemon.cli(&["rollback", "kb", "1"]).exits(0),
+        &["Version 3: rollback to 1.", "2 rows added"],
+    );
+    assert_has(
+        &daemon.cli(&["rollback", "kb", "1"]).exits(0),
+        &["Nothing changes", "at version 3"],
+    );
+}

@@ -1,8 +1,8 @@
 //! What scripts and service managers rely on: exit statuses, settings, readiness and the API's description.
 
-use revisor_harness::{rows_of_text, run};
+use revisor_harness::{rows_of_text, run, wait_for};
 
-use crate::{assert_has, lines, setup};
+use crate::{assert_has, lines, setup, values, with_table};
 
 #[test]
 fn the_commands_say_yes_no_and_wrong_by_their_exit_status() {
@@ -86,4 +86,15 @@ fn the_api_description_refers_only_to_what_it_defines() {
         text.split("#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next());
     assert_eq!(names.find(|name| api["components"]["schemas"][name].is_null()), None);
     assert_has(&setup().cli(&["completions", "bash"]).exits(0), &["strong-update", "--dry-run"]);
+}
+
+#[test]
+fn a_command_waits_for_a_daemon_that_is_still_loading() {
+    let mut daemon = with_table(setup(), &format!("a,b {},p", values(60_000)));
+    daemon.stop();
+    let mut starting = daemon.spawn();
+    wait_for("the address", || daemon.data.join("address.json").exists());
+    let checked = daemon.cli(&["check", "kb", "a=v7", "b=p"]);
+    starting.kill().and_then(|()| starting.wait()).unwrap();
+    assert_eq!(checked.exits(0), "legal\n");
 }

@@ -69,6 +69,10 @@ fn the_status_tells_how_many_more_examples_fire_a_trigger() {
     let daemon =
         with_table(setup().policy("degradation = 0.5\nquiet = '1h'"), &format!("a,b{diagonal}"));
     let left = daemon.get("kb")["policy"]["triggers"][0]["examples_left"].as_u64().unwrap();
+    assert_has(
+        &daemon.cli(&["status", "kb"]).exits(0),
+        &[&format!("in about {left} more examples of variants")],
+    );
     for n in 1..=left {
         assert!(daemon.get("kb")["policy"]["waiting"].is_null());
         daemon.post("kb/examples", format!("a,b\nv0,v{n}"));

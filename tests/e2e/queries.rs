@@ -72,6 +72,12 @@ fn check_names_the_tables_for_one_variant_or_a_batch() {
         &daemon.cli(&["check", "tx", "--file", "orders.csv"]).exits(1),
         &["row 3: illegal: it violates range", "1 of 2 variants"],
     );
+    for (orders, cause) in
+        [("band,power,cooling III|IV,2kW,air", "row 2, column `band`"), ("", "it is empty")]
+    {
+        daemon.write("orders.csv", lines(orders));
+        assert_has(&daemon.cli(&["check", "tx", "--file", "orders.csv"]).exits(2), &[cause]);
+    }
 }
 
 #[test]

@@ -83,8 +83,10 @@ pub struct TriggerStatus {
     /// Times are in seconds.
     pub now: f64,
     pub threshold: f64,
-    /// About how many more added rows would fire it, in the table that is nearest.
+    /// About how many more added rows would fire it.
     pub examples_left: Option<u64>,
+    /// The table to which they would have to be added, for a trigger that looks at each alone.
+    pub table: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

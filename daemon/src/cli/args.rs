@@ -148,7 +148,7 @@ pub enum Command {
     Diff { kb: Name, from: u64, to: u64 },
     /// Tell which version and file brought a row
     Origin(Question),
-    /// Make a new version that is equal to an old one
+    /// Make a new version with the rows, the schema and the gold standard of an old one
     Rollback { kb: Name, version: u64 },
     /// Print the rules of a kb
     Export {

@@ -15,7 +15,7 @@ use super::args::{Common, Question};
 use super::client::Route;
 use super::input::{sending_limits, upload};
 use super::print::{self, Batch, Show};
-use crate::api::{Legality, Page, Problem};
+use crate::api::{Code, Legality, Page, Problem, invalid_query};
 use crate::intake::{Dialect, Reader};
 
 /// So many variants go in one request.
@@ -55,7 +55,11 @@ pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect:
     };
     let sheet = Reader { dialect, limits: &sending_limits(), kb: &Kb::default() }
         .read(name.as_deref(), &bytes)
-        .map_err(Problem::from)?;
+        // Exit status 1 would say that a variant is illegal.
+        .map_err(|faults| Problem {
+            faults: faults.clone(),
+            ..Code::InvalidQuery.because(faults)
+        })?;
     let variant = |(row, cells): (u32, &[u32])| {
         let value = |(column, text): (&revisor_rules::Column, &u32)| match Cell::parse(
             &column.texts[*text as usize],
@@ -63,10 +67,12 @@ pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect:
             Ok(Cell::Values(values)) if values.len() == 1 => {
                 Ok((parse_name(&column.name), values[0].as_ref().into()))
             }
-            _ => Err(Fault::new("a variant has exactly one value here")
-                .row(row.into())
-                .column(&column.name)
-                .into()),
+            _ => {
+                let fault = Fault::new("a variant needs exactly one value in each cell");
+                Err(invalid_query(
+                    fault.row(row.into()).column(&column.name).hint("write a row for each variant"),
+                ))
+            }
         };
         sheet.columns.iter().zip(cells).map(value).collect::<Result<Map<String, Value>, Problem>>()
     };

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Done;
 use super::args::{Caution, Common, Examples};
-use super::client::Route;
+use super::client::{Client, Route};
 use super::input::{upload, zipped};
-use super::print::{self, Show};
+use super::print;
 use super::progress::with_progress;
 use crate::api::{
-    ChangeParams, Evaluation, LogParams, Outcome, Stage, Status, StrongParams, Versions,
+    ChangeParams, Evaluation, LogParams, Outcome, Rollback, Stage, Status, StrongParams, Version,
+    VersionRecord, Versions,
 };
 use crate::intake::Dialect;
 use crate::name::Name;
@@ -112,16 +113,48 @@ pub fn strong_update(common: &Common, kb: &str, wait: bool, effort: Option<Effor
         };
         Some((stage, running.progress))
     };
-    let status: Status = with_progress(|| client.call("POST", route, &[]), progress)?;
-    if wait && !common.json {
-        let params = LogParams { before: Some(status.version.0 + 1), limit: Some(1) };
-        let mut text = String::new();
-        let last: Versions = client.get(Route::of(kb, "versions").with(&params))?;
-        last.versions
-            .iter()
-            .filter(|record| record.trigger.is_some())
-            .try_for_each(|record| record.show(&mut text))?;
-        print::bytes(text.as_bytes())?;
+    let update = || with_progress(|| client.call("POST", route, &[]), progress);
+    if !wait {
+        return common.show(&print::Brief(update()?));
     }
+    tell_version(common, &client, kb, update, |record| record.trigger.is_some())
+}
+
+pub fn rollback(common: &Common, kb: &str, version: Version) -> Done {
+    let client = common.client()?;
+    let roll_back = || client.post(Route::of(kb, "rollback"), &Rollback { version });
+    tell_version(common, &client, kb, roll_back, |record| record.restored == Some(version))
+}
+
+pub fn approve(common: &Common, kb: &str, id: u64) -> Done {
+    let client = common.client()?;
+    let approve = || client.call("POST", Route::of(kb, &format!("held/{id}/approve")), &[]);
+    tell_version(common, &client, kb, approve, |record| record.approved == Some(id))
+}
+
+/// These routes answer with a status, so the version that they made is looked up in the log.
+fn tell_version(
+    common: &Common,
+    client: &Client,
+    kb: &str,
+    act: impl FnOnce() -> anyhow::Result<Status>,
+    is_its_own: impl Fn(&VersionRecord) -> bool,
+) -> Done {
+    if common.json {
+        return common.show(&print::Brief(act()?));
+    }
+    let (known, status) = (client.get::<Status>(Route::of(kb, ""))?.version, act()?);
+    let params = LogParams {
+        before: Some(status.version.0 + 1),
+        limit: Some(status.version.0.saturating_sub(known.0).min(100) as usize),
+    };
+    let since: Versions = client.get(Route::of(kb, "versions").with(&params))?;
+    match since.versions.iter().find(|record| is_its_own(record)) {
+        Some(record) => common.show(record)?,
+        None if status.version == known => {
+            print::bytes(b"Nothing changes, since the kb has these rows already.\n")?
+        }
+        None => true,
+    };
     common.show(&print::Brief(status))
 }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -13,7 +13,7 @@ use ureq::{Agent, http};
 
 use super::args::Common;
 use crate::address::Address;
-use crate::api::Problem;
+use crate::api::{Code, Problem};
 use crate::config::DEFAULT_DATA;
 use crate::tokens::{self, READ_TOKEN, TOKEN};
 
@@ -115,12 +115,28 @@ fn address(data: &Path) -> anyhow::Result<Address> {
 }
 
 impl Client {
+    /// It waits for a daemon that is still loading its store.
     pub fn stream(
         &self,
         method: &str,
         Route(route): Route,
         body: &[u8],
     ) -> anyhow::Result<impl Read + use<>> {
+        let started = Instant::now();
+        let is_early = |error: &anyhow::Error| {
+            error.downcast_ref::<Problem>().is_some_and(|problem| problem.code == Code::NotReady)
+        };
+        loop {
+            match self.attempt(method, &route, body) {
+                Err(error) if is_early(&error) && started.elapsed() < Duration::from_secs(60) => {
+                    std::thread::sleep(Duration::from_millis(5) + started.elapsed() / 4);
+                }
+                answer => return answer,
+            }
+        }
+    }
+
+    fn attempt(&self, method: &str, route: &str, body: &[u8]) -> anyhow::Result<impl Read + use<>> {
         let mut request = http::Request::builder().method(method).uri(format!(
             "{}{}",
             self.url,

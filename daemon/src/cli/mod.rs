@@ -23,7 +23,7 @@ use self::args::{Cli, Command, Common};
 use self::client::Route;
 use self::print::Show;
 use crate::api::{
-    Diff, DiffParams, HeldList, LogParams, Overview, Problem, Rollback, Status, Version, Versions,
+    Diff, DiffParams, HeldList, LogParams, Overview, Problem, Status, Version, Versions,
 };
 use crate::config::Sources;
 use crate::serve;
@@ -85,13 +85,11 @@ fn run(command: Command, common: &Common) -> Done {
             change::strong_update(common, &kb, !no_wait, effort)
         }
         Command::Held { kb } => common.show(&client()?.get::<HeldList>(Route::of(&kb, "held"))?),
-        Command::Approve { kb, id } => act(&kb, &format!("held/{id}/approve")),
+        Command::Approve { kb, id } => change::approve(common, &kb, id),
         Command::Reject { kb, id } => act(&kb, &format!("held/{id}/reject")),
         Command::Pause { kb } => act(&kb, "pause"),
         Command::Resume { kb } => act(&kb, "resume"),
-        Command::Rollback { kb, version } => common.show(&print::Brief(
-            client()?.post(Route::of(&kb, "rollback"), &Rollback { version: Version(version) })?,
-        )),
+        Command::Rollback { kb, version } => change::rollback(common, &kb, Version(version)),
         Command::Status { kb: None } => {
             common.show(&client()?.get::<Overview>(Route::root("kbs"))?)
         }

@@ -72,5 +72,9 @@ pub fn verify(common: &Common, file: Option<&Path>) -> Done {
             Some(verdict) => verdict?,
         },
     };
-    common.show(&verdict)
+    let is_sound = common.show(&verdict)?;
+    if !is_sound && file.is_none() && !common.json {
+        print::bytes(b"Restore a backup into an empty data folder.\n")?;
+    }
+    Ok(is_sound)
 }

@@ -7,11 +7,11 @@ async function changesTab(status) {
     String(id),
     moment(time),
     [cause, "by", source, file].join(" "),
-    h("div", { class: "lines" }, reasons.join("\n")),
+    h("div", { class: "lines" }, prose(reasons.join("\n"))),
     `+${count(preview.gained)} −${count(preview.lost)}`,
     [action("Approve", settle(id, "approve", `Change ${id} is applied.`)), " ", action("Reject", settle(id, "reject", `Change ${id} is dropped.`))],
   ];
-  const rejectedRow = ({ time, source, detail }) => [moment(time), source, h("div", { class: "lines" }, detail)];
+  const rejectedRow = ({ time, source, detail }) => [moment(time), source, h("div", { class: "lines" }, prose(detail))];
   return [
     card("Held", held.length > 0 ? grid([">#", "Time", "Change", "Why", ">Variants", ""], held.map(heldRow)) : faint("No change is held.")),
     card(
@@ -47,7 +47,7 @@ async function findingsTab(status) {
     ),
     card(
       `Lint: ${counted(findings.length, "finding")}`,
-      findings.length > 0 && grid(["Code", "Explanation"], findings.map(({ code, explanation }) => [code, explanation])),
+      findings.length > 0 && grid(["Code", "Explanation"], findings.map(({ code, explanation }) => [code, prose(explanation)])),
     ),
   ];
 }

@@ -13,7 +13,7 @@ const h = (tag, properties, ...children) => fill(document.createElement(tag), pr
 const shape = (tag, properties, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
 const card = (title, ...children) => h("section", {}, title && h("h2", {}, title), children);
-const faint = (text) => h("p", { class: "faint" }, text);
+const faint = (text) => h("p", { class: "faint" }, prose(text));
 
 /** A title that starts with `>` puts its column to the right. A row may name its `kind`. */
 function grid(titles, rows) {
@@ -22,6 +22,9 @@ function grid(titles, rows) {
   const line = (cells) => h("tr", { class: cells.kind }, cells.map((cell, column) => h("td", align(column), cell)));
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows.map(line)));
 }
+
+/** A message of the daemon, with what it quotes set apart. */
+const prose = (text) => text.split(/`([^`]*)`/).map((part, nth) => (nth % 2 ? h("code", {}, part) : part));
 
 function picker(label, names, chosen, onPick) {
   const options = names.map((name) => h("option", { value: name, selected: name === chosen }, name));

@@ -4,13 +4,13 @@ async function historyTab(status, place) {
   const page = { limit: 50, before: place.before ?? "" };
   const { versions } = await call("GET", route(status.name, "versions", page));
   const rollBack = (version) => async () => {
-    if (!confirm(`Make a new version of ${status.name} that is equal to version ${version}?`)) return "";
+    if (!confirm(`Make a new version of ${status.name} with the rows of version ${version}?`)) return "";
     return `Version ${(await call("POST", route(status.name, "rollback"), { version })).version} is served.`;
   };
-  const row = ({ version, time, cause, trigger, source, file, tables, variants, gained, lost }) => [
+  const row = ({ version, time, cause, trigger, restored, source, file, tables, variants, gained, lost }) => [
     String(version),
     moment(time),
-    trigger ? `strong update by ${words(trigger)}` : cause,
+    trigger ? `strong update by ${words(trigger)}` : [cause, restored && ` to ${restored}`],
     [source, file].join(" "),
     tables.length === 1 ? tables[0].name : counted(tables.length, "table"),
     count(variants),

@@ -33,26 +33,28 @@ async function overview(status, place) {
 }
 
 function tableGrid(tables, threshold) {
-  const row = ({ name, rows, rules, exceptions, cost, induced }) => [
+  const row = ({ name, rows, rules, exceptions, cost, induced, revised }) => [
     h("a", { href: address({ tab: "rules", table: name }) }, name),
     count(rows),
     count(rules),
     count(exceptions),
     cost.current.toFixed(2),
     h("span", { class: cost.degradation >= threshold && "warn" }, percent(cost.degradation)),
-    induced.rules > induced.lower_bound ? `at most ${induced.rules - induced.lower_bound} over the minimum` : "proven minimal",
+    [revised && "was ", induced.rules > induced.lower_bound ? `at most ${induced.rules - induced.lower_bound} over the minimum` : "proven minimal"],
   ];
   return grid(["Table", ">Rows", ">Rules", ">Exceptions", ">Cost", ">Degradation", "Last induction"], tables.map(row));
 }
 
 function policyCard({ name, policy, running, failure }) {
-  const level = (trigger, number) =>
-    ["degradation", "plan_growth"].includes(trigger) ? percent(number) : String(Number(number.toPrecision(4)));
-  const row = ({ trigger, now, threshold, examples_left: left }) => [
+  const level = (trigger, number) => {
+    if (["degradation", "plan_growth"].includes(trigger)) return percent(number);
+    return `${Number(number.toPrecision(4))}${["max_age", "break_even"].includes(trigger) ? " s" : ""}`;
+  };
+  const row = ({ trigger, now, threshold, examples_left: left, table }) => [
     words(trigger),
-    h("meter", { value: now, max: threshold }),
+    h("meter", { value: now, max: threshold, high: 0.99 * threshold, optimum: 0 }),
     `${level(trigger, now)} of ${level(trigger, threshold)}`,
-    left ? `about ${counted(left, "example")} to go` : "",
+    left ? `about ${counted(left, "example")} to go${table ? ` in ${table}` : ""}` : "",
   ];
   const post = (path, said) => () => call("POST", route(name, path)).then(() => said);
   const { waiting } = policy;

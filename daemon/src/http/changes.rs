@@ -184,7 +184,7 @@ async fn remove(
         .await
 }
 
-/// Makes a new version that is equal to an old one.
+/// Makes a new version with the rows, the schema and the gold standard of an old one.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/rollback", tag = "changes", security(("token" = [])), request_body = Rollback,
     responses((status = 200, description = "The new status", body = Status)))]
 async fn rollback(

@@ -19,10 +19,6 @@ impl Reviser {
         let activity = self.activity.lock().unpoisoned();
         let snapshot = self.snapshot();
         let kb = &snapshot.kb;
-        let trigger = |gauge: Gauge| {
-            let Gauge { trigger, now, threshold } = gauge;
-            TriggerStatus { trigger, now, threshold, examples_left: examples_left(kb, gauge) }
-        };
         let waiting = match decision {
             Decision::Wait { trigger, wait, until } if activity.job.is_none() => {
                 Some(Waiting { trigger, reason: wait, until })
@@ -44,7 +40,7 @@ impl Reviser {
                     .policy
                     .gauges(&activity.ledger, &snapshot.figures(), now)
                     .into_iter()
-                    .map(trigger)
+                    .map(|gauge| trigger_status(kb, gauge))
                     .collect(),
                 waiting,
                 error: policies.error.clone(),
@@ -75,14 +71,28 @@ fn table_status(kb: &Kb, table: &Table) -> TableStatus {
     }
 }
 
-fn examples_left(kb: &Kb, Gauge { trigger, now, threshold }: Gauge) -> Option<u64> {
+fn trigger_status(kb: &Kb, Gauge { trigger, now, threshold }: Gauge) -> TriggerStatus {
     let until_degraded = |table: &Table| {
         let target = (1.0 + threshold) * table.baseline().cost.max(1.0);
         table.tally().exceptions_until(target, kb.combinations(table))
     };
-    match trigger {
-        Trigger::Degradation => kb.tables().filter_map(until_degraded).min(),
-        Trigger::Exceptions | Trigger::Examples => Some((threshold - now).max(0.0) as u64),
-        _ => None,
+    let rest = Some((threshold - now).max(0.0) as u64);
+    let (examples_left, table) = match trigger {
+        Trigger::Degradation => {
+            let left = kb.tables().filter_map(|table| Some((until_degraded(table)?, table)));
+            left.min_by_key(|(left, _)| *left).unzip()
+        }
+        Trigger::Exceptions => {
+            (rest, kb.tables().max_by_key(|table| table.exceptions().len()).filter(|_| now > 0.0))
+        }
+        Trigger::Examples => (rest, None),
+        _ => (None, None),
+    };
+    TriggerStatus {
+        trigger,
+        now,
+        threshold,
+        examples_left,
+        table: table.map(|table| table.name().to_owned()),
     }
 }

@@ -3,6 +3,7 @@
 mod compare;
 mod gold;
 mod lint;
+mod ranks;
 mod review;
 mod score;
 

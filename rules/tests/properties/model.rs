@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use revisor_rules::induce::{Effort, Watch};
-use revisor_rules::{Action, Choices, Draft, Kb, Limits, Revision, Sheet, Table};
+use revisor_rules::{Action, Choices, Draft, Edit, Kb, Limits, Revision, Sheet, Table};
 
 pub type Row = Vec<String>;
 pub type Variant = BTreeMap<String, String>;
@@ -158,4 +158,11 @@ impl Model {
 
 pub fn agrees(variant: &Variant, choices: &Variant) -> bool {
     choices.iter().all(|(name, value)| variant[name] == *value)
+}
+
+/// As a restart loads it, which numbers the values anew.
+pub fn reloaded(kb: &Kb) -> Kb {
+    let mut copy = Kb::default();
+    kb.tables().for_each(|table| copy.apply(&Edit::Define(kb.definition(table))).unwrap());
+    copy
 }

@@ -7,9 +7,11 @@ use revisor_rules::plan::{Plan, Planner};
 use revisor_rules::quality::{
     Check, Finding, Gold, Linter, Matches, Rates, Score, Served, Verdicts, compare, review,
 };
-use revisor_rules::{Action, Sheet};
+use revisor_rules::{Action, Kb, Sheet};
 
-use crate::model::{Model, Variant, agrees, draft, finish, kb_of, product, sheet, values};
+use crate::model::{
+    Model, Variant, agrees, draft, finish, kb_of, product, reloaded, sheet, values,
+};
 
 #[test]
 fn carried_verdicts_equal_brute_force() {
@@ -210,4 +212,19 @@ fn review_finds_a_wrong_cell_with_its_correction_and_a_deletion() {
         ("2,5,2,1".into(), "2,2,2,1".into())
     );
     assert_eq!(review.omissions[0].row.join(","), "6,4,5,3");
+}
+
+#[test]
+fn lint_and_review_say_the_same_after_a_restart() {
+    let reports = |kb: &Kb| {
+        let findings = Linter::findings(Served { kb, plan: &Plan::of(kb).unwrap() });
+        let unused = findings.into_iter().filter(|finding| finding.code == Check::UnusedRow);
+        (Vec::from_iter(unused), Vec::from_iter(kb.tables().map(|table| review(kb, table, 3))))
+    };
+    for seed in 0..100 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut model, mut kb) = Model::random(&mut rng, 3);
+        (0..6).for_each(|_| kb = model.change(&kb, &mut rng).kb);
+        assert_eq!(reports(&reloaded(&kb)), reports(&kb), "seed {seed}");
+    }
 }

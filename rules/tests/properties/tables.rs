@@ -8,7 +8,7 @@ use revisor_rules::export::{Export, Format};
 use revisor_rules::{Action, Edit, Kb, Limits, Sheet, ValueId, ValueSet};
 
 use crate::model::{
-    Model, Row, choices, clauses, draft, finish, kb_of, product, sheet, strong, values,
+    Model, Row, choices, clauses, draft, finish, kb_of, product, reloaded, sheet, strong, values,
 };
 
 #[track_caller]
@@ -37,12 +37,6 @@ fn printed(kb: &Kb) -> String {
             .concat(),
     )
     .unwrap()
-}
-
-fn reloaded(kb: &Kb) -> Kb {
-    let mut copy = Kb::default();
-    kb.tables().for_each(|table| copy.apply(&Edit::Define(kb.definition(table))).unwrap());
-    copy
 }
 
 #[test]

@@ -39,8 +39,8 @@ fn an_operator_watches_uploads_approves_updates_and_rolls_back() {
     browser.click("//nav", "Findings");
     browser.shows("unused_row");
     browser.click("//nav", "Held");
-    browser.shows("unknown value `<img/src=x>`");
-    browser.shows("`overheats`");
+    browser.shows("unknown value <img/src=x>");
+    browser.shows("overheats");
     browser.photograph("held");
     browser.click("", "Approve");
     browser.shows("No change is held");
@@ -53,6 +53,7 @@ fn an_operator_watches_uploads_approves_updates_and_rolls_back() {
     browser.photograph("history");
     browser.click("//tr[td[1]='1']", "Roll back");
     browser.shows("Version 5 is served");
+    browser.shows("rollback to 1");
 
     daemon.post("tx/examples", lines("band,power V,1kW"));
     browser.shows("+2 −0");

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use revisor_rules::Fate;
 
 use super::{Show, counted, joined, pairs, plain, some, time};
-use crate::api::{Held, HeldList, Origin, Outcome, Receipt, TableFigures, TableRecord};
+use crate::api::{Count, Held, HeldList, Origin, Outcome, Receipt, TableFigures, TableRecord};
 
 fn clauses(figures: &TableFigures) -> String {
     let exceptions = if figures.exceptions > 0 {
@@ -39,14 +39,14 @@ pub fn table_line(table: &TableRecord) -> String {
     )
 }
 
+pub fn variants_line(variants: &Count, gained: &Count, lost: &Count) -> String {
+    format!("  variants: {variants} ({gained} gained, {lost} lost)")
+}
+
 fn effects(receipt: &Receipt, out: &mut String) -> fmt::Result {
     some(out, &receipt.tables, "table", table_line)?;
     if receipt.changed {
-        writeln!(
-            out,
-            "  variants: {} ({} gained, {} lost)",
-            receipt.variants, receipt.gained, receipt.lost
-        )?;
+        writeln!(out, "{}", variants_line(&receipt.variants, &receipt.gained, &receipt.lost))?;
     }
     for (attribute, values) in &receipt.new_values {
         writeln!(

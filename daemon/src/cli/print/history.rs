@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use revisor_rules::cell::Cell;
 
-use super::change::{source, table_line};
+use super::change::{source, table_line, variants_line};
 use super::{Show, columns, counted, pairs, some, time};
 use crate::api::{
     Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
@@ -21,14 +21,13 @@ fn cause(record: &VersionRecord) -> String {
 
 impl Show for VersionRecord {
     fn show(&self, out: &mut String) -> fmt::Result {
-        writeln!(
-            out,
-            "Version {}: {}, in {:.2} s.",
-            self.version,
-            cause(self),
-            self.seconds.unwrap_or(0.0)
-        )?;
-        some(out, &self.tables, "table", table_line)
+        let took = self.seconds.map(|seconds| format!(", in {seconds:.2} s")).unwrap_or_default();
+        writeln!(out, "Version {}: {}{took}.", self.version, cause(self))?;
+        some(out, &self.tables, "table", table_line)?;
+        match self.trigger {
+            Some(_) => Ok(()),
+            None => writeln!(out, "{}", variants_line(&self.variants, &self.gained, &self.lost)),
+        }
     }
 }
 

@@ -57,6 +57,15 @@ impl Show for Batch {
     }
 }
 
+fn first_values(values: &[String]) -> String {
+    match values.split_at_checked(100) {
+        Some((first, rest @ [_, ..])) => {
+            format!("{} and {} more; --json lists them", joined(first), rest.len())
+        }
+        _ => joined(values),
+    }
+}
+
 impl Show for Options {
     fn show(&self, out: &mut String) -> fmt::Result {
         writeln!(
@@ -70,13 +79,15 @@ impl Show for Options {
             columns(
                 out,
                 ["", ""],
-                self.options.iter().map(|(name, values)| [format!("  {name}"), joined(values)]),
+                self.options
+                    .iter()
+                    .map(|(name, values)| [format!("  {name}"), first_values(values)]),
             )?;
         } else {
             writeln!(out, "Nothing fits; `revisor explain` tells why.")?;
         }
         for (name, values) in self.alternatives.iter().flatten() {
-            writeln!(out, "{} could be: {}", plain(name), joined(values))?;
+            writeln!(out, "{} could be: {}", plain(name), first_values(values))?;
         }
         self.next.iter().try_for_each(|next| writeln!(out, "next question: {}", plain(next)))
     }

@@ -111,7 +111,7 @@ fn table_row(table: &TableStatus) -> [String; 8] {
         format!("{:.2}", cost.current),
         format!("{:.2}", cost.baseline),
         percent(cost.degradation),
-        induced,
+        if table.revised { format!("was {induced}") } else { induced },
     ]
 }
 
@@ -124,7 +124,10 @@ fn trigger_row(status: &TriggerStatus) -> [String; 3] {
     };
     let left = match status.examples_left {
         _ if status.now >= status.threshold => "due".to_owned(),
-        Some(left) => format!("in about {}", counted(left, "more example")),
+        Some(left) => {
+            let table = status.table.as_ref().map(|table| format!(" of {table}"));
+            format!("in about {}{}", counted(left, "more example"), table.unwrap_or_default())
+        }
         None => String::new(),
     };
     [
@@ -213,7 +216,7 @@ impl Show for Status {
 impl Show for Verdict {
     fn show(&self, out: &mut String) -> fmt::Result {
         self.damage.iter().try_for_each(|damage| writeln!(out, "Damaged: {damage}"))?;
-        let verdict = if self.is_yes() { "All are sound." } else { "Restore a backup." };
+        let verdict = if self.is_yes() { "All are sound." } else { "Not all are sound." };
         writeln!(
             out,
             "Read {}, {} and {}. {verdict}",

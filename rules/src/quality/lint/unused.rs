@@ -1,10 +1,12 @@
 //! Rows that the other tables rule out.
 
+use super::finding::MOST_EXAMPLES;
 use super::{Check, Finding, is_tied};
 use crate::plan::Selection;
 use crate::quality::Served;
-use crate::quote::quoted;
-use crate::{Choices, Difference, Table, ValueId, ValueSet};
+use crate::quality::ranks::Ranks;
+use crate::quote::{quoted, quoted_list};
+use crate::{Choices, Difference, Kb, Table, ValueId, ValueSet};
 
 type Differences<'a> = [(&'a Table, Difference)];
 
@@ -27,7 +29,12 @@ pub fn findings(
     let news = unused.into_iter().enumerate().filter_map(|(place, (table, mut rows))| {
         let mut known = known.get(place).into_iter().flat_map(|(_, rows)| rows).peekable();
         rows.retain(|row| known.next_if_eq(&row).is_none());
-        finding(after, table, &rows)
+        finding(
+            after.kb,
+            table,
+            rows,
+            before.is_some_and(|before| before.kb.table(table.name()).is_some()),
+        )
     });
     news.collect()
 }
@@ -83,12 +90,22 @@ fn in_doubt<'a>(
     table.rows().filter(was_lost).chain(added.filter(|row| !was_lost(row))).collect()
 }
 
-fn finding(Served { kb, .. }: Served, table: &Table, unused: &[&[ValueId]]) -> Option<Finding> {
-    let (first, name) =
-        (quoted(&kb.row_texts(table, unused.first()?).join(", ")), quoted(table.name()));
+/// For a table that `was_there`, these are only the rows that a change has put out of use.
+fn finding(
+    kb: &Kb,
+    table: &Table,
+    mut unused: Vec<&[ValueId]>,
+    was_there: bool,
+) -> Option<Finding> {
+    let (last_shown, ranks) =
+        (unused.len().min(MOST_EXAMPLES).checked_sub(1)?, Ranks::new(kb, table));
+    let (shown, ..) = unused.select_nth_unstable_by(last_shown, |a, b| ranks.compare(a, b));
+    shown.sort_unstable_by(|a, b| ranks.compare(a, b));
+    let (first, name) = (quoted_list(kb.row_texts(table, unused[0])), quoted(table.name()));
+    let verb = if was_there { "newly rule out" } else { "rule out" };
     let explanation = match unused.len() {
-        1 => format!("the other tables rule out the row {first} of table {name}"),
-        many => format!("the other tables rule out {many} rows of table {name}, such as {first}"),
+        1 => format!("the other tables {verb} the row {first} of table {name}"),
+        many => format!("the other tables {verb} {many} rows of table {name}, such as {first}"),
     };
     let rows = unused.iter().map(|row| kb.row_texts(table, row));
     Some(Finding::new(Check::UnusedRow, Some(table.name()), rows, explanation))

@@ -9,13 +9,17 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::induce::{cell_key, row_key};
+use crate::quality::ranks::Ranks;
 use crate::{Rows, ValueId};
 
 /// A line is offered this many values at most.
 const GAPS_PER_LINE: usize = 8;
 
 /// The lines along each column.
-pub struct Lines(Vec<Along>);
+pub struct Lines<'k> {
+    columns: Vec<Along>,
+    ranks: &'k Ranks<'k>,
+}
 
 struct Along {
     /// Each line with its set.
@@ -31,24 +35,26 @@ struct Along {
 /// A row on its line. It carries its value, since in a large table a look at the row misses the cache.
 struct Stop {
     line: u64,
-    value: u32,
+    value: ValueId,
     row: u32,
 }
 
-impl Lines {
-    pub fn of(rows: &Rows) -> Self {
-        let keys: Vec<u64> =
-            rows.iter().map(|row| row_key(row.iter().map(|value| value.0))).collect();
+impl<'k> Lines<'k> {
+    pub fn of(rows: &Rows, ranks: &'k Ranks) -> Self {
+        let keys: Vec<u64> = rows.iter().map(|row| row_key(ranks.of_row(row))).collect();
         let along = |stops: &mut Vec<Stop>, column: usize| {
             stops.clear();
             stops.extend((0..).zip(rows.iter().zip(&keys)).map(|(row, (cells, key))| {
-                let value = cells[column].0;
-                Stop { line: key ^ cell_key(column, value), value, row }
+                let value = cells[column];
+                Stop { line: key ^ cell_key(column, ranks.of(column, value)), value, row }
             }));
             stops.sort_unstable_by_key(|stop| stop.line);
-            Along::new(column, stops)
+            Along::new(stops, |value| cell_key(column, ranks.of(column, value)))
         };
-        Self((0..rows.width()).into_par_iter().map_init(Vec::new, along).collect())
+        Self {
+            columns: (0..rows.width()).into_par_iter().map_init(Vec::new, along).collect(),
+            ranks,
+        }
     }
 
     /// The absent rows that would make a line more regular. Some come several times.
@@ -56,7 +62,7 @@ impl Lines {
         &'a self,
         rows: &'a Rows,
     ) -> impl ParallelIterator<Item = SmallVec<[ValueId; 16]>> + 'a {
-        self.0.par_iter().enumerate().flat_map(move |(column, along)| {
+        self.columns.par_iter().enumerate().flat_map(move |(column, along)| {
             along.gaps.par_iter().map(move |(row, value)| {
                 let mut gap = SmallVec::from_slice(rows.get(*row as usize));
                 gap[column] = *value;
@@ -68,29 +74,28 @@ impl Lines {
     /// The log of how much commoner the lines through a row would be if it went, or came.
     /// `filled` is an absent row, one value away, that counts as present.
     pub fn regularity(&self, row: &[ValueId], filled: Option<&[ValueId]>) -> f64 {
-        let whole = row_key(row.iter().map(|value| value.0));
+        let whole = row_key(self.ranks.of_row(row));
         let gain = |(column, along): (usize, &Along)| {
-            let key = cell_key(column, row[column].0);
+            let key = cell_key(column, self.ranks.of(column, row[column]));
             let now = along.set_of(whole ^ key);
             match filled.map(|filled| filled[column]).filter(|value| *value != row[column]) {
                 Some(value) => {
-                    let then = now ^ cell_key(column, value.0);
+                    let then = now ^ cell_key(column, self.ranks.of(column, value));
                     ((along.count(then ^ key) + 0.5) / (along.count(then) + 0.5)).ln()
                 }
                 None => ((along.count(now ^ key) + 0.5) / (along.count(now) - 0.5)).ln(),
             }
         };
-        self.0.iter().enumerate().map(gain).sum()
+        self.columns.iter().enumerate().map(gain).sum()
     }
 }
 
 impl Along {
-    fn new(column: usize, stops: &[Stop]) -> Self {
-        let (lines, key) =
-            (|| stops.chunk_by(|a, b| a.line == b.line), |value| cell_key(column, value));
+    fn new(stops: &[Stop], key: impl Fn(ValueId) -> u64) -> Self {
+        let lines = || stops.chunk_by(|a, b| a.line == b.line);
         let mut sets = Vec::with_capacity(lines().count());
         let mut lines_with_set: HashMap<u64, u32> = HashMap::default();
-        let mut completions: HashMap<u64, Vec<u32>> = HashMap::default();
+        let mut completions: HashMap<u64, Vec<ValueId>> = HashMap::default();
         for line in lines() {
             let set = line.iter().fold(0, |set, stop| set ^ key(stop.value));
             let count = lines_with_set.entry(set).or_default();
@@ -107,7 +112,7 @@ impl Along {
             !values.is_empty()
         });
         let gaps = lines().zip(&sets).flat_map(|(line, set)| {
-            completions.get(set).into_iter().flatten().map(|value| (line[0].row, ValueId(*value)))
+            completions.get(set).into_iter().flatten().map(|value| (line[0].row, *value))
         });
         let mut gaps: Vec<_> = gaps.collect();
         gaps.sort_unstable();

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::lines::Lines;
+use super::ranks::Ranks;
 use crate::induce::{Effort, Problem, Watch, induce};
 use crate::{Kb, Rows, Rule, Table, ValueId, ValueSet};
 
@@ -58,10 +59,11 @@ pub struct TableReview {
 type Scored = (f64, Vec<ValueId>);
 
 pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
-    let rows = table.row_set();
+    let (rows, ranks) = (table.row_set(), Ranks::new(kb, table));
     let order = kb.value_order(table.columns(), table.listed());
-    let (lines, loners) = rayon::join(|| Lines::of(&rows), || loners(table, &rows, &order));
-    let (judge, shortlist) = (Judge { rows: &rows, order, lines }, SHORTLIST.max(4 * most));
+    let (lines, loners) = rayon::join(|| Lines::of(&rows, &ranks), || loners(table, &rows, &order));
+    let (judge, shortlist) =
+        (Judge { rows: &rows, order, ranks: &ranks, lines }, SHORTLIST.max(4 * most));
 
     let absent = judge.most_irregular(judge.lines.gaps(&rows), shortlist);
     let mut omissions: Vec<Scored> =
@@ -128,7 +130,8 @@ fn loners<'r>(table: &Table, rows: &'r Rows, order: &[Vec<ValueId>]) -> Vec<&'r 
 struct Judge<'a> {
     rows: &'a Rows,
     order: Vec<Vec<ValueId>>,
-    lines: Lines,
+    ranks: &'a Ranks<'a>,
+    lines: Lines<'a>,
 }
 
 impl Judge<'_> {
@@ -139,7 +142,9 @@ impl Judge<'_> {
     ) -> Vec<Scored> {
         let scored = rows.map(|row| (self.lines.regularity(&row, None), row));
         let mut scored: Vec<_> = scored.filter(|(score, _)| *score > HOPELESS).collect();
-        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        scored.sort_unstable_by(|a, b| {
+            b.0.total_cmp(&a.0).then_with(|| self.ranks.compare(&a.1, &b.1))
+        });
         scored.dedup_by(|a, b| *a.1 == *b.1);
         scored.into_iter().take(most).map(|(score, row)| (score, row.to_vec())).collect()
     }
