@@ -33,7 +33,8 @@ function picker(label, names, chosen, onPick) {
 
 function notify(text, kind) {
   const notice = document.getElementById("notice");
-  Object.assign(notice, { textContent: text, className: kind, hidden: !text, onclick: () => notify("") });
+  notice.replaceChildren(...prose(text));
+  Object.assign(notice, { className: kind, hidden: !text, onclick: () => notify("") });
 }
 
 const count = (number) => BigInt(number).toLocaleString("en");

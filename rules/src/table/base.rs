@@ -2,7 +2,7 @@
 //! or comparing it with another version needs only the rules.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::{Rows, Rule};
 
@@ -16,13 +16,21 @@ pub struct Base {
     len: usize,
     /// In the order of the first rule to match them.
     rows: OnceLock<Rows>,
+    is_being_listed: AtomicBool,
     tries: AtomicU64,
 }
 
 impl Base {
     /// `len` is how many rows the rules allow.
     pub fn unlisted(width: usize, rules: Vec<Rule>, len: usize) -> Self {
-        Self { width, rules, len, rows: OnceLock::new(), tries: AtomicU64::new(0) }
+        Self {
+            width,
+            rules,
+            len,
+            rows: OnceLock::new(),
+            is_being_listed: false.into(),
+            tries: 0.into(),
+        }
     }
 
     /// Also gives how many rows each rule matches first.
@@ -41,15 +49,20 @@ impl Base {
 
     #[inline]
     pub fn rows(&self) -> &Rows {
-        self.rows.get_or_init(|| list(self.width, &self.rules).0)
+        self.rows.get_or_init(|| {
+            self.is_being_listed.store(true, Relaxed);
+            list(self.width, &self.rules).0
+        })
     }
 
     /// Whether to try so many rules in place of a look at the rows. It says no once all tries
-    /// together have cost what a listing does, so they can at worst double the work.
+    /// together have cost what a listing does, unless that would mean waiting for another thread.
     #[inline]
     pub fn affords(&self, tries: u64) -> bool {
+        let budget = TRIES_PER_ROW * self.len as u64;
         self.rows.get().is_none()
-            && self.tries.fetch_add(tries, Relaxed) + tries < TRIES_PER_ROW * self.len as u64
+            && (self.tries.fetch_add(tries, Relaxed) + tries < budget
+                || tries < budget && self.is_being_listed.load(Relaxed))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Ranks the rows that break a table's pattern, and the absent ones that would restore it.
 //!
-//! Two signs count: how regular the [lines](lines) through a row are, and its depth. A row that
+//! Two signs count: how regular the [lines] through a row are, and its depth. A row that
 //! belongs lies deep inside a large rule, where a stray one has only a thin rule of its own.
 
 mod lines;
