@@ -41,7 +41,8 @@ impl Choices {
         Self(vec![None; kb.attribute_count()])
     }
 
-    /// An unknown attribute is an error. An unknown value is a choice that nothing fits.
+    /// An unknown attribute is an error. An unknown value is a choice that nothing fits, for
+    /// which [`Unknown::suggest`] finds the nearest.
     pub fn new<'a>(
         kb: &Kb,
         pairs: impl IntoIterator<Item = (&'a str, &'a str)>,

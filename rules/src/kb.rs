@@ -26,6 +26,7 @@ pub struct Kb {
 struct Shape {
     questions: Vec<AttributeId>,
     is_asked: Vec<bool>,
+    degrees: Vec<usize>,
 }
 
 impl Kb {
@@ -63,6 +64,11 @@ impl Kb {
     /// The attributes in the order of the questions: those of the schema, then the other columns.
     pub fn questions(&self) -> &[AttributeId] {
         &self.shape().questions
+    }
+
+    /// How many tables have an attribute that is among the questions.
+    pub(crate) fn degree(&self, id: AttributeId) -> usize {
+        self.shape().degrees[id.index()]
     }
 
     /// The attribute that a caller means by `name`, in any letter case.
@@ -188,15 +194,15 @@ impl Kb {
 
     fn work_out_shape(&self) -> Shape {
         let columns = || self.tables().flat_map(|table| table.columns().iter().copied());
-        let mut in_table = vec![false; self.attributes.len()];
-        columns().for_each(|id| in_table[id.index()] = true);
+        let mut degrees = vec![0; self.attributes.len()];
+        columns().for_each(|id| degrees[id.index()] += 1);
         // A declaration without values only holds settings for a column that may yet come.
         let declared = self.schema.attributes.keys().map(|name| self.by_name[name.as_str()]);
         let declared =
-            declared.filter(|id| in_table[id.index()] || self.attribute(*id).is_closed());
+            declared.filter(|id| degrees[id.index()] > 0 || self.attribute(*id).is_closed());
         let mut is_asked = vec![false; self.attributes.len()];
         let first_time = |id: &AttributeId| !std::mem::replace(&mut is_asked[id.index()], true);
         let questions = declared.chain(columns()).filter(first_time).collect();
-        Shape { questions, is_asked }
+        Shape { questions, is_asked, degrees }
     }
 }

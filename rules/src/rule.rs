@@ -67,6 +67,11 @@ impl Rule {
         }
     }
 
+    /// Puts its rows behind `cells`, one after another.
+    pub(crate) fn append_rows(&self, cells: &mut Vec<ValueId>) {
+        self.for_each_row(|row| cells.extend_from_slice(row));
+    }
+
     /// Disjoint rules that allow what this one does, but for `holes`, which lie inside it.
     /// Their order follows that of the holes and not the values' numbers, so a replay of the
     /// same withdrawal gives the same rules.

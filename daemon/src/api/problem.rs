@@ -55,6 +55,10 @@ impl Code {
         matches!(self, Self::InvalidInput | Self::OverBudget | Self::TooLarge | Self::Stale)
     }
 
+    pub fn for_faults(self, faults: Faults) -> Problem {
+        Problem { faults: faults.clone(), ..self.because(faults) }
+    }
+
     pub fn because(self, detail: impl ToString) -> Problem {
         Problem {
             status: self.status(),
@@ -78,7 +82,7 @@ pub struct Problem {
 
 impl From<Faults> for Problem {
     fn from(faults: Faults) -> Self {
-        Self { faults: faults.clone(), ..Code::InvalidInput.because(faults) }
+        Code::InvalidInput.for_faults(faults)
     }
 }
 

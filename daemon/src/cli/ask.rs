@@ -56,10 +56,7 @@ pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect:
     let sheet = Reader { dialect, limits: &sending_limits(), kb: &Kb::default() }
         .read(name.as_deref(), &bytes)
         // Exit status 1 would say that a variant is illegal.
-        .map_err(|faults| Problem {
-            faults: faults.clone(),
-            ..Code::InvalidQuery.because(faults)
-        })?;
+        .map_err(|faults| Code::InvalidQuery.for_faults(faults))?;
     let variant = |(row, cells): (u32, &[u32])| {
         let value = |(column, text): (&revisor_rules::Column, &u32)| match Cell::parse(
             &column.texts[*text as usize],

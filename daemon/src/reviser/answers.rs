@@ -27,6 +27,7 @@ impl Serialize for Lists<'_> {
                     return serializer
                         .collect_seq(values.iter().map(|value| attribute.text(value)));
                 }
+                // `sorted` would allocate for each attribute, which slows `options` by a twentieth.
                 let ordered = attribute.ordered().iter().filter(|value| values.contains(**value));
                 serializer.collect_seq(ordered.map(|value| attribute.text(*value)))
             }

@@ -62,9 +62,7 @@ impl Draft {
             }
         }
         let mut rows = Vec::with_capacity(total as usize * columns.len());
-        sheet
-            .rows()
-            .for_each(|(_, cells)| rule(cells).for_each_row(|row| rows.extend_from_slice(row)));
+        sheet.rows().for_each(|(_, cells)| rule(cells).append_rows(&mut rows));
         Ok(rows)
     }
 }

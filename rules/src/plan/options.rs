@@ -34,8 +34,12 @@ impl Options {
 
     /// The first question that still offers a choice.
     pub fn next(&self, kb: &Kb) -> Option<AttributeId> {
-        kb.questions().iter().copied().find(|id| self.values(*id).len() > 1)
+        first_open(kb, &self.values)
     }
+}
+
+pub(super) fn first_open(kb: &Kb, values: &[ValueSet]) -> Option<AttributeId> {
+    kb.questions().iter().copied().find(|id| values[id.index()].len() > 1)
 }
 
 impl Plan {
@@ -67,7 +71,7 @@ impl Plan {
     }
 
     /// The values of [`options`](Self::options) by attribute, without the work of counting.
-    pub(super) fn possible(&self, kb: &Kb, choices: &Choices) -> Vec<ValueSet> {
+    pub(crate) fn possible(&self, kb: &Kb, choices: &Choices) -> Vec<ValueSet> {
         if choices.is_empty() {
             return self.whole.values.clone();
         }

@@ -129,10 +129,8 @@ impl Plan {
 /// Each row with its values of the attributes that the plan decides first. Rows that agree in
 /// those, of whatever table, lie under the same few branches, and a pass skips all the others.
 fn keyed(kb: &Kb, selections: &[Selection]) -> Vec<(u64, Place)> {
-    let mut degrees = vec![0; kb.attribute_count()];
-    kb.tables().flat_map(Table::columns).for_each(|id| degrees[id.index()] += 1);
     let mut hubs = kb.questions().to_vec();
-    hubs.sort_by_key(|id| (Reverse(degrees[id.index()]), kb.attribute(*id).domain().len()));
+    hubs.sort_by_key(|id| (Reverse(kb.degree(*id)), kb.attribute(*id).domain().len()));
     let mut keyed = Vec::with_capacity(selections.iter().map(|(_, rows)| rows.len()).sum());
     for (selection, (table, rows)) in (0..).zip(selections) {
         let column = |rank: usize| table.columns().iter().position(|id| Some(id) == hubs.get(rank));

@@ -1,6 +1,7 @@
 //! The variants that agree with some choices, in the order of the questions and of their values.
 
 use super::Plan;
+use super::options::first_open;
 use crate::{AttributeId, Choices, Kb, ValueId};
 
 impl Plan {
@@ -51,13 +52,10 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn descend(&mut self) -> Option<Choices> {
         loop {
-            let (possible, questions) =
-                (self.plan.possible(self.kb, &self.choices), self.kb.questions());
-            let Some(attribute) =
-                questions.iter().copied().find(|id| possible[id.index()].len() > 1)
-            else {
+            let possible = self.plan.possible(self.kb, &self.choices);
+            let Some(attribute) = first_open(self.kb, &possible) else {
                 let mut variant = self.choices.clone();
-                for id in questions {
+                for id in self.kb.questions() {
                     variant.set(*id, Some(possible[id.index()].iter().next()?));
                 }
                 return self.plan.has_variant().then_some(variant);

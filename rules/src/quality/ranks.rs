@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::induce::cell_key;
 use crate::{Kb, Table, ValueId};
 
 /// By column of a table and value.
@@ -13,8 +14,8 @@ impl<'k> Ranks<'k> {
     }
 
     #[inline]
-    pub fn of(&self, column: usize, value: ValueId) -> u32 {
-        self.0[column][value.index()]
+    pub fn key(&self, column: usize, value: ValueId) -> u64 {
+        cell_key(column, self.0[column][value.index()])
     }
 
     #[inline]

@@ -71,7 +71,7 @@ fn list(width: usize, rules: &[Rule]) -> (Rows, Vec<u32>) {
     let mut rows = Rows::with_capacity(width, volume.min(1 << 21) as usize);
     let hits = |rule: &Rule| {
         let before = rows.len();
-        rows.extend(|cells| rule.for_each_row(|row| cells.extend_from_slice(row)));
+        rows.extend(|cells| rule.append_rows(cells));
         (rows.len() - before) as u32
     };
     let hits = rules.iter().map(hits).collect();

@@ -101,6 +101,5 @@ fn is_full(kb: &Kb, table: &Table) -> bool {
 
 /// Whether another table has one of its attributes.
 fn is_tied(kb: &Kb, table: &Table) -> bool {
-    let shares = |other: &Table| other.columns().iter().any(|id| table.columns().contains(id));
-    kb.tables().any(|other| other.name() != table.name() && shares(other))
+    table.columns().iter().any(|id| kb.degree(*id) > 1)
 }

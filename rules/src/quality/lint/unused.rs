@@ -55,12 +55,8 @@ fn values_of_lost(before: Served, differences: &Differences) -> Option<Vec<Value
     };
     let mut values = vec![ValueSet::EMPTY; before.kb.attribute_count()];
     for (columns, row) in rows().nth(200).is_none().then(rows)? {
-        let options = before.plan.options(before.kb, &Choices::of_row(before.kb, columns, row));
-        before
-            .kb
-            .questions()
-            .iter()
-            .for_each(|id| values[id.index()] = values[id.index()].union(options.values(*id)));
+        let possible = before.plan.possible(before.kb, &Choices::of_row(before.kb, columns, row));
+        values.iter_mut().zip(&possible).for_each(|(all, more)| *all = all.union(more));
     }
     Some(values)
 }

@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use crate::induce::{cell_key, row_key};
+use crate::induce::row_key;
 use crate::quality::ranks::Ranks;
 use crate::{Rows, ValueId};
 
@@ -46,10 +46,10 @@ impl<'k> Lines<'k> {
             stops.clear();
             stops.extend((0..).zip(rows.iter().zip(&keys)).map(|(row, (cells, key))| {
                 let value = cells[column];
-                Stop { line: key ^ cell_key(column, ranks.of(column, value)), value, row }
+                Stop { line: key ^ ranks.key(column, value), value, row }
             }));
             stops.sort_unstable_by_key(|stop| stop.line);
-            Along::new(stops, |value| cell_key(column, ranks.of(column, value)))
+            Along::new(stops, |value| ranks.key(column, value))
         };
         Self {
             columns: (0..rows.width()).into_par_iter().map_init(Vec::new, along).collect(),
@@ -76,11 +76,11 @@ impl<'k> Lines<'k> {
     pub fn regularity(&self, row: &[ValueId], filled: Option<&[ValueId]>) -> f64 {
         let whole = row_key(self.ranks.of_row(row));
         let gain = |(column, along): (usize, &Along)| {
-            let key = cell_key(column, self.ranks.of(column, row[column]));
+            let key = self.ranks.key(column, row[column]);
             let now = along.set_of(whole ^ key);
             match filled.map(|filled| filled[column]).filter(|value| *value != row[column]) {
                 Some(value) => {
-                    let then = now ^ cell_key(column, self.ranks.of(column, value));
+                    let then = now ^ self.ranks.key(column, value);
                     ((along.count(then ^ key) + 0.5) / (along.count(then) + 0.5)).ln()
                 }
                 None => ((along.count(now ^ key) + 0.5) / (along.count(now) - 0.5)).ln(),
