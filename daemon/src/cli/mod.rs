@@ -4,6 +4,7 @@ mod args;
 mod ask;
 mod change;
 mod client;
+mod connect;
 mod demo;
 mod export;
 mod input;
