@@ -11,7 +11,7 @@ use revisor_rules::spelling::{self, fold};
 use revisor_rules::{Fault, Faults};
 use tokio::runtime::Handle;
 
-use crate::api::{Code, Outcome, Overview, Problem, Version};
+use crate::api::{Code, Outcome, Overview, Problem, Source, Version};
 use crate::intake::{Dialect, Reader};
 use crate::name::Name;
 use crate::reviser::{Change, Request, Reviser};
@@ -108,28 +108,33 @@ impl Kbs {
         read: impl FnOnce(Reader) -> Result<Change, Faults>,
     ) -> Result<Outcome, Problem> {
         let reviser = self.get_or_conceive(name)?;
-        if reviser.snapshot().version == Version(0) {
-            request.note = self.nearest(name).map(|other| {
-                format!("{} is a new kb; did you mean {}?", quoted(name), quoted(&other))
-            });
-        }
-        let change = read(Reader {
-            dialect,
-            limits: &self.services.config.limits,
-            kb: &reviser.snapshot().kb,
-        });
+        let is_new = reviser.snapshot().version == Version(0);
+        let slip = is_new.then(|| self.nearest(name)).flatten().filter(|other| **other != **name);
+        let slip = slip
+            .map(|other| format!("{} is a new kb; did you mean {}?", quoted(name), quoted(&other)));
+        let change = match slip {
+// Nobody reads a receipt in the inbox, so a note would not be enough.
+Some(slip) if request.origin.source == Source::Inbox => Err(Fault::new(slip)
+.hint("move the file there or, if the name is right, make the kb with `revisor add` or `revisor import`")
+.into()),
+_ => {
+request.note = slip;
+read(Reader { dialect, limits: &self.services.config.limits, kb: &reviser.snapshot().kb })
+}
+};
         let outcome =
             change.map_err(Problem::from).and_then(|change| reviser.submit(change, &request));
         match &outcome {
-            Ok(_) if reviser.snapshot().version > Version(0) => self.admit(&reviser),
+            Ok(_) if reviser.snapshot().version > Version(0) || reviser.held_count() > 0 => {
+                self.admit(&reviser)
+            }
             Err(problem)
                 if (problem.code.is_refusal() || problem.code == Code::CheckFailed)
-                    && !request.dry_run =>
+                    && !request.caution.dry_run =>
             {
                 reviser.note_rejection(&request.origin, problem);
                 // A name that is no kb must not make a series, or typos would grow the metrics.
-                let label =
-                    if reviser.snapshot().version > Version(0) { &*reviser.name } else { "" };
+                let label = if is_new { "" } else { &*reviser.name };
                 crate::telemetry::rejection(label, request.origin.source);
                 tracing::warn!(kb = %name, source = %request.origin.source, file = request.origin.file, error = problem.detail, "change rejected");
             }

@@ -12,6 +12,7 @@ mod files;
 mod http;
 mod inbox;
 pub mod intake;
+pub mod intent;
 pub mod kbs;
 mod logging;
 mod memory;

@@ -1,5 +1,7 @@
 //! The daemon's threads: their stacks, and which of them give way.
 
+use revisor_rules::interrupt::Interrupt;
+
 /// Compiling and asking a plan recurse once for each attribute.
 const STACK: usize = 16 << 20;
 
@@ -19,8 +21,61 @@ pub fn background() -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
 
 /// Lowers the priority of the calling thread, and of those that it starts.
 pub fn yield_to_queries() {
-    let now = rustix::process::getpriority_process(None).unwrap_or(0);
-    _ = rustix::process::setpriority_process(None, now.max(10));
+    Priority::Background.take();
+}
+
+/// How readily a thread gives way to those that serve connections.
+#[derive(Clone, Copy)]
+pub enum Priority {
+    Normal = 0,
+    Lower = 3,
+    Background = 15,
+}
+
+impl Priority {
+    /// A thread cannot get its priority back, so only one that is kept for such work may call this.
+    fn take(self) {
+        let now = rustix::process::getpriority_process(None).unwrap_or(0);
+        _ = rustix::process::setpriority_process(None, now.max(self as i32));
+    }
+}
+
+/// Threads of one priority, which are started as jobs come.
+pub struct Workers(Option<tokio::runtime::Runtime>);
+
+impl Workers {
+    pub fn new(priority: Priority) -> Self {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        builder.thread_stack_size(STACK).on_thread_start(move || priority.take());
+        Self(Some(builder.build().expect("without drivers it opens nothing")))
+    }
+
+    pub fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
+        self.0.as_ref().expect("it is there until the drop").spawn_blocking(job)
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}
+
+/// Runs parallel work on threads of its own, which have the caller's priority and stop when it is
+/// interrupted. In a shared pool, one report would wait for another.
+pub fn in_own_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let interrupt = Interrupt::current();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(rayon::current_num_threads().min(8))
+        .stack_size(STACK)
+        .start_handler(move |_| interrupt.iter().for_each(Interrupt::bind));
+    match pool.build() {
+        Ok(pool) => pool.install(work),
+        Err(_) => work(),
+    }
 }
 
 /// Gives rayon's shared threads the stack that a plan needs.

@@ -158,6 +158,13 @@ impl Attribute {
         self.texts[value.index()].clone()
     }
 
+    /// Whether the schema spells the value out, in its list or with aliases.
+    pub(crate) fn is_declared(&self, value: ValueId) -> bool {
+        let has_aliases = |d: &Declaration| d.aliases.contains_key(self.text(value));
+        self.is_closed() && self.domain.contains(value)
+            || self.declaration().is_some_and(has_aliases)
+    }
+
     pub(crate) fn meaning(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Meaning {
         let known = |text: &str| self.id(text).filter(|value| is_known(*value));
         let alias = self.declaration().and_then(|d| self.aliases.get(&d.alias_key(text)));

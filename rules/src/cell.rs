@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use crate::spelling::{fold, tidy};
 
+/// The last column of an export of the forbidden form, which keeps it from being read as legal rows.
+/// The name of an attribute is never written so.
+pub const FORBIDDEN_MARK: &str = "#forbidden";
+
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA: [char; 4] = ['=', '+', '-', '@'];
 
@@ -79,23 +83,56 @@ pub fn parse_name(cell: &str) -> String {
     name.strip_prefix('\\').unwrap_or(&name).to_owned()
 }
 
-/// A CSV file of names and cells, in which a spreadsheet finds no formula whatever its separator.
-pub fn to_csv<'a>(names: impl IntoIterator<Item = &'a str>, rows: &[Vec<String>]) -> Vec<u8> {
-    let names: Vec<&str> = names.into_iter().collect();
-    let folded: Vec<String> = names.iter().map(|name| fold(name)).collect();
-    let has_name_as_value = rows.iter().flatten().any(|cell| folded.contains(&fold(cell)));
-    let header: Vec<String> =
-        names.iter().map(|name| write_name(name, has_name_as_value)).collect();
-    // A bare cell would be split at another separator, and its second half could run.
-    let is_plain = |cell: &String| !cell.contains([';', '\t']) && !cell.starts_with(['[', '{']);
-    let is_plain = header.iter().all(|name| is_plain(name) && !name.contains('|'))
-        && rows.iter().flatten().all(is_plain);
-    let style = if is_plain { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Always };
-    let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
-    [&header]
-        .into_iter()
-        .chain(rows)
-        .try_for_each(|row| writer.write_record(row))
-        .expect("the rows are as wide as the header");
-    writer.into_inner().expect("memory takes every write")
+/// How to write a CSV file so that a spreadsheet finds no formula in it, whatever its separator.
+#[derive(Clone)]
+pub struct CsvLayout {
+    pub header: Vec<String>,
+    style: csv::QuoteStyle,
+}
+
+impl CsvLayout {
+    /// `texts` are the cells or the values that the file may hold.
+    pub fn new<'a>(
+        names: impl IntoIterator<Item = &'a str>,
+        texts: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let names: Vec<&str> = names.into_iter().collect();
+        let folded: foldhash::HashSet<String> = names.iter().map(|name| fold(name)).collect();
+        // A bare cell would be split at another separator, and its second half could run.
+        let is_plain = |cell: &str| !cell.contains([';', '\t']) && !cell.starts_with(['[', '{']);
+        let mut has_name_as_value = false;
+        let mut are_all_plain = true;
+        for text in texts {
+            has_name_as_value |= folded.contains(&fold(text));
+            are_all_plain &= is_plain(text);
+        }
+        let header: Vec<String> =
+            names.iter().map(|name| write_name(name, has_name_as_value)).collect();
+        are_all_plain &= header.iter().all(|name| is_plain(name) && !name.contains('|'));
+        let style =
+            if are_all_plain { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Always };
+        Self { header, style }
+    }
+
+    /// The lines that `write` makes.
+    pub fn lines(
+        &self,
+        write: impl FnOnce(&mut csv::Writer<Vec<u8>>) -> csv::Result<()>,
+    ) -> Vec<u8> {
+        let mut writer = csv::WriterBuilder::new().quote_style(self.style).from_writer(Vec::new());
+        write(&mut writer).expect("the rows are equally wide");
+        writer.into_inner().expect("memory takes every write")
+    }
+
+    /// The header, and then the rows.
+    pub fn file(&self, rows: &[Vec<String>]) -> Vec<u8> {
+        self.lines(|out| {
+            [&self.header].into_iter().chain(rows).try_for_each(|row| out.write_record(row))
+        })
+    }
+}
+
+/// A CSV file of names and cells.
+pub fn to_csv<'a>(names: impl IntoIterator<Item = &'a str>, rows: &'a [Vec<String>]) -> Vec<u8> {
+    CsvLayout::new(names, rows.iter().flatten().map(String::as_str)).file(rows)
 }

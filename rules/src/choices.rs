@@ -30,6 +30,7 @@ impl Unknown {
     /// Fills in `nearest` for the first few. Each takes a look at a whole domain.
     pub fn suggest<'a>(kb: &Kb, unknown: impl IntoIterator<Item = &'a mut Self>) {
         for Self { attribute, value, nearest } in unknown.into_iter().take(Faults::MOST) {
+            crate::interrupt::point();
             let found = kb.attribute_id(attribute).and_then(|id| kb.attribute(id).nearest(value));
             *nearest = found.map(str::to_owned);
         }

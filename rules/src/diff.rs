@@ -5,15 +5,15 @@ use std::sync::Arc;
 use num_bigint::BigUint;
 
 use crate::induce::{Effort, Problem, Watch, induce};
-use crate::plan::{OverBudget, Planner};
+use crate::plan::Planner;
 use crate::{Difference, Draft, Fate, Kb, Limits, Revision, Rows, Table};
 
 pub struct Diff {
     pub tables: Vec<TableDiff>,
     pub schema_changed: bool,
-    /// Variants that only the later kb allows.
-    pub gained: BigUint,
-    pub lost: BigUint,
+    /// Variants that only the later kb allows. `None` if the two are too hard to compile together.
+    pub gained: Option<BigUint>,
+    pub lost: Option<BigUint>,
 }
 
 pub struct TableDiff {
@@ -32,29 +32,20 @@ pub struct Side {
 }
 
 impl Diff {
-    /// The kbs need not share their numbers.
-    pub fn between(from: &Kb, to: &Kb, limits: Limits) -> Result<Self, OverBudget> {
+    /// Both kbs must have been compiled before. They need not share their numbers.
+    pub fn between(from: &Kb, to: &Kb, limits: Limits) -> Self {
         let revision = from.restored(to);
         let to = &revision.kb;
-        let table_diff = |change: &crate::TableChange| {
-            let (added, withdrawn) = match (from.table(&change.table), to.table(&change.table)) {
-                (Some(old), Some(new)) if change.fate == Fate::Revised => {
-                    let Difference { added, withdrawn } = old.difference(new);
-                    (Side::of(to, new, &added), Side::of(from, old, &withdrawn))
-                }
-                (old, new) => (Side::whole(to, new), Side::whole(from, old)),
-            };
-            TableDiff { name: change.table.clone(), fate: change.fate, added, withdrawn }
-        };
         let mut planner = Planner::new(limits.plan_nodes);
-        let (before, after) = (planner.compile(from)?, planner.compile(to)?);
-        let common = planner.count_common(from, to)?;
-        Ok(Self {
-            tables: revision.changes.iter().map(table_diff).collect(),
+        let before = planner.compile_accepted(from);
+        let after = planner.compile_accepted(to);
+        let common = planner.count_common(from, to, [&before, &after]);
+        Self {
+            tables: revision.table_diffs(from),
             schema_changed: from.schema() != to.schema(),
-            gained: after.count() - &common,
-            lost: before.count() - &common,
-        })
+            gained: common.as_ref().map(|common| after.count() - common),
+            lost: common.as_ref().map(|common| before.count() - common),
+        }
     }
 }
 
@@ -67,22 +58,22 @@ impl Kb {
 }
 
 impl Revision {
-    /// The first table in which this revision of `now` would undo a change made since `then`.
-    pub fn undoes(&self, then: &Kb, now: &Kb) -> Option<&str> {
-        let then = self.kb.restored(then).kb;
-        let is_undone = |name: &&str| match (then.table(name), now.table(name), self.kb.table(name))
-        {
-            (Some(then), Some(now), new) if then.columns() == now.columns() => {
-                let since = then.difference(now);
-                let Some(new) = new.filter(|new| new.columns() == now.columns()) else {
-                    return !since.is_empty();
-                };
-                since.added.iter().any(|row| !new.contains(row))
-                    || since.withdrawn.iter().any(|row| new.contains(row))
-            }
-            (then, now, _) => then.is_some() || now.is_some(),
+    /// The rows that it brings to, and takes from, each table of the kb that it began with.
+    pub fn table_diffs(&self, from: &Kb) -> Vec<TableDiff> {
+        let to = &self.kb;
+        let table_diff = |change: &crate::TableChange| {
+            crate::interrupt::point();
+            let (added, withdrawn) = match (from.table(&change.table), to.table(&change.table)) {
+                (Some(old), Some(new)) if old.has_columns(new.columns()) => {
+                    let old = old.reordered(new.columns());
+                    let Difference { added, withdrawn } = old.difference(new);
+                    (Side::of(to, new, &added), Side::of(from, &old, &withdrawn))
+                }
+                (old, new) => (Side::whole(to, new), Side::whole(from, old)),
+            };
+            TableDiff { name: change.table.clone(), fate: change.fate, added, withdrawn }
         };
-        self.changes.iter().map(|change| &*change.table).find(is_undone)
+        self.changes.iter().map(table_diff).collect()
     }
 }
 

@@ -57,15 +57,6 @@ impl Listing {
     pub fn is_empty(&self) -> bool {
         self.cells.is_empty()
     }
-
-    pub fn contains(&self, row: &[&str]) -> bool {
-        let place = |(values, text): (&Vec<Arc<str>>, &&str)| {
-            values.iter().position(|value| **value == **text).map(|place| place as u32)
-        };
-        let places: Option<Vec<u32>> = self.values.iter().zip(row).map(place).collect();
-        let listed = |places: Vec<u32>| self.cells.chunks(row.len()).any(|cells| cells == places);
-        places.is_some_and(listed)
-    }
 }
 
 /// The whole state of a table.

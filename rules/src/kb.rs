@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use crate::quote::quoted;
-use crate::spelling::{self, alike, tidy};
+use crate::spelling::{self, alike, fold, tidy};
 use crate::{Attribute, AttributeId, Cost, Fault, Schema, Table, ValueId, ValueSet};
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
@@ -26,6 +26,8 @@ pub struct Kb {
 struct Shape {
     questions: Vec<AttributeId>,
     is_asked: Vec<bool>,
+    /// The questions by their folded names.
+    folded: HashMap<String, AttributeId>,
     degrees: Vec<usize>,
 }
 
@@ -74,11 +76,14 @@ impl Kb {
     /// The attribute that a caller means by `name`, in any letter case.
     #[inline]
     pub fn attribute_id(&self, name: &str) -> Option<AttributeId> {
-        let is_asked = |id: &AttributeId| self.shape().is_asked.get(id.index()) == Some(&true);
-        self.by_name.get(name).copied().filter(is_asked).or_else(|| {
-            let name = tidy(name);
-            self.questions().iter().copied().find(|id| alike(self.attribute(*id).name(), &name))
-        })
+        let exact = self.by_name.get(name).filter(|id| self.is_asked(**id));
+        exact.or_else(|| self.shape().folded.get(&fold(&tidy(name)))).copied()
+    }
+
+    /// Whether an attribute is among the questions.
+    #[inline]
+    pub fn is_asked(&self, id: AttributeId) -> bool {
+        self.shape().is_asked.get(id.index()) == Some(&true)
     }
 
     /// As [`attribute_id`](Self::attribute_id), with a suggestion when there is none.
@@ -202,7 +207,8 @@ impl Kb {
             declared.filter(|id| degrees[id.index()] > 0 || self.attribute(*id).is_closed());
         let mut is_asked = vec![false; self.attributes.len()];
         let first_time = |id: &AttributeId| !std::mem::replace(&mut is_asked[id.index()], true);
-        let questions = declared.chain(columns()).filter(first_time).collect();
-        Shape { questions, is_asked, degrees }
+        let questions: Vec<_> = declared.chain(columns()).filter(first_time).collect();
+        let folded = questions.iter().map(|id| (fold(self.attribute(*id).name()), *id)).collect();
+        Shape { questions, is_asked, folded, degrees }
     }
 }

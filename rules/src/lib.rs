@@ -28,6 +28,7 @@ pub mod export;
 mod fault;
 pub mod filter;
 pub mod induce;
+pub mod interrupt;
 mod kb;
 mod limits;
 pub mod plan;
@@ -40,6 +41,7 @@ mod sheet;
 pub mod spelling;
 mod strong;
 mod table;
+mod trace;
 mod value;
 
 pub use self::attribute::{Attribute, AttributeId};
@@ -56,6 +58,7 @@ pub use self::schema::{Declaration, Schema};
 pub use self::sheet::{Column, Sheet};
 pub use self::strong::{Inducer, InductionError};
 pub use self::table::{Baseline, Difference, Table};
+pub use self::trace::Trace;
 pub use self::value::{ValueId, ValueSet, Values};
 
 /// Lets an enum be parsed from the names by which serde knows its variants.

@@ -126,6 +126,7 @@ impl Rows {
 
     /// The numbers of the rows that a rule allows. It takes as long as the rule is large.
     pub(crate) fn allowed_by(&self, rule: &Rule) -> Vec<u32> {
+        crate::interrupt::point();
         let mut cells = Vec::new();
         rule.append_rows(&mut cells);
         self.numbers(&cells).into_iter().flatten().collect()

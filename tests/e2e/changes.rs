@@ -50,12 +50,13 @@ fn an_import_makes_the_kb_equal_to_its_folder_in_one_version() {
         daemon.ask("kb/options", json!({}))["options"].to_string(),
         r#"{"c":["2","1"],"free":["on","off"],"a":["x","y"],"b":["p"]}"#
     );
-    let receipt = import(
+    import(
         &daemon,
         "kb",
         &[("one.csv", "a,b x|y|z,p"), ("two.csv", "b,d p,1"), ("four.csv", "d 1")],
     )
-    .json();
+    .exits(1);
+    let receipt = daemon.cli(&["import", "kb", "product", "--force", "--json"]).json();
     let fates: Vec<String> = receipt["tables"]
         .as_array()
         .unwrap()
@@ -93,7 +94,7 @@ fn each_kind_of_slip_is_held_and_holds_survive_a_restart() {
     }
     assert_has(
         &import(&daemon, "kb", &[("wrong.csv", "e 1")]).exits(1),
-        &["remove 2 of the 2 tables"],
+        &["remove tables: `one`, `two`"],
     );
     daemon.restart();
     assert_eq!((daemon.version("kb"), daemon.metric("revisor_held_changes")), (1, Some(5.0)));
@@ -119,7 +120,7 @@ fn an_approval_is_worked_out_again_and_never_undoes_later_changes() {
     daemon.post("kb/examples", lines("a,b new,p"));
     assert_has(
         &daemon.send("POST", "kb/held/1/approve", "").refused(409),
-        &["undo changes made to table `variants`"],
+        &["undo what version 2 (add, http) did to table `variants`"],
     );
     daemon.post("kb/held/2/approve", "");
     assert_eq!(
@@ -137,7 +138,10 @@ fn a_retired_table_or_kb_leaves_no_trace_in_the_present_and_can_come_back() {
     for careless in ["kb?table=", "kb?action=withdraw", "kb?dryrun=true"] {
         daemon.send("DELETE", careless, "").refused(400);
     }
-    assert_eq!(daemon.cli(&["remove", "kb", "--table", "two", "--json"]).json()["gained"], "1");
+    assert_eq!(
+        daemon.cli(&["remove", "kb", "--table", "two", "--force", "--json"]).json()["gained"],
+        "1"
+    );
     assert_eq!(daemon.metric(r#"revisor_rules{kb="kb",table="two"}"#), None);
     daemon.cli(&["remove", "kb"]).exits(0);
     daemon.send("POST", "kb/options", "").refused(404);
@@ -185,7 +189,7 @@ fn a_hold_is_a_no_even_in_a_dry_run_and_names_the_commands_that_settle_it() {
 }
 
 #[test]
-fn a_new_kb_whose_name_is_near_another_says_so() {
+fn a_new_kb_whose_name_is_near_another_says_so_and_the_inbox_makes_none() {
     let daemon = setup().start();
     let notes = |kb: &str| daemon.post(&format!("{kb}/examples"), lines("a x"))["notes"].clone();
     assert_eq!(
@@ -197,6 +201,12 @@ fn a_new_kb_whose_name_is_near_another_says_so() {
         json!(["`transmiters` is a new kb; did you mean `transmitters`?"])
     );
     assert_eq!(notes("transmiters"), json!([]));
+
+    daemon.drop_file("transmittres/new.csv", lines("a y"));
+    let reason = daemon.inbox("transmittres/_rejected/new.csv.reason.txt");
+    wait_for("the rejection", || daemon.inbox("transmittres/_rejected/new.csv").exists());
+    assert_has(&std::fs::read_to_string(reason).unwrap(), &["did you mean `transmitters`?"]);
+    assert_eq!(daemon.version("transmittres"), 0);
 }
 
 #[test]
@@ -215,9 +225,11 @@ fn a_zip_gives_what_its_folder_does() {
 #[test]
 fn no_route_that_acts_passes_over_a_dry_run() {
     let daemon = with_table(setup(), "a x");
-    for route in ["pause", "resume", "strong-update", "rollback", "held/1/approve", "held/1/reject"]
-    {
+    for route in ["pause", "resume", "strong-update", "held/1/approve", "held/1/reject"] {
         daemon.send("POST", &format!("kb/{route}?dry_run=true"), "").refused(400);
     }
     daemon.send("DELETE", "kb/strong-update?dry_run=true", "").refused(400);
+    daemon.post("kb/examples", lines("a y"));
+    assert_eq!(daemon.post("kb/rollback?dry_run=true", r#"{"version": 1}"#)["lost"], "1");
+    assert_eq!(daemon.version("kb"), 2);
 }

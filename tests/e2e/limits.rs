@@ -146,7 +146,9 @@ fn slow_clients_are_cut_off_and_too_many_are_turned_away() {
         connect(&daemon, "GET /healthz HT"),
         connect(&daemon, &(upload_head(&daemon, 100) + "a,b\ny,p")),
     );
-    let crowd: Vec<TcpStream> = (0..4).map(|_| connect(&daemon, "")).collect();
+    let crowd: Vec<TcpStream> = (0..4)
+        .map(|_| connect(&daemon, "GET /v1/kbs/kb HTTP/1.1\r\nhost: localhost\r\n\r\n"))
+        .collect();
     assert!(crowd.into_iter().map(answer).filter(|answer| answer.contains("429")).count() >= 3);
     assert!(
         answer(silent).is_empty()

@@ -60,7 +60,7 @@ fn a_restart_changes_nothing_whether_it_follows_a_stop_or_a_kill() {
     for step in 0..130 {
         let action = if step % 3 == 0 { "withdraw" } else { "add" };
         daemon.post(
-            &format!("kb/examples?action={action}"),
+            &format!("kb/examples?action={action}&force=true"),
             format!("a,b\nv{},v{}", step * 5 % 17, step % 23),
         );
         daemon.post("kb/examples", format!("a,b\nn{step},v0"));

@@ -196,7 +196,7 @@ fn the_forbidden_form_allows_the_same_rows_and_has_a_budget() {
     assert_eq!(rows, ["[x,p]", "[x,q]", "[x,r]", "[y,p]", "[y,q]", "[z,p]", "[z,q]"]);
     assert_eq!(
         daemon.cli(&["export", "kb", "--form", "forbidden", "--format", "csv"]).exits(0),
-        "a,b\ny|z,r\n"
+        "a,b,#forbidden\ny|z,r,yes\n"
     );
     assert_eq!(
         daemon.get("kb/rules?form=forbidden&format=json")["tables"][0]["rules"],

@@ -41,7 +41,7 @@ fn each_version_is_scored_and_one_that_breaks_a_right_case_is_held() {
         (&json!(1.0), Some(1.0))
     );
     daemon.cli(&["evaluate", "kb"]).exits(0);
-    daemon.send("PUT", "kb/gold", lines("band,expected VI,illegal")).is(200);
+    daemon.send("PUT", "kb/gold?force", lines("band,expected VI,illegal")).is(200);
     daemon.post("kb/rollback", r#"{"version": 1}"#);
     assert_has(
         &daemon.cli(&["evaluate", "kb"]).exits(1),
@@ -61,7 +61,7 @@ fn the_gold_standard_cannot_be_slipped_past() {
         &import(&daemon, "kb", &[TABLES[0], broken, ("gold.csv", &longer)]).exits(1),
         &["row 3 `fire`"],
     );
-    daemon.send("PUT", "kb/gold", lines("band,expected III,legal")).is(200);
+    daemon.send("PUT", "kb/gold?force", lines("band,expected III,legal")).is(200);
     assert_has(&daemon.send("POST", "kb/held/1/approve", "").refused(409), &["the gold standard"]);
     assert_eq!(
         daemon.send("PUT", "kb/gold", "band,expected\n").is(202)["reasons"],
@@ -94,7 +94,7 @@ fn a_receipt_names_only_the_findings_that_it_introduced() {
             .collect::<Vec<_>>()
     };
     assert_eq!(
-        codes(daemon.post("kb/examples?action=withdraw", lines("band,power IV,5kW"))),
+        codes(daemon.post("kb/examples?action=withdraw&force", lines("band,power IV,5kW"))),
         ["dead_value", "dead_value", "unused_row", "fixed_attribute"]
     );
     assert!(codes(daemon.post("kb/examples", lines("band,power V,1kW"))).is_empty());

@@ -10,10 +10,13 @@ use revisor_rules::{Fate, Kb, Table};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Count, Version};
+use super::{Count, Diff, Evaluation, Status, Version};
 
 /// Values by attribute.
 pub type Variant = IndexMap<String, String>;
+
+/// Some values of each of some attributes.
+pub type ValueLists = IndexMap<String, Vec<String>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -133,12 +136,22 @@ pub struct Receipt {
     pub dry_run: bool,
     pub added: Count,
     pub withdrawn: Count,
-    /// The legal variants afterwards, and how many of them came and went.
+    /// The legal variants afterwards.
     pub variants: Count,
-    pub gained: Count,
-    pub lost: Count,
+    /// The variants that came. It is null if the two versions are too hard to compile together.
+    pub gained: Option<Count>,
+    pub lost: Option<Count>,
     pub tables: Vec<TableRecord>,
-    pub new_values: IndexMap<String, Vec<String>>,
+    #[schema(value_type = HashMap<String, Vec<String>>)]
+    pub new_values: ValueLists,
+    /// The values that could be chosen, and no longer can.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, Vec<String>>)]
+    pub impossible: ValueLists,
+    /// The values that were listed but could not be chosen, and now can.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, Vec<String>>)]
+    pub possible_again: ValueLists,
     /// The first few.
     pub blocked: Vec<Blocked>,
     /// The lint findings that it introduced.
@@ -160,8 +173,14 @@ pub struct Held {
     pub cause: Cause,
     #[serde(flatten)]
     pub origin: Origin,
-    /// What it would have done to the version of that time.
+    /// What it would do to the version that this names.
     pub preview: Receipt,
+    /// In the list of held changes: the first rules for the rows that would come and go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<Diff>,
+    /// In that list: why it cannot be applied to the current version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -169,9 +188,23 @@ pub struct HeldList {
     pub held: Vec<Held>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum Outcome {
     Held(Box<Held>),
     Applied(Box<Receipt>),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum GoldAnswer {
+    Scored(Box<Evaluation>),
+    Other(Outcome),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum RollbackAnswer {
+    Done(Box<Status>),
+    Tried(Box<Receipt>),
 }

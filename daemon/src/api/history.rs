@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use revisor_policies::Trigger;
-use revisor_rules::Fate;
 use revisor_rules::quality::Score;
+use revisor_rules::{Fate, diff};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -33,8 +33,9 @@ pub struct VersionRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved: Option<u64>,
     pub variants: Count,
-    pub gained: Count,
-    pub lost: Count,
+    /// It is null if the two versions are too hard to compile together.
+    pub gained: Option<Count>,
+    pub lost: Option<Count>,
     pub tables: Vec<TableRecord>,
     /// Against the gold standard, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,17 +54,21 @@ pub struct Rollback {
     pub version: Version,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Diff {
     pub from: Version,
+    /// For a held change, the version that it would make.
     pub to: Version,
-    pub gained: Count,
-    pub lost: Count,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held: Option<u64>,
+    /// It is null if the two versions are too hard to compile together.
+    pub gained: Option<Count>,
+    pub lost: Option<Count>,
     pub schema_changed: bool,
     pub tables: Vec<TableDiff>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TableDiff {
     pub name: Arc<str>,
     pub fate: Fate,
@@ -71,11 +76,38 @@ pub struct TableDiff {
     pub withdrawn: RowsAsRules,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RowsAsRules {
     pub columns: Vec<String>,
     pub rows: Count,
     pub rules: Vec<Vec<Vec<String>>>,
+    /// How many more rules there are.
+    #[serde(default)]
+    pub more: usize,
+}
+
+impl From<diff::TableDiff> for TableDiff {
+    fn from(diff::TableDiff { name, fate, added, withdrawn }: diff::TableDiff) -> Self {
+        Self { name, fate, added: added.into(), withdrawn: withdrawn.into() }
+    }
+}
+
+impl From<diff::Side> for RowsAsRules {
+    fn from(diff::Side { columns, rows, rules }: diff::Side) -> Self {
+        Self { columns, rows: rows.into(), rules, more: 0 }
+    }
+}
+
+impl Diff {
+    /// Keeps the first rules of each side of each table.
+    pub fn shorten(&mut self, most: usize) {
+        for side in
+            self.tables.iter_mut().flat_map(|table| [&mut table.added, &mut table.withdrawn])
+        {
+            side.more += side.rules.len().saturating_sub(most);
+            side.rules.truncate(most);
+        }
+    }
 }
 
 /// For each table whose columns were all given, the version that brought its row.

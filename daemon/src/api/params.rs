@@ -10,24 +10,63 @@ use utoipa::IntoParams;
 
 use crate::name::Name;
 
-#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+/// Whether a change is applied, held or only tried.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
-pub struct ChangeParams {
+pub struct Caution {
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Apply it even if it would be held
+    #[arg(long)]
+    pub force: bool,
+    /// Hold it for review, even if nothing speaks against it
+    #[arg(long, conflicts_with = "force")]
+    pub stage: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ExamplesParams {
     /// The table. Without it, the one that has the file's columns.
     #[param(value_type = Option<String>)]
     pub table: Option<Name>,
     pub action: Option<Action>,
-    /// Say what would change, and change nothing.
-    pub dry_run: bool,
-    /// Apply it even if it would be held.
-    pub force: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FileParams {
     /// The name by which the log and messages call the file. Its ending tells the format.
     pub file: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RemoveParams {
+    /// Only this table.
+    #[param(value_type = Option<String>)]
+    pub table: Option<Name>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct VariantsParams {
+    /// With `csv`, the variants are streamed as a table file, and `limit` may be any number.
+    #[param(inline)]
+    pub format: Option<VariantsFormat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum VariantsFormat {
+    Json,
+    Csv,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct StatusParams {
     /// Answer only when the version is above this one, or `wait` has passed.
@@ -39,7 +78,7 @@ pub struct StatusParams {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct StrongParams {
     /// With `false`, answer 202 at once.
@@ -49,7 +88,7 @@ pub struct StrongParams {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct RulesParams {
     /// prolog, csv or json [default: prolog]
@@ -85,7 +124,7 @@ impl RulesParams {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct LogParams {
     /// Only versions below this one.
@@ -101,17 +140,19 @@ impl LogParams {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct DiffParams {
     /// The default is the version before `to`.
     pub from: Option<u64>,
     /// The default is the current version.
     pub to: Option<u64>,
+    /// In place of both: what this held change would do to the current version.
+    pub held: Option<u64>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct VersionParams {
     /// The default is the current version.
@@ -128,7 +169,7 @@ pub enum Expected {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct EvaluateParams {
     /// What all cases should be, if the file has no column `expected`.
@@ -141,7 +182,7 @@ pub struct EvaluateParams {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[into_params(parameter_in = Query)]
 pub struct ReviewParams {
     /// Only this table.
@@ -149,7 +190,3 @@ pub struct ReviewParams {
     /// How many proposals of each kind for each table. The default is 20.
     pub limit: Option<usize>,
 }
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoParams {}

@@ -17,7 +17,11 @@ pub enum Code {
     TooSlow,
     /// A held `replace` would now undo later changes.
     Stale,
+    /// A held change has gained a reason to wait. Approving it again applies it.
+    NewReason,
     Cancelled,
+    /// The kb is not at the version that `If-Match` names.
+    WrongVersion,
     TooLarge,
     /// A file, schema or folder that cannot be applied.
     InvalidInput,
@@ -41,7 +45,8 @@ impl Code {
             Self::NotFound | Self::UnknownKb | Self::UnknownVersion => 404,
             Self::MethodNotAllowed => 405,
             Self::TooSlow => 408,
-            Self::Stale | Self::Cancelled => 409,
+            Self::Stale | Self::NewReason | Self::Cancelled => 409,
+            Self::WrongVersion => 412,
             Self::TooLarge => 413,
             Self::InvalidInput | Self::InvalidQuery | Self::OverBudget => 422,
             Self::Busy => 429,
@@ -52,7 +57,15 @@ impl Code {
 
     /// Whether it is the answer to what was sent, so that sending it again would not help.
     pub fn is_refusal(self) -> bool {
-        matches!(self, Self::InvalidInput | Self::OverBudget | Self::TooLarge | Self::Stale)
+        matches!(
+            self,
+            Self::InvalidInput
+                | Self::OverBudget
+                | Self::TooLarge
+                | Self::Stale
+                | Self::NewReason
+                | Self::WrongVersion
+        )
     }
 
     pub fn for_faults(self, faults: Faults) -> Problem {

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use revisor_rules::Unknown;
 use revisor_rules::quality::{Finding, Score};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{Count, Pairs, Variant, Version};
@@ -132,7 +133,7 @@ pub struct Page {
     /// On all pages together.
     pub count: Count,
     #[schema(value_type = Vec<HashMap<String, String>>)]
-    pub variants: Vec<Variant>,
+    pub variants: Vec<Box<RawValue>>,
     /// Whether a page follows. Ask for it with the last variant as `after`.
     pub more: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

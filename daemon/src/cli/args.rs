@@ -7,7 +7,7 @@ use revisor_rules::induce::Effort;
 use revisor_rules::quality::Check;
 
 use super::simulate::SimulateArgs;
-use crate::api::{Expected, RulesParams};
+use crate::api::{Caution, Expected, RulesParams};
 use crate::config::Sources;
 use crate::intake::Dialect;
 use crate::name::Name;
@@ -78,7 +78,7 @@ pub enum Command {
         kb: Name,
         dir: PathBuf,
         #[command(flatten)]
-        caution: Caution,
+        terms: Terms,
         #[command(flatten)]
         dialect: Dialect,
     },
@@ -93,12 +93,14 @@ pub enum Command {
         kb: Name,
         file: Option<PathBuf>,
         #[command(flatten)]
-        caution: Caution,
+        terms: Terms,
     },
-    /// Give a kb its gold standard: cases with a column `expected` that is `legal` or `illegal`
+    /// Print the gold standard of a kb, or replace it: cases whose column `expected` is `legal` or `illegal`
     Gold {
         kb: Name,
-        file: PathBuf,
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        terms: Terms,
         #[command(flatten)]
         dialect: Dialect,
     },
@@ -108,12 +110,18 @@ pub enum Command {
         #[arg(long)]
         table: Option<Name>,
         #[command(flatten)]
-        caution: Caution,
+        terms: Terms,
     },
-    /// List the changes that wait for an operator
+    /// List the changes that wait for an operator, with what each would do now
     Held { kb: Name },
     /// Apply a held change
-    Approve { kb: Name, id: u64 },
+    Approve {
+        kb: Name,
+        id: u64,
+        /// Refuse it unless the kb is at this version
+        #[arg(long, value_name = "VERSION")]
+        if_version: Option<u64>,
+    },
     /// Drop a held change
     Reject { kb: Name, id: u64 },
     /// Induce the rules afresh
@@ -145,11 +153,25 @@ pub enum Command {
         before: Option<u64>,
     },
     /// Tell what differs between two versions, in rules
-    Diff { kb: Name, from: u64, to: u64 },
+    Diff {
+        kb: Name,
+        #[arg(required_unless_present = "held")]
+        from: Option<u64>,
+        #[arg(required_unless_present = "held")]
+        to: Option<u64>,
+        /// In place of two versions: what this held change would do to the current one
+        #[arg(long, value_name = "ID", conflicts_with_all = ["from", "to"])]
+        held: Option<u64>,
+    },
     /// Tell which version and file brought a row
     Origin(Question),
     /// Make a new version with the rows, the schema and the gold standard of an old one
-    Rollback { kb: Name, version: u64 },
+    Rollback {
+        kb: Name,
+        version: u64,
+        #[command(flatten)]
+        terms: Terms,
+    },
     /// Print the rules of a kb
     Export {
         kb: Name,
@@ -238,19 +260,18 @@ pub enum Command {
 pub struct Output {
     #[command(flatten)]
     pub rules: RulesParams,
-    /// Write a CSV file for each table, and schema.toml, to this folder, which `import` reads back
+    /// Write a CSV file for each table, schema.toml and gold.csv to this folder, which `import` reads back
     #[arg(long, value_name = "DIR", conflicts_with = "table")]
     pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]
-pub struct Caution {
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Apply it even if it would be held
-    #[arg(long)]
-    pub force: bool,
+pub struct Terms {
+    #[command(flatten)]
+    pub caution: Caution,
+    /// Refuse it unless the kb is at this version
+    #[arg(long, value_name = "VERSION")]
+    pub if_version: Option<u64>,
 }
 
 #[derive(Args)]
@@ -262,7 +283,7 @@ pub struct Examples {
     #[arg(long)]
     pub table: Option<Name>,
     #[command(flatten)]
-    pub caution: Caution,
+    pub terms: Terms,
     #[command(flatten)]
     pub dialect: Dialect,
 }

@@ -1,21 +1,24 @@
 //! The commands that ask what a configurator would.
 
-use std::io::Write;
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::ensure;
-use revisor_rules::cell::{self, Cell, parse_name};
+use anyhow::{Context, ensure};
+use revisor_rules::cell::{Cell, parse_name};
 use revisor_rules::quote::quoted;
 use revisor_rules::{Fault, Kb};
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::Done;
 use super::args::{Common, Question};
-use super::client::Route;
+use super::client::{Client, Route};
 use super::input::{sending_limits, upload};
 use super::print::{self, Batch, Show};
-use crate::api::{Code, Legality, Page, Problem, invalid_query};
+use crate::api::{
+    Code, Count, Legality, Page, Problem, VariantsFormat, VariantsParams, invalid_query,
+};
 use crate::intake::{Dialect, Reader};
 
 /// So many variants go in one request.
@@ -90,35 +93,90 @@ pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect:
 }
 
 pub fn variants(common: &Common, question: &Question, limit: usize) -> Done {
-    let (client, choices) = (common.client()?, question.choices()?);
-    let page = |after: Option<&crate::api::Variant>, left: usize| {
-        client.post::<Page>(
-            Route::of(&question.kb, "variants"),
-            &json!({ "choices": choices, "limit": left.min(PAGE), "after": after }),
-        )
-    };
-    let mut all = page(None, limit)?;
-    while all.more && all.variants.len() < limit {
-        let mut next = page(all.variants.last(), limit - all.variants.len())?;
-        all.variants.append(&mut next.variants);
-        all.more = next.more;
-    }
+    let client = common.client()?;
     if common.json {
-        return print::json(&all).map(|_| !all.count.is_zero());
+        return variants_as_json(&client, question, limit);
     }
-    if let Some(first) = all.variants.first() {
-        let rows: Vec<_> =
-            all.variants.iter().map(|variant| print::cells(variant.values())).collect();
-        print::bytes(&cell::to_csv(first.keys().map(String::as_str), &rows))?;
+    let query = json!({ "choices": question.choices()?, "limit": limit });
+    let route = Route::of(&question.kb, "variants")
+        .with(&VariantsParams { format: Some(VariantsFormat::Csv) });
+    let response = client.send("POST", route, query.to_string().as_bytes())?;
+    let header = |name: &str| {
+        response
+            .headers()
+            .get(name)
+            .and_then(|text| text.to_str().ok())
+            .context("the daemon's answer is not as expected")
+    };
+    let count = Count(header("revisor-count")?.parse()?);
+    let version = header("revisor-version")?.to_owned();
+
+    let mut file = response.into_body().into_reader();
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        let read = file.read(&mut buffer).context("the daemon broke off")?;
+        if read == 0 || !print::piece(&buffer[..read])? {
+            break;
+        }
     }
-    eprint!("{}", print::unknown(&all.unknown));
-    eprintln!("{} of {} variants, at version {}.", all.variants.len(), all.count, all.version);
-    Ok(!all.count.is_zero())
+    if count.is_zero() {
+        let page = variants_page(&client, question, None, 0)?;
+        print::unknown(&page.unknown).lines().for_each(print::remark);
+    }
+    print::remark(format_args!(
+        "{} of {count} variants, at version {version}.",
+        count.clone().min(limit.into())
+    ));
+    Ok(!count.is_zero())
+}
+
+fn variants_page(
+    client: &Client,
+    question: &Question,
+    after: Option<&RawValue>,
+    most: usize,
+) -> anyhow::Result<Page> {
+    let query = json!({ "choices": question.choices()?, "limit": most.min(PAGE), "after": after });
+    client.post(Route::of(&question.kb, "variants"), &query)
+}
+
+/// One page of any length, printed as its parts come.
+fn variants_as_json(client: &Client, question: &Question, limit: usize) -> Done {
+    let mut page = variants_page(client, question, None, limit)?;
+    let has_variant = !page.count.is_zero();
+    let mut text =
+        format!(r#"{{"version": {}, "count": "{}", "variants": ["#, page.version, page.count.0);
+    let mut printed = 0;
+    loop {
+        for variant in &page.variants {
+            text += if printed == 0 { "\n  " } else { ",\n  " };
+            text += variant.get();
+            printed += 1;
+        }
+        if !page.more || printed == limit {
+            break;
+        }
+        if !print::piece(std::mem::take(&mut text).as_bytes())? {
+            return Ok(has_variant);
+        }
+        page = variants_page(
+            client,
+            question,
+            page.variants.last().map(Box::as_ref),
+            limit - printed,
+        )?;
+    }
+    text += &format!("\n], \"more\": {}", page.more);
+    if !page.unknown.is_empty() {
+        text += &format!(r#", "unknown": {}"#, json!(page.unknown));
+    }
+    print::bytes((text + "}\n").as_bytes())?;
+    Ok(has_variant)
 }
 
 pub fn query(common: &Common, kb: &str, goal: &str, limit: Option<usize>) -> Done {
     let program = String::from_utf8(common.client()?.bytes("GET", Route::of(kb, "rules"), &[])?)?;
-    let (mut answers, mut written) = (0, Ok(()));
+    let (mut answers, mut written) = (0, Ok(true));
     crate::prolog::solve(&program, goal, |answer| {
         let (pairs, is_ground) = (answer.iter(), answer.is_empty());
         let line = match (common.json, is_ground) {
@@ -128,8 +186,9 @@ pub fn query(common: &Common, kb: &str, goal: &str, limit: Option<usize>) -> Don
                 pairs.map(|(name, text)| format!("{name} = {text}")).collect::<Vec<_>>().join(", ")
             }
         };
-        (answers, written) = (answers + 1, writeln!(std::io::stdout(), "{line}"));
-        written.is_ok() && !is_ground && Some(answers) != limit
+        answers += 1;
+        written = print::piece((line + "\n").as_bytes());
+        matches!(written, Ok(true)) && !is_ground && Some(answers) != limit
     })?;
     written?;
     if answers == 0 && !common.json {

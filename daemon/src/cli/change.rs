@@ -4,100 +4,93 @@ use std::path::Path;
 
 use revisor_rules::Action;
 use revisor_rules::induce::Effort;
-use serde::{Deserialize, Serialize};
 
 use super::Done;
-use super::args::{Caution, Common, Examples};
+use super::args::{Common, Examples, Terms};
 use super::client::{Client, Route};
 use super::input::{upload, zipped};
 use super::print;
 use super::progress::with_progress;
 use crate::api::{
-    ChangeParams, Evaluation, LogParams, Outcome, Rollback, Stage, Status, StrongParams, Version,
-    VersionRecord, Versions,
+    ExamplesParams, FileParams, GoldAnswer, LogParams, Outcome, RemoveParams, Rollback, Stage,
+    Status, StrongParams, Version, VersionRecord, Versions,
 };
 use crate::intake::Dialect;
 use crate::name::Name;
 
-impl Caution {
-    fn params(&self, file: Option<String>) -> ChangeParams {
-        ChangeParams { dry_run: self.dry_run, force: self.force, file, ..ChangeParams::default() }
+impl Terms {
+    fn route(&self, kb: &str, path: &str, file: Option<String>) -> Route {
+        Route::of(kb, path)
+            .with(&self.caution)
+            .with(&FileParams { file })
+            .if_version(self.if_version)
     }
-}
 
-fn send(common: &Common, kb: &str, method: &str, route: Route, body: &[u8]) -> Done {
-    show(common, kb, &common.client()?.call(method, route, body)?)
-}
-
-fn show(common: &Common, kb: &str, outcome: &Outcome) -> Done {
-    let is_applied = common.show(outcome)?;
-    if let (Outcome::Held(change), false) = (outcome, common.json) {
-        let (kb, id) = (shlex::try_quote(kb)?, change.held);
-        let hint = format!(
-            "Nothing is applied until `revisor approve {kb} {id}`; `revisor reject {kb} {id}` drops it.\n"
-        );
-        print::bytes(hint.as_bytes())?;
+    fn send(&self, common: &Common, kb: &str, method: &str, route: Route, body: &[u8]) -> Done {
+        self.show(common, kb, &common.client()?.call(method, route, body)?)
     }
-    Ok(is_applied)
+
+    /// A change that is held because it was staged has done what was asked.
+    fn show(&self, common: &Common, kb: &str, outcome: &Outcome) -> Done {
+        let is_applied = common.show(outcome)?;
+        if let (Outcome::Held(change), false) = (outcome, common.json) {
+            let kb = shlex::try_quote(kb)?;
+            let id = change.held;
+            let hint = format!(
+                "Nothing is applied until `revisor approve {kb} {id}`; `revisor reject {kb} {id}` drops it.\n"
+            );
+            print::bytes(hint.as_bytes())?;
+        }
+        Ok(is_applied || self.caution.stage)
+    }
 }
 
 pub fn examples(
     common: &Common,
     action: Action,
-    Examples { kb, file, table, caution, dialect }: Examples,
+    Examples { kb, file, table, terms, dialect }: Examples,
 ) -> Done {
     let (name, bytes) = upload(&file)?;
-    let params = ChangeParams { table, action: Some(action), ..caution.params(name) };
-    send(common, &kb, "POST", Route::of(&kb, "examples").with(&params).with(&dialect), &bytes)
+    let params = ExamplesParams { table, action: Some(action) };
+    let route = terms.route(&kb, "examples", name).with(&params).with(&dialect);
+    terms.send(common, &kb, "POST", route, &bytes)
 }
 
-pub fn import(common: &Common, kb: &str, dir: &Path, caution: &Caution, dialect: &Dialect) -> Done {
+pub fn import(common: &Common, kb: &str, dir: &Path, terms: &Terms, dialect: &Dialect) -> Done {
     let zip = zipped(dir)?;
     let name = dir.canonicalize()?.file_name().map(|name| name.to_string_lossy().into_owned());
-    send(
-        common,
-        kb,
-        "POST",
-        Route::of(kb, "import").with(&caution.params(name)).with(dialect),
-        &zip,
-    )
+    terms.send(common, kb, "POST", terms.route(kb, "import", name).with(dialect), &zip)
 }
 
-pub fn schema(common: &Common, kb: &str, file: Option<&Path>, caution: &Caution) -> Done {
+pub fn schema(common: &Common, kb: &str, file: Option<&Path>, terms: &Terms) -> Done {
     let Some((name, bytes)) = file.map(upload).transpose()? else {
         return print::bytes(&common.client()?.bytes("GET", Route::of(kb, "schema"), &[])?);
     };
-    send(common, kb, "PUT", Route::of(kb, "schema").with(&caution.params(name)), &bytes)
+    terms.send(common, kb, "PUT", terms.route(kb, "schema", name), &bytes)
 }
 
-pub fn remove(common: &Common, kb: &str, table: Option<Name>, caution: &Caution) -> Done {
-    send(
-        common,
-        kb,
-        "DELETE",
-        Route::of(kb, "").with(&ChangeParams { table, ..caution.params(None) }),
-        &[],
-    )
+pub fn remove(common: &Common, kb: &str, table: Option<Name>, terms: &Terms) -> Done {
+    terms.send(common, kb, "DELETE", terms.route(kb, "", None).with(&RemoveParams { table }), &[])
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum GoldAnswer {
-    Scored(Box<Evaluation>),
-    Other(Outcome),
-}
-
-pub fn gold(common: &Common, kb: &str, file: &Path, dialect: &Dialect) -> Done {
-    let (file, bytes) = upload(file)?;
-    let route =
-        Route::of(kb, "gold").with(&ChangeParams { file, ..ChangeParams::default() }).with(dialect);
+pub fn gold(
+    common: &Common,
+    kb: &str,
+    file: Option<&Path>,
+    terms: &Terms,
+    dialect: &Dialect,
+) -> Done {
+    let client = common.client()?;
+    let Some((name, bytes)) = file.map(upload).transpose()? else {
+        return print::bytes(&client.bytes("GET", Route::of(kb, "gold"), &[])?);
+    };
     // The standard is stored whether or not the kb meets it.
-    match common.client()?.call("PUT", route, &bytes)? {
+    match client.call("PUT", terms.route(kb, "gold", name).with(dialect), &bytes)? {
         GoldAnswer::Scored(mut evaluation) => {
             evaluation.report.wrong.truncate(if common.json { usize::MAX } else { 20 });
             common.show(&*evaluation).map(|_| true)
         }
-        GoldAnswer::Other(outcome) => show(common, kb, &outcome),
+        GoldAnswer::Other(outcome) => terms.show(common, kb, &outcome),
     }
 }
 
@@ -120,15 +113,20 @@ pub fn strong_update(common: &Common, kb: &str, wait: bool, effort: Option<Effor
     tell_version(common, &client, kb, update, |record| record.trigger.is_some())
 }
 
-pub fn rollback(common: &Common, kb: &str, version: Version) -> Done {
+pub fn rollback(common: &Common, kb: &str, version: Version, terms: &Terms) -> Done {
     let client = common.client()?;
-    let roll_back = || client.post(Route::of(kb, "rollback"), &Rollback { version });
+    let route = terms.route(kb, "rollback", None);
+    if terms.caution.dry_run || terms.caution.stage {
+        return terms.show(common, kb, &client.post(route, &Rollback { version })?);
+    }
+    let roll_back = || client.post(route, &Rollback { version });
     tell_version(common, &client, kb, roll_back, |record| record.restored == Some(version))
 }
 
-pub fn approve(common: &Common, kb: &str, id: u64) -> Done {
+pub fn approve(common: &Common, kb: &str, id: u64, if_version: Option<u64>) -> Done {
     let client = common.client()?;
-    let approve = || client.call("POST", Route::of(kb, &format!("held/{id}/approve")), &[]);
+    let route = Route::of(kb, &format!("held/{id}/approve")).if_version(if_version);
+    let approve = || client.call("POST", route, &[]);
     tell_version(common, &client, kb, approve, |record| record.approved == Some(id))
 }
 

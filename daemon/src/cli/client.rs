@@ -7,7 +7,7 @@ use anyhow::Context;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ureq::{Agent, http};
+use ureq::{Agent, Body, http};
 
 use crate::api::{Code, Problem};
 
@@ -17,12 +17,15 @@ pub struct Client {
     pub(super) token: Option<String>,
 }
 
-/// The path and query string of a request.
-pub struct Route(String);
+pub struct Route {
+    /// With its query string.
+    path: String,
+    if_version: Option<u64>,
+}
 
 impl Route {
     pub fn root(path: &str) -> Self {
-        Self(format!("/v1/{path}?"))
+        Self { path: format!("/v1/{path}?"), if_version: None }
     }
 
     pub fn of(kb: &str, path: &str) -> Self {
@@ -33,22 +36,32 @@ impl Route {
     }
 
     pub fn with(self, params: &impl Serialize) -> Self {
-        Self(format!(
-            "{}{}&",
-            self.0,
-            serde_urlencoded::to_string(params).expect("parameters are flat")
-        ))
+        let params = serde_urlencoded::to_string(params).expect("parameters are flat");
+        Self { path: format!("{}{params}&", self.path), ..self }
+    }
+
+    pub fn if_version(self, if_version: Option<u64>) -> Self {
+        Self { if_version, ..self }
     }
 }
 
 impl Client {
-    /// It waits for a daemon that is still loading its store.
     pub fn stream(
         &self,
         method: &str,
-        Route(route): Route,
+        route: Route,
         body: &[u8],
     ) -> anyhow::Result<impl Read + use<>> {
+        Ok(self.send(method, route, body)?.into_body().into_reader())
+    }
+
+    /// It waits for a daemon that is still loading its store.
+    pub fn send(
+        &self,
+        method: &str,
+        route: Route,
+        body: &[u8],
+    ) -> anyhow::Result<http::Response<Body>> {
         let started = Instant::now();
         let is_early = |error: &anyhow::Error| {
             error.downcast_ref::<Problem>().is_some_and(|problem| problem.code == Code::NotReady)
@@ -63,14 +76,22 @@ impl Client {
         }
     }
 
-    fn attempt(&self, method: &str, route: &str, body: &[u8]) -> anyhow::Result<impl Read + use<>> {
+    fn attempt(
+        &self,
+        method: &str,
+        route: &Route,
+        body: &[u8],
+    ) -> anyhow::Result<http::Response<Body>> {
         let mut request = http::Request::builder().method(method).uri(format!(
             "{}{}",
             self.url,
-            route.trim_end_matches(['?', '&'])
+            route.path.trim_end_matches(['?', '&'])
         ));
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
+        }
+        if let Some(version) = route.if_version {
+            request = request.header("if-match", format!("\"{version}\""));
         }
         if body.len() > 1 << 20 {
             request = request.header("expect", "100-continue");
@@ -82,11 +103,11 @@ impl Client {
         };
         let response =
             response.with_context(|| format!("no answer from the daemon at {}", self.url))?;
-        let (status, reader) = (response.status(), response.into_body().into_reader());
+        let status = response.status();
         if status.is_success() {
-            return Ok(reader);
+            return Ok(response);
         }
-        Err(serde_json::from_reader::<_, Problem>(reader)
+        Err(serde_json::from_reader::<_, Problem>(response.into_body().into_reader())
             .with_context(|| format!("{} answered {status}", self.url))?
             .into())
     }

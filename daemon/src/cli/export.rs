@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use revisor_rules::export::Format;
+use revisor_rules::export::{Form, Format};
 use revisor_rules::induce::Effort;
 
 use super::args::{Common, Output};
@@ -12,6 +12,8 @@ use super::input::load;
 use super::{Done, print};
 use crate::api::{Problem, RulesParams, Status, VersionParams};
 use crate::intake::{Dialect, SCHEMA};
+
+const GOLD: &str = "gold.csv";
 
 impl Output {
     fn params(&self, common: &Common) -> RulesParams {
@@ -26,12 +28,16 @@ impl Output {
         &self,
         dir: &Path,
         tables: &[String],
-        schema: &[u8],
+        [schema, gold]: [Vec<u8>; 2],
         rules: impl Fn(RulesParams) -> anyhow::Result<Vec<u8>>,
     ) -> Done {
         ensure!(
             self.rules.format.is_none_or(|format| format == Format::Csv),
             "--out writes CSV; redirect the output for another format"
+        );
+        ensure!(
+            self.rules.form != Some(Form::Forbidden),
+            "--out writes a folder for `import`, which reads legal rows; leave out `--form forbidden`, or `--out`"
         );
         ensure!(crate::files::is_vacant(dir), "{} is not empty", dir.display());
         let csv = |table: &String| {
@@ -40,24 +46,21 @@ impl Output {
                 table: Some(table.clone()),
                 ..self.rules.clone()
             };
-            Ok((
-                format!("{}.csv", crate::name::Name::new(table).map_err(Problem::from)?),
-                rules(params)?,
-            ))
+            let table = crate::name::Name::new(table).map_err(Problem::from)?;
+            Ok((crate::intent::file_of(&table), rules(params)?))
         };
         let files: Vec<(String, Vec<u8>)> =
             tables.iter().map(csv).collect::<anyhow::Result<_>>()?;
         std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
         files.iter().try_for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes))?;
         std::fs::write(dir.join(SCHEMA), schema)?;
-        print::bytes(
-            format!(
-                "Wrote {} and {SCHEMA} to {}.\n",
-                print::counted(files.len(), "table"),
-                dir.display()
-            )
-            .as_bytes(),
-        )
+        let mut others = format!(" and {SCHEMA}");
+        if !gold.is_empty() {
+            std::fs::write(dir.join(GOLD), gold)?;
+            others = format!(", {SCHEMA} and {GOLD}");
+        }
+        let tables = print::counted(files.len(), "table");
+        print::bytes(format!("Wrote {tables}{others} to {}.\n", dir.display()).as_bytes())
     }
 }
 
@@ -69,11 +72,17 @@ pub fn induce(
     dialect: &Dialect,
 ) -> Done {
     // The process is about to end, and freeing a large kb would only delay that.
-    let kb = std::mem::ManuallyDrop::new(load(path, dialect, effort)?.kb);
-    let rules = |params: RulesParams| Ok(params.print(&kb, effort).map_err(Problem::from)?);
+    let state = std::mem::ManuallyDrop::new(load(path, dialect, effort)?);
+    let kb = &state.kb;
+    let rules = |params: RulesParams| Ok(params.print(kb, effort).map_err(Problem::from)?);
     let Some(dir) = &output.out else { return print::bytes(&rules(output.params(common))?) };
     let tables: Vec<String> = kb.tables().map(|table| table.name().to_owned()).collect();
-    output.write_folder(dir, &tables, toml::to_string(kb.schema())?.as_bytes(), rules)
+    output.write_folder(
+        dir,
+        &tables,
+        [toml::to_string(kb.schema())?.into(), state.gold.to_csv(kb)],
+        rules,
+    )
 }
 
 pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -> Done {
@@ -100,9 +109,9 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
         version,
     ))?;
     let tables: Vec<String> = all.tables.into_iter().map(|table| table.name).collect();
-    let schema =
-        client.bytes("GET", Route::of(kb, "schema").with(&VersionParams { version }), &[])?;
-    output.write_folder(dir, &tables, &schema, |params| {
+    let file =
+        |path| client.bytes("GET", Route::of(kb, path).with(&VersionParams { version }), &[]);
+    output.write_folder(dir, &tables, [file("schema")?, file("gold")?], |params| {
         client.bytes("GET", route(params, version), &[])
     })
 }

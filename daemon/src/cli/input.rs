@@ -36,6 +36,6 @@ pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<St
         || folder.state(dialect, &limits, effort, &watch),
         || Some(("inducing", watch.progress())),
     )?;
-    notes.iter().for_each(|note| eprintln!("note: {note}"));
+    notes.iter().for_each(|note| super::print::remark(format_args!("note: {note}")));
     Ok(state)
 }

@@ -14,7 +14,6 @@ mod quality;
 mod simulate;
 mod store;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -38,17 +37,11 @@ pub fn main() -> ExitCode {
         Ok(is_yes) => return ExitCode::from(u8::from(!is_yes)),
         Err(error) => error,
     };
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
-    }
     let problem = error.downcast_ref::<Problem>();
     if let Some(problem) = problem.filter(|_| common.json) {
         _ = print::json(problem);
     }
-    format!("{error:#}").lines().for_each(|line| _ = writeln!(io::stderr(), "error: {line}"));
+    format!("{error:#}").lines().for_each(|line| print::remark(format_args!("error: {line}")));
     ExitCode::from(if problem.is_some_and(|problem| problem.code.is_refusal()) { 1 } else { 2 })
 }
 
@@ -69,28 +62,30 @@ fn run(command: Command, common: &Common) -> Done {
             export::induce(common, &path, effort, output, &dialect)
         }
         Command::Export { kb, version, output } => export::export(common, &kb, version, output),
-        Command::Import { kb, dir, caution, dialect } => {
-            change::import(common, &kb, &dir, &caution, &dialect)
+        Command::Import { kb, dir, terms, dialect } => {
+            change::import(common, &kb, &dir, &terms, &dialect)
         }
         Command::Add(examples) => change::examples(common, Action::Add, examples),
         Command::Withdraw(examples) => change::examples(common, Action::Withdraw, examples),
         Command::Replace(examples) => change::examples(common, Action::Replace, examples),
-        Command::Schema { kb, file, caution } => {
-            change::schema(common, &kb, file.as_deref(), &caution)
+        Command::Schema { kb, file, terms } => change::schema(common, &kb, file.as_deref(), &terms),
+        Command::Gold { kb, file, terms, dialect } => {
+            change::gold(common, &kb, file.as_deref(), &terms, &dialect)
         }
-        Command::Gold { kb, file, dialect } => change::gold(common, &kb, &file, &dialect),
-        Command::Remove { kb, table, caution } => change::remove(common, &kb, table, &caution),
+        Command::Remove { kb, table, terms } => change::remove(common, &kb, table, &terms),
         Command::StrongUpdate { kb, cancel: true, .. } => common
             .show(&print::Brief(client()?.call("DELETE", Route::of(&kb, "strong-update"), &[])?)),
         Command::StrongUpdate { kb, no_wait, effort, .. } => {
             change::strong_update(common, &kb, !no_wait, effort)
         }
         Command::Held { kb } => common.show(&client()?.get::<HeldList>(Route::of(&kb, "held"))?),
-        Command::Approve { kb, id } => change::approve(common, &kb, id),
+        Command::Approve { kb, id, if_version } => change::approve(common, &kb, id, if_version),
         Command::Reject { kb, id } => act(&kb, &format!("held/{id}/reject")),
         Command::Pause { kb } => act(&kb, "pause"),
         Command::Resume { kb } => act(&kb, "resume"),
-        Command::Rollback { kb, version } => change::rollback(common, &kb, Version(version)),
+        Command::Rollback { kb, version, terms } => {
+            change::rollback(common, &kb, Version(version), &terms)
+        }
         Command::Status { kb: None } => {
             common.show(&client()?.get::<Overview>(Route::root("kbs"))?)
         }
@@ -100,9 +95,13 @@ fn run(command: Command, common: &Common) -> Done {
         Command::Log { kb, limit, before } => common.show(&client()?.get::<Versions>(
             Route::of(&kb, "versions").with(&LogParams { before, limit: Some(limit) }),
         )?),
-        Command::Diff { kb, from, to } => common.show(&client()?.get::<Diff>(
-            Route::of(&kb, "diff").with(&DiffParams { from: Some(from), to: Some(to) }),
-        )?),
+        Command::Diff { kb, from, to, held } => {
+            common.show(&client()?.get::<Diff>(Route::of(&kb, "diff").with(&DiffParams {
+                from,
+                to,
+                held,
+            }))?)
+        }
         Command::Origin(question) => {
             question.ask::<crate::api::Provenance>(common, "provenance", None)
         }
@@ -139,7 +138,7 @@ fn run(command: Command, common: &Common) -> Done {
         Command::ScryerCheck { parent, memory } => {
             // The daemon quotes this in its status, where a second "error:" would only be noise.
             Ok(crate::prolog::child(parent, memory)
-                .inspect_err(|error| eprintln!("{error:#}"))
+                .inspect_err(|error| print::remark(format_args!("{error:#}")))
                 .is_ok())
         }
     }

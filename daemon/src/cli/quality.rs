@@ -110,7 +110,10 @@ pub fn review(
     };
     if let Some(dir) = out {
         write_proposals(&review, dir)?;
-        eprintln!("Wrote the proposals to {}. Nothing was applied.", dir.display());
+        super::print::remark(format_args!(
+            "Wrote the proposals to {}. Nothing was applied.",
+            dir.display()
+        ));
     }
     common.show(&review)
 }

@@ -37,8 +37,9 @@ function notify(text, kind) {
   Object.assign(notice, { className: kind, hidden: !text, onclick: () => notify("") });
 }
 
-const count = (number) => BigInt(number).toLocaleString("en");
-const counted = (number, noun) => `${count(number)} ${noun}${BigInt(number) === 1n ? "" : "s"}`;
+// The variants that came and went are null where they are too costly to count.
+const count = (number) => (number === null ? "?" : BigInt(number).toLocaleString("en"));
+const counted = (number, noun) => `${count(number)} ${noun}${String(number) === "1" ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const moment = (time) => new Date(time).toLocaleString("sv");
 const words = (code) => code.replaceAll("_", " ");

@@ -1,7 +1,7 @@
 // The versions, what each changed, and the way back to one.
 
 async function historyTab(status, place) {
-  const page = { limit: 50, before: place.before ?? "" };
+  const page = place.before ? { limit: 50, before: place.before } : { limit: 50 };
   const { versions } = await call("GET", route(status.name, "versions", page));
   const rollBack = (version) => async () => {
     if (!confirm(`Make a new version of ${status.name} with the rows of version ${version}?`)) return "";

@@ -78,9 +78,12 @@ function told(outcome) {
   if (outcome.held) return `Held as change ${outcome.held}, because ${outcome.reasons.join("; ")}.`;
   const rows = `${counted(outcome.added, "row")} added and ${count(outcome.withdrawn)} withdrawn`;
   const variants = `${counted(outcome.gained, "variant")} gained and ${count(outcome.lost)} lost`;
+  const listed = (what, lists) => Object.entries(lists).map(([name, values]) => `${what} ${name}: ${values.slice(0, 20).join(", ")}`);
   const head = outcome.dry_run ? "Dry run" : `Version ${outcome.version}`;
   return [
     outcome.changed ? `${head}: ${rows}, ${variants}.` : "Nothing changes.",
+    ...listed("No longer possible for", outcome.impossible),
+    ...listed("Possible again for", outcome.possible_again),
     ...(outcome.would_hold ?? []).map((reason) => `It would be held, because ${reason}.`),
     ...outcome.findings.map(({ explanation }) => explanation),
     ...outcome.notes,
@@ -96,7 +99,8 @@ const uploadCard = (() => {
     const [chosen] = file.files;
     const kb = current?.name ?? prompt("The name of the new kb:");
     if (!chosen || !kb) throw new Error("Choose a file and a kb first.");
-    const params = { action: kind.value, table: table.value, file: chosen.name, dry_run };
+    const params = { action: kind.value, file: chosen.name, dry_run };
+    if (table.value.trim()) params.table = table.value;
     return told(await call("POST", route(kb, "examples", params), chosen));
   };
   return card(

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, RawPathParams};
+use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, HOST};
 use axum::http::request::Parts;
 
@@ -25,8 +26,12 @@ pub struct Kb(pub Arc<Reviser>);
 /// The name in the path, whether or not there is such a kb yet.
 pub struct KbName(pub Name);
 
-fn right(parts: &Parts, app: &App) -> Option<Right> {
-    let (scheme, token) = parts.headers.get(AUTHORIZATION)?.as_bytes().split_at_checked(7)?;
+pub fn may_write(headers: &HeaderMap, app: &App) -> bool {
+    right(headers, app) == Some(Right::Write)
+}
+
+fn right(headers: &HeaderMap, app: &App) -> Option<Right> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.as_bytes().split_at_checked(7)?;
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| app.tokens.right(token.trim_ascii()))?
 }
 
@@ -52,7 +57,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        if is_local(parts, app) || right(parts, app).is_some() {
+        if is_local(parts, app) || right(&parts.headers, app).is_some() {
             return Ok(Self);
         }
         Err(Code::Unauthorized.because("send `Authorization: Bearer` with either token; only loopback and allowed hosts read without one"))
@@ -67,7 +72,7 @@ impl FromRequestParts<Arc<App>> for Operator {
             .headers
             .get("user-agent")
             .is_some_and(|agent| agent.as_bytes().starts_with(b"revisor/"));
-        match right(parts, app) {
+        match right(&parts.headers, app) {
             Some(Right::Write) => Ok(Self(if is_cli { Source::Cli } else { Source::Http })),
             Some(Right::Read) => Err(Code::Forbidden.because("the read token cannot do this")),
             None => Err(Code::Unauthorized

@@ -1,22 +1,27 @@
 //! Everything that changes what is legal.
 
+use std::sync::Arc;
+
 use axum::body::Body;
+use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use revisor_rules::Faults;
 use utoipa_axum::routes;
 
 use super::access::{Kb, KbName, Operator};
-use super::params::{FileParams, HeldId, Params};
+use super::params::{HeldId, Params};
 use super::{Answer, App, Routes, State, json};
 use crate::api::{
-    ChangeParams, Code, Evaluation, Held, HeldList, NoParams, Origin, Outcome, Problem, Receipt,
-    Rollback, Source, Status,
+    Caution, Code, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin, Outcome,
+    Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
 };
 use crate::intake::folder::Folder;
 use crate::intake::{Dialect, Reader, read_schema};
+use crate::intent;
 use crate::name::Name;
-use crate::reviser::{Change, Request};
+use crate::reviser::{Change, Precondition, Request};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -37,185 +42,168 @@ fn answer(outcome: &Outcome) -> Answer {
     Ok((status, json(outcome)?).into_response())
 }
 
-impl ChangeParams {
-    fn request(&self, origin: Origin) -> Request {
-        Request { force: self.force, dry_run: self.dry_run, ..origin.into() }
-    }
+/// What every route for a change takes, from an operator.
+impl FromRequestParts<Arc<App>> for Request {
+    type Rejection = Problem;
 
-    /// Passing over them would do more than the caller has asked for.
-    fn for_whole_kb(self) -> Result<Self, Problem> {
-        match (&self.table, self.action) {
-            (None, None) => Ok(self),
-            _ => Err(Code::BadRequest.because("this route takes neither `table` nor `action`")),
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
+        let Operator(source) = Operator::from_request_parts(parts, app).await?;
+        let Params(caution) = Params::<Caution>::from_request_parts(parts, app).await?;
+        let Params(FileParams { file }) = Params::from_request_parts(parts, app).await?;
+        let precondition = Precondition::from_request_parts(parts, app).await?;
+        if caution.force && caution.stage {
+            return Err(
+                Code::BadRequest.because("`force` applies a change and `stage` holds it; give one")
+            );
         }
+        if file.as_ref().is_some_and(|name| name.len() > 255) {
+            return Err(Code::BadRequest.because("`file` is over the limit of 255 bytes"));
+        }
+        Ok(Self { caution, precondition, ..Origin { file, ..source.into() }.into() })
     }
 }
 
 impl App {
+    /// `read` turns the file's name and content into a change.
     async fn submit(
         &self,
-        (source, kb): (Source, Name),
-        (params, dialect): (ChangeParams, Dialect),
+        kb: Name,
+        mut request: Request,
+        dialect: Dialect,
         body: Body,
-        read: impl FnOnce(Reader, ChangeParams, &[u8]) -> Result<Change, Faults> + Send + 'static,
+        read: impl FnOnce(Reader, Option<&str>, &[u8]) -> Result<Change, Faults> + Send + 'static,
     ) -> Result<Outcome, Problem> {
-        if params.file.as_ref().is_some_and(|name| name.len() > 255) {
-            return Err(Code::BadRequest.because("`file` is over the limit of 255 bytes"));
-        }
-        let (name, kbs, body) = (kb.clone(), self.kbs.clone(), self.read_file(body).await?);
+        let body = self.read_file(body).await?;
+        let kbs = self.kbs.clone();
+        let name = kb.clone();
         let submit = move || {
-            let request = params.request(Origin::of(source, params.file.clone(), &body));
-            kbs.submit(&kb, &dialect, request, |reader| read(reader, params, &body))
+            let file = request.origin.file.take();
+            request.origin = Origin::of(request.origin.source, file.clone(), &body);
+            kbs.submit(&kb, &dialect, request, |reader| read(reader, file.as_deref(), &body))
         };
-        self.writes.run_for(&name, submit).await
+        self.writes.run(&name, submit).await
     }
 }
 
 /// Adds or withdraws the rows of a table file, or makes the table equal to it.
-#[utoipa::path(post, path = "/v1/kbs/{kb}/examples", tag = "changes", security(("token" = [])), params(ChangeParams, Dialect),
+#[utoipa::path(post, path = "/v1/kbs/{kb}/examples", tag = "changes", security(("token" = [])), params(ExamplesParams, FileParams, Caution, Dialect),
     request_body(content = String, content_type = "text/csv", description = "CSV, TSV, xlsx, ods, JSON or JSON Lines"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn examples(
     app: State,
-    Operator(source): Operator,
+    request: Request,
     KbName(kb): KbName,
-    FileParams(params, dialect): FileParams<ChangeParams>,
+    Params(ExamplesParams { table, action }): Params<ExamplesParams>,
+    Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let read = |reader: Reader, params: ChangeParams, bytes: &[u8]| {
-        let sheet = reader.read(params.file.as_deref(), bytes)?;
-        Ok(Change::Examples {
-            table: params.table,
-            action: params.action.unwrap_or_default(),
-            sheet,
-        })
+    let action = action.unwrap_or_default();
+    let read = move |reader: Reader, file: Option<&str>, bytes: &[u8]| {
+        let intended = file.map_or(Ok(()), |name| intent::check(name, action));
+        intended.map_err(|fault| Faults::from(fault).in_file(file))?;
+        Ok(Change::Examples { table, action, sheet: reader.read(file, bytes)? })
     };
-    answer(&app.submit((source, kb), (params, dialect), body, read).await?)
+    answer(&app.submit(kb, request, dialect, body, read).await?)
 }
 
 /// Makes the kb equal to a folder, in one version.
-#[utoipa::path(post, path = "/v1/kbs/{kb}/import", tag = "changes", security(("token" = [])), params(ChangeParams, Dialect),
-    request_body(content = String, content_type = "application/zip", description = "A table for each file, and perhaps schema.toml and gold.csv"),
+#[utoipa::path(post, path = "/v1/kbs/{kb}/import", tag = "changes", security(("token" = [])), params(FileParams, Caution, Dialect),
+    request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml and gold.csv"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn import(
     app: State,
-    Operator(source): Operator,
+    request: Request,
     KbName(kb): KbName,
-    FileParams(params, dialect): FileParams<ChangeParams>,
+    Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let read = |reader: Reader, _, bytes: &[u8]| {
-        Folder::from_zip(bytes, reader.limits)?.read(reader).map(Change::Import)
+    let read = |Reader { dialect, limits, .. }: Reader, _: Option<&str>, bytes: &[u8]| {
+        Folder::from_zip(bytes, limits)?.read(dialect, limits).map(Change::Import)
     };
-    answer(&app.submit((source, kb), (params.for_whole_kb()?, dialect), body, read).await?)
+    answer(&app.submit(kb, request, dialect, body, read).await?)
 }
 
-/// Replaces the schema, and keeps the tables.
-#[utoipa::path(put, path = "/v1/kbs/{kb}/schema", tag = "changes", security(("token" = [])), params(ChangeParams),
-    request_body(content = String, content_type = "application/toml"),
+/// Replaces the schema. The tables stay, with their values spelled as it says.
+#[utoipa::path(put, path = "/v1/kbs/{kb}/schema", tag = "changes", security(("token" = [])), params(FileParams, Caution),
+    request_body(content = String, content_type = "application/toml", description = "A schema.toml"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
-async fn declare(
-    app: State,
-    Operator(source): Operator,
-    KbName(kb): KbName,
-    Params(params): Params<ChangeParams>,
-    body: Body,
-) -> Answer {
-    let read = |_: Reader, _, bytes: &[u8]| read_schema(bytes).map(Change::Schema);
-    answer(
-        &app.submit((source, kb), (params.for_whole_kb()?, Dialect::default()), body, read).await?,
-    )
+async fn declare(app: State, request: Request, KbName(kb): KbName, body: Body) -> Answer {
+    let read = |_: Reader, _: Option<&str>, bytes: &[u8]| read_schema(bytes).map(Change::Schema);
+    answer(&app.submit(kb, request, Dialect::default(), body, read).await?)
 }
 
-/// Replaces the gold standard. A file without cases would remove it, and is held.
-#[utoipa::path(put, path = "/v1/kbs/{kb}/gold", tag = "changes", security(("token" = [])), params(ChangeParams, Dialect),
+/// Replaces the gold standard. A file that lacks some of its cases is held.
+#[utoipa::path(put, path = "/v1/kbs/{kb}/gold", tag = "changes", security(("token" = [])), params(FileParams, Caution, Dialect),
     request_body(content = String, content_type = "text/csv", description = "A table file whose column `expected` is `legal` or `illegal`"),
-    responses((status = 200, description = "How the kb does on it", body = Evaluation)))]
+    responses((status = 200, description = "How the kb does on it or, for a dry run or a file with no cases, the receipt", body = GoldAnswer), (status = 202, description = "It is held", body = Held)))]
 async fn gold(
     app: State,
-    Operator(source): Operator,
+    request: Request,
     Kb(kb): Kb,
-    FileParams(params, dialect): FileParams<ChangeParams>,
+    Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let read = |reader: Reader, params: ChangeParams, bytes: &[u8]| {
-        reader.read(params.file.as_deref(), bytes).map(Change::Gold)
+    let read = |reader: Reader, file: Option<&str>, bytes: &[u8]| {
+        reader.read(file, bytes).map(Change::Gold)
     };
-    let is_dry = params.dry_run;
-    let outcome = app
-        .submit((source, kb.name.clone()), (params.for_whole_kb()?, dialect), body, read)
-        .await?;
-    let (snapshot, limits) = (kb.snapshot(), app.limits().kb);
+    let is_dry = request.caution.dry_run;
+    let outcome = app.submit(kb.name.clone(), request, dialect, body, read).await?;
+    let snapshot = kb.snapshot();
     if is_dry || matches!(outcome, Outcome::Held(_)) || snapshot.verdicts.is_none() {
         return answer(&outcome);
     }
-    app.writes
-        .run_for(&kb.name.clone(), move || json(&snapshot.evaluate(None, 1000, &limits)?))
-        .await
+    let limits = app.limits().kb;
+    app.writes.run(&kb.name, move || json(&snapshot.evaluate(None, 1000, &limits)?)).await
 }
 
 /// Retires the kb, or one table. It is a version, and can be rolled back.
-#[utoipa::path(delete, path = "/v1/kbs/{kb}", tag = "changes", security(("token" = [])), params(ChangeParams),
+#[utoipa::path(delete, path = "/v1/kbs/{kb}", tag = "changes", security(("token" = [])), params(RemoveParams, Caution),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn remove(
     app: State,
-    Operator(source): Operator,
+    request: Request,
     Kb(kb): Kb,
-    uri: axum::http::Uri,
-    Params(params): Params<ChangeParams>,
+    Params(RemoveParams { table }): Params<RemoveParams>,
 ) -> Answer {
-    if params.action.is_some() {
-        return Err(
-            Code::BadRequest.because("this route takes no `action`; withdraw rows by `examples`")
-        );
-    }
-    // A script whose variable is empty must not retire the whole kb.
-    if params.table.is_none() && uri.query().is_some_and(|query| query.contains("table=")) {
-        return Err(
-            Code::BadRequest.because("`table` is empty; leave it out to retire the whole kb")
-        );
-    }
     app.writes
-        .run_for(&kb.name.clone(), move || {
-            answer(
-                &kb.submit(Change::Remove(params.table.clone()), &params.request(source.into()))?,
-            )
-        })
+        .run(&kb.name.clone(), move || answer(&kb.submit(Change::Remove(table), &request)?))
         .await
 }
 
 /// Makes a new version with the rows, the schema and the gold standard of an old one.
-#[utoipa::path(post, path = "/v1/kbs/{kb}/rollback", tag = "changes", security(("token" = [])), request_body = Rollback,
-    responses((status = 200, description = "The new status", body = Status)))]
-async fn rollback(
-    app: State,
-    Operator(source): Operator,
-    Kb(kb): Kb,
-    _: Params<NoParams>,
-    body: Body,
-) -> Answer {
+#[utoipa::path(post, path = "/v1/kbs/{kb}/rollback", tag = "changes", security(("token" = [])), params(Caution), request_body = Rollback,
+    responses((status = 200, description = "The new status or, for a dry run, the receipt", body = RollbackAnswer), (status = 202, description = "It is staged", body = Held)))]
+async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answer {
     let Rollback { version } = app.read_query(body).await?.json()?;
-    let request = Origin::from(source).into();
-    app.operate(kb, move |kb| kb.submit(Change::Rollback(version), &request).map(drop)).await
+    let name = kb.name.clone();
+    let roll_back = move || {
+        let outcome = kb.submit(Change::Rollback(version), &request)?;
+        if request.caution.dry_run || request.caution.stage {
+            answer(&outcome)
+        } else {
+            json(&kb.status())
+        }
+    };
+    app.writes.run(&name, roll_back).await
 }
 
-/// The changes that wait for an operator.
-#[utoipa::path(get, path = "/v1/kbs/{kb}/held", tag = "changes", responses((status = 200, description = "The oldest first", body = HeldList)))]
+/// The changes that wait for an operator, each with what it would do to the current version.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/held", tag = "history", responses((status = 200, description = "The oldest first", body = HeldList)))]
 async fn held(app: State, Kb(kb): Kb) -> Answer {
-    app.reports.run(move || json(&HeldList { held: kb.held()? })).await
+    app.parallel_report(kb, |kb| json(&HeldList { held: kb.held()? })).await
 }
 
-/// Works a held change out again against the current version, and applies it.
+/// Applies a held change. One that has gained a reason to wait gets 409, and is applied the next time.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/approve", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
 async fn approve(
     app: State,
     _: Operator,
     Kb(kb): Kb,
-    _: Params<NoParams>,
     HeldId(id): HeldId,
+    precondition: Precondition,
 ) -> Answer {
-    app.operate(kb, move |kb| kb.approve(id)).await
+    app.operate(kb, move |kb| kb.approve(id, &precondition)).await
 }
 
 /// Drops a held change.
@@ -225,8 +213,8 @@ async fn reject(
     app: State,
     _: Operator,
     Kb(kb): Kb,
-    _: Params<NoParams>,
     HeldId(id): HeldId,
+    precondition: Precondition,
 ) -> Answer {
-    app.operate(kb, move |kb| kb.reject(id)).await
+    app.operate(kb, move |kb| kb.reject(id, &precondition)).await
 }

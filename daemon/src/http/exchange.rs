@@ -8,25 +8,50 @@ use std::time::Instant;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{MatchedPath, Request};
-use axum::http::HeaderValue;
 use axum::http::header::CONNECTION;
+use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use hyper::body::{Frame, SizeHint};
 
-pub async fn exchange(request: Request, next: Next) -> Response {
+use super::server::{Overflow, at_limit};
+use super::{App, State};
+use crate::api::Problem;
+
+pub async fn exchange(app: State, request: Request, next: Next) -> Response {
     let (route, started) = (request.extensions().get::<MatchedPath>().cloned(), Instant::now());
     let is_read = Arc::new(AtomicBool::new(request.body().is_end_stream()));
     let request = request.map(|body| Body::new(Watched { body, is_read: is_read.clone() }));
-    let mut response = next.run(request).await;
+    let is_overflow = request.extensions().get::<Overflow>().is_some();
+    let mut response = match admit(&app, &request, route.as_ref(), is_overflow) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
     // After an unread body hyper may close the connection without notice, and a client's next
     // request on it would fail.
-    if !is_read.load(Relaxed) {
+    if !is_read.load(Relaxed) || is_overflow || response.status() == StatusCode::TOO_MANY_REQUESTS {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
     let route = route.as_ref().map_or("unmatched", MatchedPath::as_str);
     crate::telemetry::request(route, response.status().as_u16(), started.elapsed());
     response
+}
+
+fn admit(
+    app: &App,
+    request: &Request,
+    route: Option<&MatchedPath>,
+    is_overflow: bool,
+) -> Result<(), Problem> {
+    let route = route.map_or("", MatchedPath::as_str);
+    let is_probe = || matches!(route, "/healthz" | "/readyz" | "/metrics");
+    if is_overflow && !is_probe() && !super::access::may_write(request.headers(), app) {
+        return Err(at_limit());
+    }
+    match request.uri().query() {
+        Some(query) => app.params.check(route, request.method(), query),
+        None => Ok(()),
+    }
 }
 
 struct Watched {

@@ -15,12 +15,13 @@ use crate::api::{
     ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, Version,
     VersionParams, Versions, invalid_query,
 };
-use crate::reviser::Printed;
+use crate::reviser::{Printed, Reviser};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(rules))
         .routes(routes!(schema))
+        .routes(routes!(gold_standard))
         .routes(routes!(versions))
         .routes(routes!(diff))
         .routes(routes!(provenance))
@@ -45,17 +46,17 @@ async fn rules(
     let Printed { bytes, etag } = match snapshot.printed_already(format).filter(|_| is_usual) {
         Some(printed) => printed,
         None if is_usual => {
-            app.questions.run(move || snapshot.printed(format).map_err(invalid_query)).await?
+            app.searches
+                .read(&kb.name, move || snapshot.printed(format).map_err(invalid_query))
+                .await?
         }
         None => {
-            app.reports
-                .run(move || {
-                    params
-                        .print(&kb.state_at(version)?.kb, Effort::Default)
-                        .map(Printed::new)
-                        .map_err(invalid_query)
-                })
-                .await?
+            let name = kb.name.clone();
+            let print = move || {
+                let bytes = params.print(&kb.state_at(version)?.kb, Effort::Default);
+                bytes.map(Printed::new).map_err(invalid_query)
+            };
+            app.reports.read(&name, print).await?
         }
     };
     let tags = headers
@@ -83,14 +84,26 @@ async fn rules(
 #[utoipa::path(get, path = "/v1/kbs/{kb}/schema", tag = "history", params(VersionParams),
     responses((status = 200, description = "The schema", body = String, content_type = "application/toml")))]
 async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
-    let print = move || {
+    let print = move |kb: &Reviser| {
         let state = kb.state_at(params.version.map_or(kb.snapshot().version, Version))?;
         Ok(typed(
             "application/toml",
             toml::to_string(state.kb.schema()).map_err(|error| Code::Internal.because(error))?,
         ))
     };
-    app.reports.run(print).await
+    app.report(kb, print).await
+}
+
+/// The gold standard, as a `gold.csv`. It is empty if there is none.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/gold", tag = "history", params(VersionParams),
+    responses((status = 200, description = "The cases", body = String, content_type = "text/csv")))]
+async fn gold_standard(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
+    let print = move |kb: &Reviser| {
+        let state = kb.state_at(params.version.map_or(kb.snapshot().version, Version))?;
+        let file = state.gold.to_csv(&state.kb);
+        Ok(typed("text/csv; charset=utf-8", file))
+    };
+    app.report(kb, print).await
 }
 
 /// The versions, the newest first, with their causes and figures.
@@ -99,9 +112,10 @@ async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> 
     let (services, most) =
         (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
     let last = params.last(kb.snapshot().version);
-    app.reports
-        .run(move || json(&Versions { versions: services.store.versions(&kb.name, last, most)? }))
-        .await
+    app.report(kb, move |kb| {
+        json(&Versions { versions: services.store.versions(&kb.name, last, most)? })
+    })
+    .await
 }
 
 /// The versions with their edits, the newest first, as a backup has them.
@@ -110,21 +124,26 @@ async fn log(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answe
     let (services, most) =
         (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
     let last = params.last(kb.snapshot().version);
-    app.reports.run(move || json(&services.store.entries(&kb.name, last, most)?)).await
+    app.report(kb, move |kb| json(&services.store.entries(&kb.name, last, most)?)).await
 }
 
 /// The rows that came and went between two versions, as rules, and the variants gained and lost.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/diff", tag = "history", params(DiffParams), responses((status = 200, description = "The difference", body = Diff)))]
 async fn diff(app: State, Kb(kb): Kb, Params(params): Params<DiffParams>) -> Answer {
     let to = params.to.map_or(kb.snapshot().version, Version);
-    app.reports
-        .run(move || json(&kb.diff(Version(params.from.unwrap_or(to.0.saturating_sub(1))), to)?))
-        .await
+    let from = Version(params.from.unwrap_or(to.0.saturating_sub(1)));
+    match params.held {
+        None => app.parallel_report(kb, move |kb| json(&kb.diff(from, to)?)).await,
+        Some(id) if params.from.or(params.to).is_none() => {
+            app.parallel_report(kb, move |kb| json(&kb.held_diff(id)?)).await
+        }
+        Some(_) => Err(Code::BadRequest.because("`held` takes the place of `from` and `to`")),
+    }
 }
 
 /// For each table whose columns are all chosen, the version and file that brought that row.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/provenance", tag = "history", request_body = ChoicesQuery, responses((status = 200, description = "By table", body = Provenance)))]
 async fn provenance(app: State, Kb(kb): Kb, body: Body) -> Answer {
     let body = app.read_query(body).await?;
-    app.reports.run(move || json(&kb.provenance(&body.json::<ChoicesQuery>()?.choices)?)).await
+    app.report(kb, move |kb| json(&kb.provenance(&body.json::<ChoicesQuery>()?.choices)?)).await
 }

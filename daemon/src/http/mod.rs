@@ -22,12 +22,14 @@ use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 
-use self::lane::Lane;
+use self::lane::{Capacity, Lane};
 use self::output::{Answer, json, typed};
+use self::params::KnownParams;
 use crate::api::{Code, Problem};
 use crate::config::Limits;
 use crate::kbs::Kbs;
-use crate::reviser::Reviser;
+use crate::reviser::{Pace, Reviser};
+use crate::threads::Priority;
 use crate::tokens::Tokens;
 
 type Routes = OpenApiRouter<Arc<App>>;
@@ -41,9 +43,14 @@ pub struct App {
     uploads: Arc<Semaphore>,
     /// The same for the bodies of queries, so that readers cannot crowd writers out.
     batches: Arc<Semaphore>,
+    params: KnownParams,
+    /// Long polls leave some connections to the other requests.
+    polls: Semaphore,
     writes: Lane,
     /// A configurator's slower questions have a lane of their own, where no report can hold them up.
     questions: Lane,
+    /// For questions that may take long.
+    searches: Lane,
     reports: Lane,
 }
 
@@ -58,35 +65,79 @@ impl App {
         kb: Arc<Reviser>,
         act: impl FnOnce(&Reviser) -> Result<(), Problem> + Send + 'static,
     ) -> Answer {
-        self.writes
-            .run_for(&kb.name.clone(), move || act(&kb).and_then(|()| json(&kb.status())))
-            .await
+        self.writes.run(&kb.name.clone(), move || act(&kb).and_then(|()| json(&kb.status()))).await
+    }
+
+    /// Answers on this thread if that is quick, and else in the first lane that is slow enough.
+    async fn paced(
+        &self,
+        kb: &str,
+        answer: impl Fn(Pace) -> Answer + Send + Sync + 'static,
+    ) -> Answer {
+        let is_too_fast =
+            |answer: &Answer| answer.as_ref().is_err_and(|problem| problem.code == Code::Busy);
+        let at_once = answer(Pace::AT_ONCE);
+        if !is_too_fast(&at_once) {
+            return at_once;
+        }
+        let answer = Arc::new(answer);
+        let first_try = answer.clone();
+        let soon = self.questions.read(kb, move || Ok(first_try(Pace::SOON))).await?;
+        if !is_too_fast(&soon) {
+            return soon;
+        }
+        self.searches.read(kb, move || answer(Pace::ANY)).await
+    }
+
+    /// Runs a report on a kb, in the background.
+    async fn report(
+        &self,
+        kb: Arc<Reviser>,
+        report: impl FnOnce(&Reviser) -> Answer + Send + 'static,
+    ) -> Answer {
+        self.reports.read(&kb.name.clone(), move || report(&kb)).await
+    }
+
+    /// The same for one that can use several cores.
+    async fn parallel_report(
+        &self,
+        kb: Arc<Reviser>,
+        report: impl FnOnce(&Reviser) -> Answer + Send + 'static,
+    ) -> Answer {
+        self.report(kb, |kb| crate::threads::in_own_pool(|| report(kb))).await
     }
 }
 
 pub fn router(kbs: Arc<Kbs>, tokens: Tokens, metrics: PrometheusHandle) -> Router {
-    let (limits, cores) = (&kbs.services.config.limits, rayon::current_num_threads());
-    let app = App {
+    let limits = &kbs.services.config.limits;
+    let (router, mut description) = routes().split_for_parts();
+    // The threads outnumber the cores, so that a short job can pass the long ones.
+    let running_for_kb = rayon::current_num_threads().max(6);
+    let reads =
+        |places_for_kb| Capacity { running: 3 * running_for_kb, running_for_kb, places_for_kb };
+    let writes = Capacity { running: 8, running_for_kb: 1, places_for_kb: limits.queued_writes };
+    let app = Arc::new(App {
         uploads: Arc::new(Semaphore::new((limits.uploads.0 >> 10) as usize)),
         batches: Arc::new(Semaphore::new(16 * (limits.request.0 >> 10) as usize)),
-        writes: Lane::new("changes", 8, limits.queued_writes),
-        questions: Lane::new("queries", 2 * cores, 1024),
-        reports: Lane::new("reports", cores.max(2), 64),
+        params: KnownParams::of(&mut description),
+        polls: Semaphore::new(limits.connections - limits.connections / 4),
+        writes: Lane::new("changes", Priority::Normal, writes),
+        questions: Lane::new("queries", Priority::Lower, reads(1024)),
+        searches: Lane::new("queries", Priority::Background, reads(1024)),
+        reports: Lane::new("reports", Priority::Background, reads(64)),
         kbs,
         tokens,
         metrics,
-    };
-    routes()
-        .split_for_parts()
-        .0
+    });
+    router
         .fallback(async || {
             Code::NotFound.because("there is no such route; `/openapi.json` lists them")
         })
         .method_not_allowed_fallback(async || {
             Code::MethodNotAllowed.because("the route does not take this method")
         })
-        .layer(axum::middleware::from_fn(exchange::exchange))
-        .with_state(Arc::new(app))
+        .layer(axum::middleware::from_fn_with_state(app.clone(), exchange::exchange))
+        .with_state(app)
 }
 
 fn routes() -> Routes {

@@ -1,49 +1,113 @@
-//! What a request says in its path and its query string.
+//! What a request says in its path, its query string and its headers.
+
+use std::collections::HashMap;
 
 use axum::extract::{FromRequestParts, Path};
+use axum::http::Method;
+use axum::http::header::IF_MATCH;
 use axum::http::request::Parts;
+use revisor_rules::Fault;
+use revisor_rules::quote::{quoted, quoted_list};
 use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
+use utoipa::openapi::OpenApi;
+use utoipa::openapi::path::{Parameter, ParameterIn};
 
-use crate::api::{Code, Problem};
-use crate::intake::Dialect;
+use crate::api::{Code, Problem, Version};
+use crate::reviser::Precondition;
 
-/// The query string. An unknown key is an error, since a mistyped `dry_run` must not apply a change.
-pub struct Params<T>(pub T);
+/// A bare one of these is switched on.
+const SWITCHES: [&str; 4] = ["dry_run", "force", "stage", "wait"];
 
-/// The query string of a route that takes a file, with the keys that say how to read it.
-pub struct FileParams<T>(pub T, pub Dialect);
+/// The names of the query parameters of each route, as the API's description gives them.
+pub struct KnownParams(HashMap<String, Vec<(Method, Vec<String>)>>);
 
-fn parse<T: DeserializeOwned>(
-    parts: &Parts,
-    is_wanted: impl Fn(&str) -> bool,
-) -> Result<T, Problem> {
-    // `key=` says nothing, and a bare `key` switches it on.
-    let pair = |pair: &str| match pair.split_once('=') {
-        Some((key, value)) => (is_wanted(key) && !value.is_empty()).then(|| pair.to_owned()),
-        None => (is_wanted(pair) && !pair.is_empty()).then(|| format!("{pair}=true")),
-    };
-    let pairs: Vec<String> =
-        parts.uri.query().unwrap_or_default().split('&').filter_map(pair).collect();
-    serde_urlencoded::from_str(&pairs.join("&")).map_err(|error| {
-        Code::BadRequest.because(format!("the query string is not valid: {error}"))
-    })
-}
+impl KnownParams {
+    pub fn of(api: &mut OpenApi) -> Self {
+        let mut routes: HashMap<String, Vec<_>> = HashMap::new();
+        for (route, method, operation) in super::openapi::operations(api) {
+            let parameters =
+                operation.parameters.iter().flatten().filter_map(super::openapi::inline);
+            let in_query = parameters.filter(|p| p.parameter_in == ParameterIn::Query);
+            let names = in_query.map(|parameter| parameter.name.clone()).collect();
+            routes.entry(route.to_owned()).or_default().push((method, names));
+        }
+        Self(routes)
+    }
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        parse(parts, |_| true).map(Self)
+    /// A mistyped `dry_run`, or a script's empty variable, must not turn one request into another.
+    pub fn check(&self, route: &str, method: &Method, query: &str) -> Result<(), Problem> {
+        let method = if method == Method::HEAD { &Method::GET } else { method };
+        let methods = self.0.get(route).into_iter().flatten();
+        let Some((_, names)) = methods.into_iter().find(|(own, _)| own == method) else {
+            return Ok(());
+        };
+        for (key, value) in pairs(query)? {
+            let fault = if !names.contains(&key) {
+                let nearest =
+                    revisor_rules::spelling::nearest(&key, names.iter().map(String::as_str));
+                let fault = Fault::new(format!("this route has no parameter {}", quoted(&key)));
+                let fault = if names.is_empty() {
+                    fault
+                } else {
+                    fault.hint(format!("it takes {}", quoted_list(names)))
+                };
+                fault.did_you_mean(nearest)
+            } else if value.is_empty() {
+                Fault::new(format!("the parameter {} is empty", quoted(&key)))
+                    .hint("give it a value, or leave it out")
+            } else {
+                continue;
+            };
+            return Err(Code::BadRequest.because(fault));
+        }
+        Ok(())
     }
 }
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for FileParams<T> {
+fn pairs(query: &str) -> Result<Vec<(String, String)>, Problem> {
+    let spelled_out = |pair: &str| {
+        if SWITCHES.contains(&pair) { format!("{pair}=true") } else { pair.to_owned() }
+    };
+    let query: Vec<String> = query.split('&').map(spelled_out).collect();
+    serde_urlencoded::from_str(&query.join("&")).map_err(invalid)
+}
+
+fn invalid(error: impl std::fmt::Display) -> Problem {
+    Code::BadRequest.because(format!("the query string is not valid: {error}"))
+}
+
+/// Those parameters of the query string that are fields of `T`.
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned + IntoParams + Default, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let is_dialect =
-            |key: &str| matches!(key, "encoding" | "separator" | "header_row" | "sheet");
-        Ok(Self(parse(parts, |key| !is_dialect(key))?, parse(parts, is_dialect)?))
+        let Some(query) = parts.uri.query() else { return Ok(Self(T::default())) };
+        let fields: Vec<Parameter> = T::into_params(|| None);
+        let mut own = pairs(query)?;
+        own.retain(|(key, _)| fields.iter().any(|field| field.name == *key));
+        let own = serde_urlencoded::to_string(own).map_err(invalid)?;
+        serde_urlencoded::from_str(&own).map(Self).map_err(invalid)
+    }
+}
+
+/// `If-Match`, whose tags are version numbers. Any other tag matches nothing.
+impl<S: Sync> FromRequestParts<S> for Precondition {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        if !parts.headers.contains_key(IF_MATCH) {
+            return Ok(Self::None);
+        }
+        let lines = parts.headers.get_all(IF_MATCH).iter().filter_map(|line| line.to_str().ok());
+        let tags: Vec<&str> = lines.flat_map(|line| line.split(',')).map(str::trim).collect();
+        if tags == ["*"] {
+            return Ok(Self::Exists);
+        }
+        let versions = tags.iter().filter_map(|tag| tag.trim_matches('"').parse().ok());
+        Ok(Self::OneOf(versions.map(Version).collect()))
     }
 }
 

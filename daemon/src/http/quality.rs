@@ -5,11 +5,12 @@ use revisor_rules::quality::{self, Comparison};
 use utoipa_axum::routes;
 
 use super::access::{Kb, Operator};
-use super::params::{FileParams, Params, page_size};
+use super::params::{Params, page_size};
 use super::{Answer, Routes, State, json};
-use crate::api::{EvaluateParams, Evaluation, Lint, NoParams, Review, ReviewParams};
+use crate::api::{EvaluateParams, Evaluation, Lint, Review, ReviewParams};
 use crate::intake::folder::Folder;
 use crate::intake::{Dialect, Reader};
+use crate::reviser::Reviser;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -23,7 +24,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/kbs/{kb}/evaluation", tag = "quality", params(EvaluateParams), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
 async fn evaluation(app: State, Kb(kb): Kb, Params(params): Params<EvaluateParams>) -> Answer {
     let (most, limits) = (page_size(params.limit, 1000, app.limits().page)?, app.limits().kb);
-    app.reports.run(move || json(&kb.snapshot().evaluate(None, most, &limits)?)).await
+    app.report(kb, move |kb| json(&kb.snapshot().evaluate(None, most, &limits)?)).await
 }
 
 /// How the kb does on the cases of a table file, which is not kept.
@@ -33,7 +34,8 @@ async fn evaluate(
     app: State,
     _: Operator,
     Kb(kb): Kb,
-    FileParams(params, dialect): FileParams<EvaluateParams>,
+    Params(params): Params<EvaluateParams>,
+    Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
     let (most, limits, body) = (
@@ -41,13 +43,13 @@ async fn evaluate(
         app.limits().clone(),
         app.read_file(body).await?,
     );
-    let evaluate = move || {
+    let evaluate = move |kb: &Reviser| {
         let snapshot = kb.snapshot();
         let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
         let cases = reader.cases(params.file.as_deref(), &body, params.expect)?;
         json(&snapshot.evaluate(Some(cases), most, &limits.kb)?)
     };
-    app.reports.run(evaluate).await
+    app.parallel_report(kb, evaluate).await
 }
 
 /// Scores the tables of the kb against reference tables.
@@ -57,11 +59,11 @@ async fn compare(
     app: State,
     _: Operator,
     Kb(kb): Kb,
-    FileParams(NoParams {}, dialect): FileParams<NoParams>,
+    Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
     let (limits, body) = (app.limits().clone(), app.read_file(body).await?);
-    let compare = move || {
+    let compare = move |kb: &Reviser| {
         let (reference, _) = Folder::from_zip(&body, &limits)?.state(
             &dialect,
             &limits,
@@ -70,26 +72,19 @@ async fn compare(
         )?;
         json(&quality::compare(&kb.snapshot().kb, &reference.kb))
     };
-    app.reports.run(compare).await
+    app.parallel_report(kb, compare).await
 }
 
 /// The structural faults of the kb.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/lint", tag = "quality", responses((status = 200, description = "The findings", body = Lint)))]
 async fn lint(app: State, Kb(kb): Kb) -> Answer {
-    app.reports.run(move || json(&kb.snapshot().lint())).await
+    app.parallel_report(kb, |kb| json(&kb.snapshot().lint())).await
 }
 
 /// The rows that break a table's pattern, and the absent ones that would restore it.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/review", tag = "quality", params(ReviewParams), responses((status = 200, description = "The proposals", body = Review)))]
 async fn review(app: State, Kb(kb): Kb, Params(params): Params<ReviewParams>) -> Answer {
-    let (most, services) = (page_size(params.limit, 20, 1000)?, app.kbs.services.clone());
-    app.reports
-        .run(move || {
-            json(
-                &services
-                    .background
-                    .install(|| kb.snapshot().review(params.table.as_deref(), most))?,
-            )
-        })
+    let most = page_size(params.limit, 20, 1000)?;
+    app.parallel_report(kb, move |kb| json(&kb.snapshot().review(params.table.as_deref(), most)?))
         .await
 }

@@ -2,22 +2,24 @@
 
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
+use axum::response::IntoResponse;
+use http_body_util::channel::Channel;
 use utoipa_axum::routes;
 
 use super::access::{Kb, Visitor};
+use super::lane::ALL_KBS;
 use super::params::{Params, page_size};
 use super::upload::Upload;
-use super::{Answer, App, Routes, State, json};
+use super::{Answer, App, Routes, State, json, typed};
 use crate::api::{
-    Attributes, CheckQuery, ChoicesQuery, Completion, Explanation, Legality, OptionsShape,
-    Overview, Page, Status, StatusParams, Version,
+    Attributes, CheckQuery, ChoicesQuery, Code, Completion, Explanation, Legality, OptionsShape,
+    Overview, Page, Problem, Status, StatusParams, VariantsFormat, VariantsParams, Version,
 };
-use crate::reviser::{Reviser, Snapshot};
+use crate::reviser::{Pace, Reviser, Snapshot, USUAL_VARIANTS};
 
-/// Up to these sizes, answering takes less than handing the work to another thread would.
-const QUICK_NODES: usize = 20_000;
-const QUICK_BYTES: usize = 32 << 10;
+/// The status of one table takes about this many steps.
+const STEPS_PER_TABLE: usize = 500;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -35,7 +37,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/kbs", tag = "queries", responses((status = 200, description = "By name", body = Overview)))]
 async fn overview(app: State, _: Visitor) -> Answer {
     let kbs = app.kbs.clone();
-    app.questions.run(move || json(&kbs.overview()?)).await
+    app.questions.read(ALL_KBS, move || json(&kbs.overview()?)).await
 }
 
 /// The status of a kb. With `after`, this is a long poll for its next version.
@@ -43,37 +45,45 @@ async fn overview(app: State, _: Visitor) -> Answer {
 async fn status(app: State, Kb(kb): Kb, Params(params): Params<StatusParams>) -> Answer {
     // A client that knows a higher version has missed a restore, and must hear of it at once.
     if let Some(known) = params.after.map(Version).filter(|known| *known == kb.snapshot().version) {
+        let _place = app.polls.try_acquire().map_err(|_| {
+            Code::Busy.because("too many long polls are waiting; try again shortly")
+        })?;
         tokio::select! {
             () = kb.version_after(known) => {}
             () = tokio::time::sleep(params.wait.unwrap_or(Duration::from_secs(30)).min(Duration::from_mins(5))) => {}
             () = app.kbs.services.stopped() => {}
         }
     }
-    json(&kb.status())
+    let name = kb.name.clone();
+    let answer = move |pace: Pace| {
+        pace.afford(STEPS_PER_TABLE * kb.snapshot().kb.tables().len())?;
+        json(&kb.status())
+    };
+    app.paced(&name, answer).await
 }
 
 /// The attributes and their domains.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/attributes", tag = "queries", responses((status = 200, description = "In the order of the questions", body = Attributes)))]
 async fn attributes(app: State, Kb(kb): Kb) -> Answer {
-    app.questions.run(move || json(&kb.snapshot().attributes())).await
+    let snapshot = kb.snapshot();
+    app.paced(&kb.name, move |pace| json(&snapshot.attributes(pace)?)).await
 }
 
 impl App {
-    /// `passes` is about how often the answer walks the plan.
+    /// Answers a query from the current snapshot.
     async fn ask(
         &self,
         kb: &Reviser,
         body: Body,
-        passes: usize,
-        answer: impl FnOnce(&Snapshot, &Upload) -> Answer + Send + 'static,
+        answer: impl Fn(&Snapshot, &Upload, Pace) -> Answer + Send + Sync + 'static,
     ) -> Answer {
         let body = self.read_query(body).await?;
         let snapshot = kb.consult()?;
-        if body.len() <= QUICK_BYTES && snapshot.plan.size().saturating_mul(passes) <= QUICK_NODES {
-            return answer(&snapshot, &body);
-        }
-        let snapshot = arc_swap::Guard::into_inner(snapshot);
-        self.questions.run(move || answer(&snapshot, &body)).await
+        let answer = move |pace: Pace| {
+            pace.afford(body.len())?;
+            answer(&snapshot, &body, pace)
+        };
+        self.paced(&kb.name, answer).await
     }
 }
 
@@ -81,44 +91,85 @@ impl App {
 #[utoipa::path(post, path = "/v1/kbs/{kb}/check", tag = "queries", request_body = CheckQuery, responses((status = 200, description = "The verdict", body = Legality)))]
 async fn check(app: State, Kb(kb): Kb, body: Body) -> Answer {
     let counted = kb.clone();
-    let answer = move |snapshot: &Snapshot, body: &Upload| {
-        let legality = snapshot.check(&body.json()?)?;
+    let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
+        let legality = snapshot.check(&body.json()?, pace)?;
         legality
             .results
             .iter()
             .for_each(|batch| counted.count_queries(batch.len().saturating_sub(1) as u64));
         json(&legality)
     };
-    app.ask(&kb, body, 0, answer).await
+    app.ask(&kb, body, answer).await
 }
 
 /// What can still be chosen, in how many ways, and which question comes next.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/options", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The options", body = OptionsShape)))]
 async fn options(app: State, Kb(kb): Kb, body: Body) -> Answer {
-    app.ask(&kb, body, 1, |snapshot, body| json(&snapshot.options(&body.json()?)?)).await
+    app.ask(&kb, body, |snapshot, body, pace| json(&snapshot.options(&body.json()?, pace)?)).await
 }
 
 /// Why some choices do not fit, and the nearest that would.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/explain", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The explanation", body = Explanation)))]
 async fn explain(app: State, Kb(kb): Kb, body: Body) -> Answer {
     let limits = app.limits().kb;
-    app.ask(&kb, body, 200, move |snapshot, body| json(&snapshot.explain(&body.json()?, &limits)?))
-        .await
+    app.ask(&kb, body, move |snapshot, body, pace| {
+        json(&snapshot.explain(&body.json()?, &limits, pace)?)
+    })
+    .await
 }
 
 /// The first legal variant that agrees with some choices.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/complete", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The variant", body = Completion)))]
 async fn complete(app: State, Kb(kb): Kb, body: Body) -> Answer {
-    app.ask(&kb, body, 4, |snapshot, body| json(&snapshot.complete(&body.json()?)?)).await
+    app.ask(&kb, body, |snapshot, body, pace| json(&snapshot.complete(&body.json()?, pace)?)).await
 }
 
-/// A page of the legal variants that agree with some choices.
-#[utoipa::path(post, path = "/v1/kbs/{kb}/variants", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The page", body = Page)))]
-async fn variants(app: State, Kb(kb): Kb, body: Body) -> Answer {
+/// A page of the legal variants that agree with some choices, or a stream of them as CSV.
+#[utoipa::path(post, path = "/v1/kbs/{kb}/variants", tag = "queries", params(VariantsParams), request_body = ChoicesQuery,
+    responses((status = 200, description = "The page. The stream has the headers `Revisor-Version` and `Revisor-Count`", content((Page = "application/json"), (String = "text/csv")))))]
+async fn variants(
+    app: State,
+    Kb(kb): Kb,
+    Params(params): Params<VariantsParams>,
+    body: Body,
+) -> Answer {
+    if params.format == Some(VariantsFormat::Csv) {
+        return stream_variants(app, &kb, body).await;
+    }
     let most = app.limits().page;
-    let answer = move |snapshot: &Snapshot, body: &Upload| {
+    let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
-        json(&snapshot.variants(&query, page_size(query.limit, 100, most)?)?)
+        json(&snapshot.variants(&query, page_size(query.limit, USUAL_VARIANTS, most)?, pace)?)
     };
-    app.ask(&kb, body, usize::MAX, answer).await
+    app.ask(&kb, body, answer).await
+}
+
+/// Each piece is a job of its own, so a client that reads slowly holds no thread.
+async fn stream_variants(app: State, kb: &Reviser, body: Body) -> Answer {
+    let body = app.read_query(body).await?;
+    let snapshot = kb.consult()?;
+    let name = kb.name.clone();
+    let asked = snapshot.clone();
+    let (mut file, count) =
+        app.searches.read(&name, move || asked.variants_csv(&body.json()?)).await?;
+    let headers =
+        [("revisor-version", snapshot.version.to_string()), ("revisor-count", count.0.to_string())];
+
+    let (mut sender, stream) = Channel::<Bytes, Problem>::new(2);
+    tokio::spawn(async move {
+        loop {
+            let snapshot = snapshot.clone();
+            let next = move || Ok((file.next_piece(&snapshot.plan, &snapshot.kb), file));
+            let piece;
+            (piece, file) = match app.searches.read(&name, next).await {
+                Ok(made) => made,
+                Err(problem) => return sender.abort(problem),
+            };
+            let Some(piece) = piece else { return };
+            if sender.send_data(piece.into()).await.is_err() {
+                return;
+            }
+        }
+    });
+    Ok((headers, typed("text/csv; charset=utf-8", Body::new(stream))).into_response())
 }

@@ -17,13 +17,22 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::api::Code;
+use crate::api::{Code, Problem};
 use crate::config::Tls;
 use crate::services::Services;
 
 /// How long a closing connection waits for the rest of a request that was refused unread. Closing
 /// at once would reset it, and the client would never see the refusal.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// So many connections beyond the limit may each make one request, if it is a probe or an operator's.
+const RESERVE: usize = 128;
+/// They must make it at once, so that nobody can sit on the reserve.
+const RESERVE_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Marks a request on one of those connections.
+#[derive(Clone)]
+pub struct Overflow;
 
 pub fn acceptor(tls: &Tls) -> anyhow::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(&tls.cert).and_then(Iterator::collect);
@@ -52,6 +61,8 @@ pub async fn serve(
 ) {
     let limits = &services.config.limits;
     let room = Arc::new(Semaphore::new(limits.connections));
+    let reserve = Arc::new(Semaphore::new(RESERVE));
+    let overflow_router = router.clone().layer(axum::Extension(Overflow));
     loop {
         let stream = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -61,22 +72,25 @@ pub async fn serve(
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let Ok(place) = room.clone().try_acquire_owned() else {
+        let (place, router, patience) = if let Ok(place) = room.clone().try_acquire_owned() {
+            (place, router.clone(), limits.idle)
+        } else if let Ok(place) = reserve.clone().try_acquire_owned() {
+            (place, overflow_router.clone(), RESERVE_PATIENCE.min(limits.idle))
+        } else {
             turn_away(&stream);
             continue;
         };
         _ = stream.set_nodelay(true);
         // This also ends a connection whose client has stopped reading.
         _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(limits.idle));
-        let (tls, router, services) = (tls.clone(), router.clone(), services.clone());
+        let tls = tls.clone();
+        let services = services.clone();
         tokio::spawn(async move {
             match tls {
-                None => converse(stream, router, &services).await,
+                None => converse(stream, router, patience, &services).await,
                 Some(tls) => {
-                    if let Ok(Ok(stream)) =
-                        timeout(services.config.limits.idle, tls.accept(stream)).await
-                    {
-                        converse(stream, router, &services).await;
+                    if let Ok(Ok(stream)) = timeout(patience, tls.accept(stream)).await {
+                        converse(stream, router, patience, &services).await;
                     }
                 }
             }
@@ -85,11 +99,15 @@ pub async fn serve(
     }
     drop(listener);
     _ = room.acquire_many(limits.connections as u32).await;
+    _ = reserve.acquire_many(RESERVE as u32).await;
+}
+
+pub fn at_limit() -> Problem {
+    Code::Busy.because("the daemon has its limit of connections; try again shortly")
 }
 
 fn turn_away(stream: &TcpStream) {
-    let problem = Code::Busy.because("the daemon has its limit of connections; try again shortly");
-    let body = serde_json::to_string(&problem).expect("a problem is plain data");
+    let body = serde_json::to_string(&at_limit()).expect("a problem is plain data");
     let head = "HTTP/1.1 429 Too Many Requests\r\ncontent-type: application/problem+json\r\nretry-after: 1\r\nconnection: close";
     _ = socket2::SockRef::from(stream)
         .send(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
@@ -98,10 +116,11 @@ fn turn_away(stream: &TcpStream) {
 async fn converse(
     mut stream: impl AsyncRead + AsyncWrite + Unpin + Send,
     router: Router,
+    patience: Duration,
     services: &Services,
 ) {
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(services.config.limits.idle);
+    builder.timer(TokioTimer::new()).header_read_timeout(patience);
     let mut connection =
         builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router));
     tokio::select! {
@@ -114,7 +133,7 @@ async fn converse(
         }
     }
     drop(connection);
-    _ = timeout(LINGER, async {
+    _ = timeout(LINGER.min(patience), async {
         _ = stream.shutdown().await;
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     })

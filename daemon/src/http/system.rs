@@ -9,6 +9,7 @@ use http_body_util::channel::{Channel, Sender};
 use utoipa_axum::routes;
 
 use super::access::{Operator, Visitor};
+use super::lane::ALL_KBS;
 use super::{Answer, Routes, State, json, typed};
 use crate::api::{Code, Problem, Verdict};
 
@@ -43,7 +44,7 @@ async fn metrics(app: State, visitor: Result<Visitor, Problem>) -> Answer {
     }
     let (events, kbs) = (app.metrics.clone(), app.kbs.clone());
     app.questions
-        .run(move || {
+        .read(ALL_KBS, move || {
             Ok(typed(
                 "text/plain; version=0.0.4; charset=utf-8",
                 crate::scrape::render(&events, &kbs),
@@ -86,9 +87,8 @@ async fn backup(axum::extract::State(app): State, _: Operator) -> Answer {
             tracing::error!(%error, "a backup failed");
             out.into_parts().0.0.abort(error.into());
         }
-        Ok(())
     };
-    app.reports.start(write)?;
+    app.reports.start(ALL_KBS, write).await?;
     Ok(typed("application/jsonl", Body::new(body)))
 }
 
@@ -110,5 +110,7 @@ impl Write for Stream {
 #[utoipa::path(get, path = "/v1/verify", tag = "system", security(("token" = [])), responses((status = 200, description = "What was found", body = Verdict)))]
 async fn verify(app: State, _: Operator) -> Answer {
     let services = app.kbs.services.clone();
-    app.reports.run(move || json(&services.background.install(|| services.store.verify())?)).await
+    app.reports
+        .read(ALL_KBS, move || json(&crate::threads::in_own_pool(|| services.store.verify())?))
+        .await
 }

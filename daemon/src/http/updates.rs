@@ -7,7 +7,7 @@ use utoipa_axum::routes;
 use super::access::{Kb, Operator};
 use super::params::Params;
 use super::{Answer, Routes, State, json};
-use crate::api::{Code, NoParams, Status, StrongParams};
+use crate::api::{Code, Status, StrongParams};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(force, cancel)).routes(routes!(pause)).routes(routes!(resume))
@@ -32,7 +32,7 @@ async fn force(
 /// Cancels the strong update under way. The policy then rests for a minute.
 #[utoipa::path(delete, path = "/v1/kbs/{kb}/strong-update", tag = "strong updates", security(("token" = [])),
     responses((status = 200, description = "It is stopping", body = Status)))]
-async fn cancel(_: Operator, Kb(kb): Kb, _: Params<NoParams>) -> Answer {
+async fn cancel(_: Operator, Kb(kb): Kb) -> Answer {
     if kb.cancel() {
         json(&kb.status())
     } else {
@@ -42,12 +42,12 @@ async fn cancel(_: Operator, Kb(kb): Kb, _: Params<NoParams>) -> Answer {
 
 /// Keeps the policy from starting strong updates, until they are resumed.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/pause", tag = "strong updates", security(("token" = [])), responses((status = 200, description = "The new status", body = Status)))]
-async fn pause(app: State, _: Operator, Kb(kb): Kb, _: Params<NoParams>) -> Answer {
+async fn pause(app: State, _: Operator, Kb(kb): Kb) -> Answer {
     app.operate(kb, |kb| kb.set_paused(true)).await
 }
 
 /// Lets the policy start strong updates again.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/resume", tag = "strong updates", security(("token" = [])), responses((status = 200, description = "The new status", body = Status)))]
-async fn resume(app: State, _: Operator, Kb(kb): Kb, _: Params<NoParams>) -> Answer {
+async fn resume(app: State, _: Operator, Kb(kb): Kb) -> Answer {
     app.operate(kb, |kb| kb.set_paused(false)).await
 }

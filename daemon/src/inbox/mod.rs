@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 
 pub use self::scan::Stamp;
 use self::signals::Signals;
-pub use self::submit::action;
+
 use self::tray::{Backlog, Tray};
 use crate::kbs::Kbs;
 use crate::sync::Unpoisoned;

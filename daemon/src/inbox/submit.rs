@@ -1,8 +1,7 @@
 //! What an inbox file asks for, by its folder and its name.
 
-use revisor_rules::quote::quoted;
-use revisor_rules::spelling::{alike, slips};
-use revisor_rules::{Action, Fault, Faults};
+use revisor_rules::spelling::alike;
+use revisor_rules::{Fault, Faults};
 
 use crate::api::{Outcome, Problem, Source};
 use crate::intake::{Reader, SCHEMA, is_table_file, read_schema};
@@ -47,28 +46,6 @@ fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults> {
         let fault = Fault::new("its name does not end as that of a table file does");
         return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
     }
-    let (table, action) = (table.map(Name::new).transpose()?, action(name)?);
+    let (table, action) = (table.map(Name::new).transpose()?, crate::intent::action(name)?);
     Ok(Change::Examples { table, action, sheet: reader.read(Some(path), bytes)? })
-}
-
-/// A name that nearly asks for a withdrawal must not add its rows instead.
-pub fn action(name: &str) -> Result<Action, Fault> {
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
-    let last = stem.rsplit('.').next();
-    match last {
-        Some("withdraw") => return Ok(Action::Withdraw),
-        Some("replace") => return Ok(Action::Replace),
-        Some("add") => return Ok(Action::Add),
-        _ => {}
-    }
-    let is_near = |word: &&str| slips(word, "withdraw") <= 2 || slips(word, "replace") <= 1;
-    let synonym = last.filter(|word| matches!(*word, "remove" | "removed" | "delete" | "deleted"));
-    match stem.split(|c: char| !c.is_alphabetic()).find(is_near).or(synonym) {
-        Some(word) => Err(Fault::new(format!(
-            "its name has the word {}, which looks like an action but sets none",
-            quoted(word)
-        ))
-        .hint("name it `NAME.withdraw.csv`, `NAME.replace.csv` or `NAME.add.csv`")),
-        None => Ok(Action::Add),
-    }
 }

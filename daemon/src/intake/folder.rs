@@ -16,6 +16,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::{Dialect, Reader, SCHEMA, is_scratch_file, is_table_file, read_file, read_schema};
 use crate::api::Problem;
 use crate::config::Limits;
+use crate::intent;
 use crate::name::Name;
 use crate::store::State;
 
@@ -29,17 +30,26 @@ pub struct Product {
     pub gold: Option<Sheet>,
 }
 
+/// A spreadsheet that cannot be read matters too, since passing over it would drop a table in silence.
 fn matters(name: &str) -> bool {
-    // An old workbook cannot be read, but passing over it would drop a table without a word.
-    let is_old_workbook = name.to_ascii_lowercase().ends_with(".xls");
-    let is_readme = stem(name).eq_ignore_ascii_case("readme");
+    let is_read = is_table_file(name) || name.eq_ignore_ascii_case(SCHEMA);
     !is_scratch_file(name)
-        && !is_readme
-        && (is_table_file(name) || is_old_workbook || name.eq_ignore_ascii_case(SCHEMA))
+        && !name.eq_ignore_ascii_case("readme.txt")
+        && (is_read || is_unreadable_table(name))
 }
 
-fn stem(name: &str) -> &str {
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+fn is_unreadable_table(name: &str) -> bool {
+    const ENDINGS: [&str; 7] = [".xls", ".xlsb", ".numbers", ".fods", ".cvs", ".scv", ".xslx"];
+    let name = name.to_ascii_lowercase();
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+fn table_of(file: &str) -> Result<Name, Fault> {
+    if is_unreadable_table(file) {
+        let fault = Fault::new("it looks like a table, but files with this ending cannot be read");
+        return Err(fault.hint("save it as .xlsx, .ods or .csv, or take it out of the folder"));
+    }
+    Name::new(intent::table_of(file)?)
 }
 
 impl Folder {
@@ -105,16 +115,17 @@ impl Folder {
         effort: Effort,
         watch: &Watch,
     ) -> Result<(State, Vec<String>), Problem> {
-        let empty = Kb::default();
-        let Product { schema, tables, gold } = self.read(Reader { dialect, limits, kb: &empty })?;
-        let draft = Draft::new(&empty, limits.kb).import(schema, tables)?;
+        let Product { schema, tables, gold } = self.read(dialect, limits)?;
+        let draft = Draft::new(&Kb::default(), limits.kb).import(schema, tables)?;
         let notes = draft.notes().map(str::to_owned).collect();
         let kb = draft.induced(effort.into(), watch)?;
         let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
         Ok((State { kb, gold: gold.into() }, notes))
     }
 
-    pub fn read(&self, reader: Reader) -> Result<Product, Faults> {
+    /// No kb has a say in it, so that a folder always gives the same product.
+    pub fn read(&self, dialect: &Dialect, limits: &Limits) -> Result<Product, Faults> {
+        let reader = Reader { dialect, limits, kb: &Kb::default() };
         let (schemas, files): (Vec<_>, Vec<_>) =
             self.0.iter().partition(|(name, _)| name.eq_ignore_ascii_case(SCHEMA));
         if files.len() > reader.limits.kb.tables + 1 {
@@ -125,8 +136,7 @@ impl Folder {
             .into());
         }
         let read = |(name, bytes): &&(String, Vec<u8>)| {
-            let table =
-                Name::new(stem(name)).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
+            let table = table_of(name).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
             Ok((table.to_string(), reader.read(Some(name), bytes)?))
         };
         let sheets: Vec<Result<_, Faults>> = match &files[..] {
@@ -140,12 +150,13 @@ impl Folder {
         }
         for sheet in sheets {
             match sheet {
-                Ok((name, sheet))
-                    if name.eq_ignore_ascii_case("gold")
-                        && self.0.len() > 1
-                        && product.gold.is_none() =>
+                Ok((_, sheet))
+                    if files.len() > 1 && sheet.file.as_deref().is_some_and(intent::is_gold) =>
                 {
-                    product.gold = Some(sheet);
+                    if let Some(other) = product.gold.replace(sheet) {
+                        let fault = Fault::new("another file is the gold standard too");
+                        faults.extend([Faults::from(fault).in_file(other.file.as_deref())]);
+                    }
                 }
                 Ok(table) => product.tables.push(table),
                 Err(more) => faults.extend([more]),

@@ -3,7 +3,7 @@
 use revisor_rules::{Action, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Cause, Origin, Outcome, Problem, Version};
+use crate::api::{Cause, Caution, Code, Origin, Outcome, Problem, Version};
 use crate::intake::folder::Product;
 use crate::name::Name;
 use crate::store::{Batch, Key};
@@ -50,10 +50,35 @@ pub struct Handled {
     pub outcome: Option<Result<Outcome, Problem>>,
 }
 
+/// The versions to which a change may be applied.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Precondition {
+    None,
+    /// Any, as long as the kb exists.
+    Exists,
+    OneOf(Vec<Version>),
+}
+
+impl Precondition {
+    pub(super) fn check(&self, current: Version) -> Result<(), Problem> {
+        let holds = match self {
+            Self::None => true,
+            Self::Exists => current > Version(0),
+            Self::OneOf(versions) => versions.contains(&current),
+        };
+        if holds {
+            return Ok(());
+        }
+        Err(Code::WrongVersion.because(format!(
+"the kb is at version {current}, which is not the one that the change is for; look at what has changed, and send it again"
+)))
+    }
+}
+
 pub struct Request {
     pub origin: Origin,
-    pub force: bool,
-    pub dry_run: bool,
+    pub caution: Caution,
+    pub precondition: Precondition,
     pub file: Option<(Key, Handled)>,
     /// For the receipt.
     pub note: Option<String>,
@@ -61,7 +86,13 @@ pub struct Request {
 
 impl From<Origin> for Request {
     fn from(origin: Origin) -> Self {
-        Self { origin, force: false, dry_run: false, file: None, note: None }
+        Self {
+            origin,
+            caution: Caution::default(),
+            precondition: Precondition::None,
+            file: None,
+            note: None,
+        }
     }
 }
 

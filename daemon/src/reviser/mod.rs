@@ -3,21 +3,25 @@
 mod answers;
 mod change;
 mod hold;
+mod pace;
 mod past;
+mod proposal;
 mod publish;
 mod quality;
+mod reasons;
 mod receipt;
 mod schedule;
 mod snapshot;
 mod status;
 mod strong;
 mod submit;
+mod undo;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use arc_swap::{ArcSwap, Guard};
+use arc_swap::ArcSwap;
 use jiff::Timestamp;
 use revisor_policies::Ledger;
 use revisor_rules::Table;
@@ -25,8 +29,9 @@ use revisor_rules::plan::Planner;
 use revisor_rules::quality::Linter;
 use tokio::sync::{Notify, watch};
 
-pub use self::answers::Lists;
-pub use self::change::{Change, Handled, Request};
+pub use self::answers::{Lists, USUAL_VARIANTS};
+pub use self::change::{Change, Handled, Precondition, Request};
+pub use self::pace::Pace;
 pub use self::snapshot::{Printed, Snapshot, figures};
 use crate::api::{Code, Failure, Problem, Rejection, Version, VersionRecord};
 use crate::name::Name;
@@ -52,8 +57,14 @@ pub struct Reviser {
 struct Writer {
     planner: Planner,
     linter: Linter,
+    journal: Journal,
+}
+
+/// What the writer has put in the store.
+struct Journal {
     checkpointer: Checkpointer,
     last_held: u64,
+    confirmed: Version,
 }
 
 #[derive(Default)]
@@ -72,11 +83,10 @@ impl Reviser {
     /// For a kb that has no version yet, the head is the default one.
     pub fn load(services: Arc<Services>, name: Name, head: Head) -> Result<Self, Problem> {
         let (state, checkpointer) = services.store.load(&name, head.version)?;
-        // What was stored has been compiled before, so no budget may stop a start.
-        let mut planner = Planner::new(u64::MAX);
-        let mut snapshot = Snapshot::new(head.version, state, &mut planner)?;
+        let mut planner = Planner::new(services.config.limits.kb.plan_nodes);
+        let mut snapshot = Snapshot::of_accepted(head.version, state, &mut planner);
         (snapshot.weak, snapshot.strong) = (head.weak, head.strong);
-        planner.set_budget(services.config.limits.kb.plan_nodes);
+
         let held = services.store.list(Kind::Waiting, &name)?.len();
         Ok(Self {
             name,
@@ -85,8 +95,11 @@ impl Reviser {
             writer: Mutex::new(Writer {
                 planner,
                 linter: Linter::default(),
-                checkpointer,
-                last_held: head.last_held,
+                journal: Journal {
+                    checkpointer,
+                    last_held: head.last_held,
+                    confirmed: head.confirmed,
+                },
             }),
             activity: Mutex::new(Activity { ledger: head.ledger, held, ..Activity::default() }),
             publishing: Mutex::new(()),
@@ -114,9 +127,9 @@ impl Reviser {
     }
 
     /// The snapshot for a configurator's query, which is counted.
-    pub fn consult(&self) -> Result<Guard<Arc<Snapshot>>, Problem> {
+    pub fn consult(&self) -> Result<Arc<Snapshot>, Problem> {
         self.count_queries(1);
-        let snapshot = self.snapshot.load();
+        let snapshot = self.snapshot();
         if snapshot.is_retired() {
             return Err(Code::UnknownKb.because(format!(
                 "kb `{}` has no tables; a rollback brings back those it had",
@@ -150,6 +163,11 @@ impl Reviser {
         Ok(self.services.store.load(&self.name, version)?.0)
     }
 
+    /// The same, with version 0 as the kb before anything was in it.
+    fn state_from_zero(&self, version: Version) -> Result<State, Problem> {
+        if version == Version(0) { Ok(State::default()) } else { self.state_at(version) }
+    }
+
     /// Ends as soon as there is a version above `known`.
     pub async fn version_after(&self, known: Version) {
         _ = self.versions.subscribe().wait_for(|version| *version > known).await;
@@ -169,7 +187,7 @@ impl Reviser {
     /// `next`, if there is one, begin to serve.
     fn commit(
         &self,
-        writer: &Writer,
+        journal: &Journal,
         mut batch: Batch,
         next: Option<Snapshot>,
         book: impl Fn(&mut Ledger),
@@ -181,10 +199,11 @@ impl Reviser {
             version: next.version,
             weak: next.weak,
             strong: next.strong.clone(),
-            last_held: writer.last_held,
+            last_held: journal.last_held,
+            confirmed: journal.confirmed,
             ledger,
         };
-        if head.version > Version(0) {
+        if head.version > Version(0) || head.last_held > 0 {
             batch.put(Kind::Head.of(&self.name, 0), &head);
         }
         self.services.store.commit(batch)?;
@@ -201,30 +220,30 @@ impl Reviser {
     /// Stores and serves a version. A strong update needs a checkpoint, since only that holds its rules.
     fn commit_version(
         &self,
-        writer: &mut Writer,
+        journal: &mut Journal,
         mut batch: Batch,
         (record, content): (VersionRecord, Content),
         next: Snapshot,
         book: impl Fn(&mut Ledger),
     ) -> Result<(), Problem> {
         let (store, kb) = (&self.services.store, next.kb.clone());
-        let is_due = record.trigger.is_some() || writer.checkpointer.is_due(&kb);
+        let is_due = record.trigger.is_some() || journal.checkpointer.is_due(&kb);
         let checkpoint = is_due.then(|| {
-            writer.checkpointer.write(store, &self.name, next.version, &next.state(), &mut batch)
+            journal.checkpointer.write(store, &self.name, next.version, &next.state(), &mut batch)
         });
         let checkpoint = checkpoint.transpose()?;
         let entry = Entry { record, content };
         batch.put(Kind::Version.of(&self.name, next.version.0), &entry);
-        self.commit(writer, batch, Some(next), book)?;
+        self.commit(journal, batch, Some(next), book)?;
         match checkpoint {
-            Some(checkpointer) => writer.checkpointer = checkpointer,
-            None => writer.checkpointer.count(&entry.content, &kb),
+            Some(checkpointer) => journal.checkpointer = checkpointer,
+            None => journal.checkpointer.count(&entry.content, &kb),
         }
         Ok(())
     }
 
     pub fn set_paused(&self, paused: bool) -> Result<(), Problem> {
-        self.commit(&self.writer.lock().unpoisoned(), Batch::default(), None, |ledger| {
+        self.commit(&self.writer.lock().unpoisoned().journal, Batch::default(), None, |ledger| {
             ledger.paused = paused
         })?;
         tracing::info!(kb = %self.name, paused, "automatic strong updates were switched");
@@ -234,7 +253,12 @@ impl Reviser {
     /// Stores what queries have paid since the last version, so that a clean stop forgets nothing.
     pub fn save_ledger(&self) {
         if self.queries() > 0 && self.activity.lock().unpoisoned().ledger.backlog.is_some() {
-            _ = self.commit(&self.writer.lock().unpoisoned(), Batch::default(), None, |_| {});
+            _ = self.commit(
+                &self.writer.lock().unpoisoned().journal,
+                Batch::default(),
+                None,
+                |_| {},
+            );
         }
     }
 }

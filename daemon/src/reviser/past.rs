@@ -1,70 +1,75 @@
 //! Questions about how a kb came to be as it is.
 
-use revisor_rules::diff::{self, Side};
-use revisor_rules::{Kb, Table};
+use std::collections::HashMap;
+
+use revisor_rules::{Rows, Table, Trace, diff};
 
 use super::Reviser;
-use crate::api::{
-    Code, Count, Diff, Pairs, Problem, Provenance, RowProvenance, RowsAsRules, TableDiff, Version,
-};
+use crate::api::{Code, Count, Diff, Pairs, Problem, Provenance, RowProvenance, Version};
+use crate::store::Entry;
 
 impl Reviser {
     /// Version 0 is the kb before anything was in it.
     pub fn diff(&self, from: Version, to: Version) -> Result<Diff, Problem> {
-        let kb = |version: Version| {
-            if version.0 == 0 {
-                Ok(Kb::default())
-            } else {
-                self.state_at(version).map(|state| state.kb)
-            }
-        };
-        let (old, new) = rayon::join(|| kb(from), || kb(to));
-        let diff = diff::Diff::between(&old?, &new?, self.services.config.limits.kb)?;
-        let side =
-            |Side { columns, rows, rules }| RowsAsRules { columns, rows: rows.into(), rules };
-        let table = |diff::TableDiff { name, fate, added, withdrawn }| TableDiff {
-            name,
-            fate,
-            added: side(added),
-            withdrawn: side(withdrawn),
-        };
-        let tables = diff.tables.into_iter().map(table).collect();
+        let (old, new) = rayon::join(|| self.state_from_zero(from), || self.state_from_zero(to));
+        let diff = diff::Diff::between(&old?.kb, &new?.kb, self.services.config.limits.kb);
         Ok(Diff {
             from,
             to,
-            gained: Count(diff.gained),
-            lost: Count(diff.lost),
+            held: None,
+            gained: diff.gained.map(Count),
+            lost: diff.lost.map(Count),
             schema_changed: diff.schema_changed,
-            tables,
+            tables: diff.tables.into_iter().map(Into::into).collect(),
         })
     }
 
+    /// It reads the log once, back to the oldest of the rows.
     pub fn provenance(&self, values: &Pairs) -> Result<Provenance, Problem> {
         let snapshot = self.snapshot();
-        let (kb, (choices, _)) = (&snapshot.kb, snapshot.choices(values)?);
-        let trace = |table: &Table| {
-            let is_legal = !choices.violate(table)?;
-            let row: Vec<_> = table.columns().iter().filter_map(|id| choices.get(*id)).collect();
-            let search = || {
-                self.services.store.bringer(
-                    &self.name,
-                    snapshot.version,
-                    table.name(),
-                    &kb.row_texts(table, &row),
-                )
-            };
-            let brought_by = if is_legal { search() } else { Ok(None) };
-            Some(
-                brought_by
-                    .map(|brought_by| RowProvenance { table: table.name().to_owned(), brought_by }),
-            )
-        };
-        let rows: Vec<RowProvenance> = kb.tables().filter_map(trace).collect::<Result<_, _>>()?;
-        if rows.is_empty() {
+        let kb = &snapshot.kb;
+        let (choices, _) = snapshot.choices_without_hints(values)?;
+        let tables: Vec<&Table> =
+            kb.tables().filter(|table| choices.violate(table).is_some()).collect();
+        if tables.is_empty() {
             return Err(
                 Code::InvalidQuery.because("give a value for every column of at least one table")
             );
         }
-        Ok(Provenance { version: snapshot.version, rows })
+        let trace = |table: &Table| {
+            let row = table.columns().iter().filter_map(|id| choices.get(*id)).collect();
+            Trace::new(kb, table, Rows::of_cells(table.columns().len(), row))
+        };
+        let legal = tables.iter().filter(|table| choices.violate(table) == Some(false));
+        let mut traces: HashMap<&str, Trace> =
+            legal.map(|table| (table.name(), trace(table))).collect();
+
+        let mut found = HashMap::new();
+        let mut log = self.services.store.log::<Entry>(&self.name, 1..=snapshot.version.0, true);
+        while !traces.is_empty()
+            && let Some(entry) = log.next()
+        {
+            let entry = entry?;
+            let is_traced = |edit: &&revisor_rules::Edit| {
+                edit.table().is_some_and(|name| traces.contains_key(name))
+            };
+            let edits: Vec<_> = entry.content.edits.iter().filter(is_traced).collect();
+            let before = if edits.is_empty() { None } else { self.kb_before(&entry)? };
+            for edit in edits {
+                let name = edit.table().unwrap_or_default();
+                if traces
+                    .get_mut(name)
+                    .is_some_and(|trace| trace.is_touched_by(edit, before.as_ref()))
+                {
+                    traces.remove(name);
+                    found.insert(name.to_owned(), entry.record.clone());
+                }
+            }
+        }
+        let row = |table: &Table| RowProvenance {
+            table: table.name().to_owned(),
+            brought_by: found.remove(table.name()),
+        };
+        Ok(Provenance { version: snapshot.version, rows: tables.into_iter().map(row).collect() })
     }
 }

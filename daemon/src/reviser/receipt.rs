@@ -1,44 +1,61 @@
 //! The account of what a change does.
 
 use revisor_rules::plan::Planner;
-use revisor_rules::quality::{Check, Finding};
+use revisor_rules::quality::{Check, Finding, Linter};
 use revisor_rules::quote::quoted_list;
-use revisor_rules::{Choices, Fate, Kb, Revision, Table, TableChange};
+use revisor_rules::{AttributeId, Choices, Fate, Kb, Revision, Table, TableChange, ValueSet};
 
-use super::{Snapshot, Writer};
-use crate::api::{Blocked, Count, Problem, Receipt, TableFigures, TableRecord};
+use super::Snapshot;
+use crate::api::{Blocked, Count, Receipt, TableFigures, TableRecord, ValueLists};
 
 const MOST_BLOCKED: usize = 10;
 
 pub(super) fn receipt(
-    writer: &mut Writer,
+    planner: &mut Planner,
+    linter: &mut Linter,
     current: &Snapshot,
     next: &Snapshot,
     revision: &Revision,
-) -> Result<Receipt, Problem> {
+) -> Receipt {
     let (before, after, changes) = (current.plan.count(), next.plan.count(), &revision.changes);
     let total = |count: fn(&TableChange) -> usize| changes.iter().map(count).sum::<usize>();
     let (added, withdrawn) = (total(|change| change.added), total(|change| change.withdrawn));
     let is_one_way = next.kb.has_shape_of(&current.kb) && (added == 0 || withdrawn == 0);
     let common = if is_one_way {
-        before.min(after).clone()
+        Some(before.min(after).clone())
     } else {
-        writer.planner.count_common(&current.kb, &next.kb)?
+        planner.count_common(&current.kb, &next.kb, [&current.plan, &next.plan])
     };
-    let findings = writer.linter.introduced(current.served(), next.served(), &mut writer.planner);
-    Ok(Receipt {
+    let findings = linter.introduced(current.served(), next.served(), planner);
+    let was_listed = |(id, values): (AttributeId, ValueSet)| {
+        (id, values.intersection(current.kb.attribute(id).domain()))
+    };
+    Receipt {
         added: added.into(),
         withdrawn: withdrawn.into(),
         variants: Count(after.clone()),
-        gained: Count(after - &common),
-        lost: Count(before - &common),
+        gained: common.as_ref().map(|common| Count(after - common)),
+        lost: common.as_ref().map(|common| Count(before - common)),
         tables: changes.iter().map(|change| table_record(&current.kb, &next.kb, change)).collect(),
         new_values: revision.new_values.clone(),
-        blocked: blocked(revision, &findings, &mut writer.planner),
+        impossible: lists(&next.kb, next.lost_values(current)),
+        possible_again: lists(&next.kb, current.lost_values(next).map(was_listed)),
+        blocked: blocked(revision, &findings, planner),
         findings,
         notes: revision.notes.iter().cloned().chain(schema_note(&current.kb, &next.kb)).collect(),
         ..Receipt::default()
-    })
+    }
+}
+
+fn lists(kb: &Kb, sets: impl Iterator<Item = (AttributeId, ValueSet)>) -> ValueLists {
+    let list = |(id, values): (AttributeId, ValueSet)| {
+        let attribute = kb.attribute(id);
+        (
+            attribute.name().to_owned(),
+            attribute.texts(&values).into_iter().map(str::to_owned).collect(),
+        )
+    };
+    sets.filter(|(_, values)| !values.is_empty()).map(list).collect()
 }
 
 /// The first unused rows of the tables that were added to.

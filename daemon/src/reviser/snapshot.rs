@@ -1,16 +1,16 @@
 //! One version of a kb, as it is served. It never changes, so a query takes no lock.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use axum::body::Bytes;
 use revisor_policies::{Figures, Trigger};
 use revisor_rules::export::{Export, Format};
 use revisor_rules::plan::{OverBudget, Plan, Planner};
 use revisor_rules::quality::{Gold, Served, Verdicts};
-use revisor_rules::{Fault, Kb};
+use revisor_rules::{AttributeId, Fault, Kb, ValueSet};
 
-use crate::api::Version;
+use crate::api::{Held, Version};
 use crate::store::State;
 
 pub struct Snapshot {
@@ -21,6 +21,10 @@ pub struct Snapshot {
     pub verdicts: Option<Verdicts>,
     pub weak: u64,
     pub strong: BTreeMap<Trigger, u64>,
+    /// The values of all domains together.
+    pub(super) values: usize,
+    /// What each held change would do to it, once somebody has asked.
+    pub(super) previews: Mutex<BTreeMap<u64, Held>>,
     /// The whole program in each format, once somebody has asked for it.
     printed: [OnceLock<Result<Printed, Fault>>; 3],
 }
@@ -38,28 +42,52 @@ impl Printed {
 }
 
 impl Snapshot {
-    pub fn new(
-        version: Version,
-        State { kb, gold }: State,
-        planner: &mut Planner,
-    ) -> Result<Self, OverBudget> {
-        let plan = planner.compile(&kb)?;
+    pub fn new(version: Version, state: State, planner: &mut Planner) -> Result<Self, OverBudget> {
+        let plan = planner.compile(&state.kb)?;
+        Ok(Self::judged(version, state, plan))
+    }
+
+    /// For a state that has been served before, which no budget may stop.
+    pub fn of_accepted(version: Version, state: State, planner: &mut Planner) -> Self {
+        let plan = planner.compile_accepted(&state.kb);
+        Self::judged(version, state, plan)
+    }
+
+    fn judged(version: Version, State { kb, gold }: State, plan: Plan) -> Self {
         let verdicts = judge(gold, Served { kb: &kb, plan: &plan });
-        Ok(Self {
+        Self::of(version, kb, plan, verdicts)
+    }
+
+    fn of(version: Version, kb: Kb, plan: Plan, verdicts: Option<Verdicts>) -> Self {
+        Self {
             version,
+            values: kb.questions().iter().map(|id| kb.attribute(*id).domain().len()).sum(),
             kb,
             plan,
             verdicts,
             weak: 0,
             strong: BTreeMap::new(),
+            previews: Mutex::default(),
             printed: Default::default(),
-        })
+        }
     }
 
     /// The next version, with the same counts of updates.
     pub fn followed_by(&self, kb: Kb, plan: Plan, verdicts: Option<Verdicts>) -> Self {
-        let (version, strong) = (self.version.next(), self.strong.clone());
-        Self { version, kb, plan, verdicts, weak: self.weak, strong, printed: Default::default() }
+        let next = Self::of(self.version.next(), kb, plan, verdicts);
+        Self { weak: self.weak, strong: self.strong.clone(), ..next }
+    }
+
+    /// For the attributes of both, the values that could be chosen `before` and no longer can.
+    pub(super) fn lost_values<'a>(
+        &'a self,
+        before: &'a Self,
+    ) -> impl Iterator<Item = (AttributeId, ValueSet)> {
+        let shared = self.kb.questions().iter().copied().filter(|id| before.kb.is_asked(*id));
+        let changed = shared
+            .filter(|id| !before.plan.whole().values(*id).is_subset(self.plan.whole().values(*id)));
+        changed
+            .map(|id| (id, before.plan.whole().values(id).difference(self.plan.whole().values(id))))
     }
 
     pub fn served(&self) -> Served<'_> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use revisor_policies::Trigger;
 use revisor_rules::induce::{Effort, Watch};
-use revisor_rules::plan::Planner;
+use revisor_rules::plan::{Allowance, Planner};
 use revisor_rules::{Fate, Inducer, InductionError, Table, TableChange};
 
 use super::receipt::table_record;
@@ -91,7 +91,7 @@ impl Reviser {
         }
         *job.stage.lock().unpoisoned() = Stage::Compiling;
         let mut planner = Planner::new(services.config.limits.kb.plan_nodes);
-        let mut plan = services.background.install(|| planner.compile(&induced))?;
+        let mut plan = services.background.install(|| planner.recompile(&start.plan, &induced));
 
         let writer = &mut *self.writer.lock().unpoisoned();
         if job.watch.is_cancelled() || services.is_stopping() {
@@ -100,8 +100,12 @@ impl Reviser {
         let current = self.snapshot();
         let kb = current.kb.with_rules_of(&induced, &start.kb);
         if current.version != start.version {
-            plan = planner.update(&plan, &induced, &kb)?;
+            plan = plan
+                .and_then(|plan| planner.update_with(Allowance::Correction, &plan, &induced, &kb));
         }
+        // Other rules can be harder to compile, but the plan that is served allows the same variants.
+        let planner = plan.is_ok().then_some(planner);
+        let plan = plan.unwrap_or_else(|_| current.plan.settled());
         if plan.count() != current.plan.count() {
             return Err(Code::CheckFailed
                 .because("the new plan has another number of variants than the old"));
@@ -114,7 +118,7 @@ impl Reviser {
         let (excess, before, after) =
             (start.figures().excess, start.kb.total_cost(), induced.total_cost());
         self.commit_version(
-            writer,
+            &mut writer.journal,
             Batch::default(),
             (record, Content::default()),
             next,
@@ -127,7 +131,9 @@ impl Reviser {
                 );
             },
         )?;
-        writer.planner = planner;
+        if let Some(planner) = planner {
+            writer.planner = planner;
+        }
         crate::telemetry::strong_update(&self.name, started.elapsed());
         tracing::info!(kb = %self.name, version = version.0, trigger = %job.trigger, tables = due.len(), cost_before = before, cost_after = after, seconds, "strong update done");
         Ok(())
@@ -156,8 +162,8 @@ fn record(
         restored: None,
         approved: None,
         variants: Count(next.plan.count().clone()),
-        gained: Count::default(),
-        lost: Count::default(),
+        gained: Some(Count::default()),
+        lost: Some(Count::default()),
         tables: due.iter().map(figures).collect(),
         score: next.verdicts.as_ref().map(|verdicts| verdicts.score()),
     }

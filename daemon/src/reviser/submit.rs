@@ -1,60 +1,111 @@
 //! The one path that every change takes: work it out, judge it, store it, serve it.
 
-use std::sync::Arc;
-use std::time::Instant;
-
 use jiff::Timestamp;
 use revisor_rules::induce::Watch;
-use revisor_rules::quality::{Gold, Served};
-use revisor_rules::{Draft, Fate, Revision, Table};
+use revisor_rules::quality::Check;
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::fold;
+use revisor_rules::{Edit, Fate, Fault, Faults, Table, Unknown};
 
-use super::receipt::receipt;
-use super::snapshot::judge;
-use super::{Change, Request, Reviser, Snapshot, Writer, hold};
-use crate::api::{Cause, Origin, Outcome, Problem, Receipt, Rejection, Version, VersionRecord};
-use crate::store::{Batch, Content};
+use super::proposal::Proposal;
+use super::undo::Since;
+use super::{Change, Journal, Request, Reviser, Snapshot, Writer};
+use crate::api::{Cause, Origin, Outcome, Problem, Receipt, Rejection, VersionRecord};
+use crate::store::{Batch, Content, Entry};
 use crate::sync::Unpoisoned;
 
+/// A withdrawal that is sent again is recognised for this many versions.
+const RECENT_VERSIONS: u64 = 1000;
 const MOST_REJECTIONS: usize = 20;
-
-/// A change that is worked out, and neither stored nor served.
-pub(super) struct Proposal {
-    pub cause: Cause,
-    pub revision: Revision,
-    gold: Option<Arc<Gold>>,
-    restored: Option<Version>,
-    pub next: Snapshot,
-    pub receipt: Receipt,
-    started: Instant,
-}
 
 impl Reviser {
     /// Returns once the change is stored and served, held, or refused.
     pub fn submit(&self, change: Change, request: &Request) -> Result<Outcome, Problem> {
-        let writer = &mut *self.writer.lock().unpoisoned();
+        let Writer { planner, linter, journal } = &mut *self.writer.lock().unpoisoned();
         let current = self.snapshot();
-        let may_hold =
-            !request.force && !matches!(change, Change::Rollback(_) | Change::Remove(None));
-        let kept = may_hold.then(|| change.clone());
-        let mut proposal = self.propose(writer, &current, change)?;
+        request.precondition.check(current.version)?;
+        let caution = request.caution;
+        let kept = (!caution.force).then(|| change.clone());
+        let mut trial = planner.trial();
+        let mut proposal = self.propose(&mut trial, linter, &current, change)?;
         proposal.receipt.notes.extend(request.note.clone());
-        let reasons = if may_hold { hold::reasons(&current, &proposal) } else { Vec::new() };
-        if request.dry_run {
-            let receipt = Receipt {
-                version: current.version,
-                dry_run: true,
-                would_hold: reasons,
-                ..proposal.receipt
-            };
+
+        let mut reasons = Vec::new();
+        if !caution.force {
+            self.refuse_mistakes(&current, &proposal)?;
+            let since = Since { held: current.version, confirmed: journal.confirmed };
+            reasons = self.reasons(&current, &proposal, since, caution.stage)?;
+        }
+        let reasons: Vec<String> = reasons.into_iter().map(|reason| reason.text).collect();
+        if caution.dry_run {
+            let version = current.version;
+            let receipt =
+                Receipt { version, dry_run: true, would_hold: reasons, ..proposal.receipt };
             return Ok(Outcome::Applied(Box::new(receipt)));
         }
         if let Some(change) = kept.filter(|_| !reasons.is_empty()) {
             proposal.receipt.version = current.version;
-            return self.hold(writer, change, request, proposal.receipt, reasons);
+            return self.hold(journal, change, request, proposal.receipt, reasons);
         }
         let outcome = Outcome::Applied(Box::new(proposal.receipt.clone()));
-        self.apply(writer, proposal, request.origin.clone(), None, request.batch(&outcome))?;
+        self.apply(journal, proposal, request.origin.clone(), None, request.batch(&outcome))?;
+        trial.keep();
         Ok(outcome)
+    }
+
+    /// Refuses what nobody would approve.
+    fn refuse_mistakes(&self, current: &Snapshot, proposal: &Proposal) -> Result<(), Problem> {
+        if proposal.cause == Cause::Import
+            && current.is_retired()
+            && !proposal.next.plan.has_variant()
+        {
+            let finding = proposal.receipt.findings.iter().find(|f| f.code == Check::NoVariant);
+            let cause = finding.map_or("the product has no legal variant", |f| &f.explanation);
+            let hint = "a variant must have a row in every table, so put the rows of one table in one file";
+            return Err(Fault::new(cause).hint(hint).into());
+        }
+        let mut faults = Faults::default();
+        for Unknown { attribute, value, nearest } in
+            self.never_withdrawn(current, &proposal.revision.unknown)?
+        {
+            let fault = Fault::new(format!(
+                "unknown value {}, so its rows withdraw nothing",
+                quoted(value)
+            ));
+            let fault = fault.hint("correct it or delete those rows; `--force` passes over them");
+            faults.push(fault.column(attribute).did_you_mean(nearest.as_deref()));
+        }
+        Ok(faults.or(())?)
+    }
+
+    /// Those of a withdrawal's unknown values that did not go with a recent one. A client whose
+    /// reply was lost must be able to send its change again.
+    fn never_withdrawn<'u>(
+        &self,
+        current: &Snapshot,
+        unknown: &'u [Unknown],
+    ) -> Result<Vec<&'u Unknown>, Problem> {
+        let mut left: Vec<&Unknown> = unknown.iter().collect();
+        let last = current.version.0;
+        let mut log = self.services.store.log::<Entry>(
+            &self.name,
+            last.saturating_sub(RECENT_VERSIONS) + 1..=last,
+            true,
+        );
+        while !left.is_empty()
+            && let Some(entry) = log.next()
+        {
+            for edit in entry?.content.edits {
+                let Edit::Revise { table, withdrawn, .. } = edit else { continue };
+                let Some(table) = current.kb.table(&table) else { continue };
+                let columns = current.kb.column_names(table).zip(&withdrawn.values);
+                let gone: foldhash::HashSet<(&str, String)> = columns
+                    .flat_map(|(name, values)| values.iter().map(move |value| (name, fold(value))))
+                    .collect();
+                left.retain(|unknown| !gone.contains(&(&unknown.attribute, fold(&unknown.value))));
+            }
+        }
+        Ok(left)
     }
 
     pub fn note_rejection(&self, origin: &Origin, problem: &Problem) {
@@ -69,79 +120,25 @@ impl Reviser {
         rejected.truncate(MOST_REJECTIONS);
     }
 
-    pub(super) fn propose(
-        &self,
-        writer: &mut Writer,
-        current: &Snapshot,
-        change: Change,
-    ) -> Result<Proposal, Problem> {
-        let (started, cause) = (Instant::now(), change.cause());
-        let draft = Draft::new(&current.kb, self.services.config.limits.kb);
-        let (mut cases, mut gold, mut restored) = (None, None, None);
-        let draft = match change {
-            Change::Examples { table, action, sheet } => {
-                draft.change(table.as_deref(), action, sheet)?
-            }
-            Change::Import(product) => {
-                cases = product.gold;
-                draft.import(product.schema, product.tables)?
-            }
-            Change::Schema(schema) => draft.declare(schema)?,
-            Change::Gold(sheet) => {
-                cases = Some(sheet);
-                draft
-            }
-            Change::Remove(table) => {
-                gold = table.is_none().then(Arc::default);
-                draft.remove(table.as_deref())?
-            }
-            Change::Rollback(version) => {
-                let state = self.state_at(version)?;
-                (gold, restored) = (Some(state.gold), Some(version));
-                draft.restore(&state.kb)
-            }
-        };
-        let revision = draft.finish(self.services.inducer, &Watch::default())?;
-        if let Some(sheet) = cases {
-            gold = Some(Arc::new(Gold::read(sheet, &revision.kb, None)?));
-        }
-        let gold = gold.filter(|gold| *gold != current.state().gold);
-        let plan = match revision.edits[..] {
-            [] => current.plan.clone(),
-            _ => writer.planner.update(&current.plan, &current.kb, &revision.kb)?,
-        };
-        let served = Served { kb: &revision.kb, plan: &plan };
-        let verdicts = match (&gold, &current.verdicts) {
-            (Some(gold), _) => judge(gold.clone(), served),
-            (None, verdicts) => {
-                verdicts.as_ref().map(|verdicts| verdicts.revised(&current.kb, served))
-            }
-        };
-        let next = current.followed_by(revision.kb.clone(), plan, verdicts);
-        let changed = !revision.edits.is_empty() || gold.is_some();
-        let receipt = Receipt {
-            version: if changed { next.version } else { current.version },
-            changed,
-            ..receipt(writer, current, &next, &revision)?
-        };
-        Ok(Proposal { cause, revision, gold, restored, next, receipt, started })
-    }
-
     pub(super) fn apply(
         &self,
-        writer: &mut Writer,
+        journal: &mut Journal,
         proposal: Proposal,
         origin: Origin,
         approved: Option<u64>,
         batch: Batch,
     ) -> Result<(), Problem> {
-        let Proposal { cause, revision, gold, restored, mut next, receipt, started } = proposal;
+        let Proposal { cause, revision, gold, restored, mut next, receipt, started, .. } = proposal;
         if !receipt.changed {
-            return if batch.is_empty() {
-                Ok(())
-            } else {
-                self.commit(writer, batch, None, |_| {})
-            };
+            // The folder has every change so far, so a later import that drops one means to.
+            let is_confirmed = cause == Cause::Import && journal.confirmed < receipt.version;
+            if is_confirmed {
+                journal.confirmed = receipt.version;
+            }
+            if is_confirmed || !batch.is_empty() {
+                self.commit(journal, batch, None, |_| {})?;
+            }
+            return Ok(());
         }
         let induced: Vec<&Table> =
             revision.induced.iter().filter_map(|name| revision.kb.table(name)).collect();
@@ -185,7 +182,7 @@ impl Reviser {
             score,
         };
         self.commit_version(
-            writer,
+            journal,
             batch,
             (record, Content { edits: revision.edits, gold }),
             next,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use revisor_policies::{Ledger, Trigger};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Edit, Kb};
+use revisor_rules::{Edit, Kb, interrupt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -27,6 +27,9 @@ pub struct Head {
     pub strong: BTreeMap<Trigger, u64>,
     /// The number of the last change that was held.
     pub last_held: u64,
+    /// The last version that an import found equal to its folder, and so left as it was.
+    #[serde(default)]
+    pub confirmed: Version,
     pub ledger: Ledger,
 }
 
@@ -60,6 +63,7 @@ impl State {
     }
 
     pub(super) fn apply_stored(&mut self, key: &Key, content: &Content) -> Result<(), StoreError> {
+        interrupt::point();
         self.apply(content).map_err(|misfit| key.damaged(misfit))
     }
 }
@@ -102,7 +106,10 @@ impl Store {
         versions: RangeInclusive<u64>,
         newest_first: bool,
     ) -> impl Iterator<Item = Result<T, StoreError>> {
-        self.log_records(kb, versions, newest_first).map(|record| record?.value())
+        self.log_records(kb, versions, newest_first).map(|record| {
+            interrupt::point();
+            record?.value()
+        })
     }
 
     pub fn log_records(
@@ -164,38 +171,5 @@ impl Store {
         }
         let first = last.0.saturating_sub(most as u64) + 1;
         self.log::<Outline>(kb, first..=last.0, true).map(|outline| Ok(outline?.record)).collect()
-    }
-
-    /// The version since which a table, with these columns, has had a row that it has at `last`.
-    pub fn bringer(
-        &self,
-        kb: &str,
-        last: Version,
-        table: &str,
-        row: &[&str],
-    ) -> Result<Option<VersionRecord>, StoreError> {
-        for entry in self.log::<Entry>(kb, 1..=last.0, true) {
-            let Entry { record, content } = entry?;
-            let is_brought = match content.edits.iter().find(|edit| edit.table() == Some(table)) {
-                Some(Edit::Revise { added, .. }) => added.contains(row),
-                // A rollback can define a table anew, and so restate rows that were there already.
-                Some(Edit::Define(definition)) => {
-                    let (State { kb: before, .. }, _) =
-                        self.load(kb, Version(record.version.0 - 1))?;
-                    let names = || definition.columns.iter().map(|name| &**name);
-                    let old =
-                        before.table(table).filter(|old| before.column_names(old).eq(names()));
-                    let choices =
-                        revisor_rules::Choices::new(&before, names().zip(row.iter().copied()));
-                    old.zip(choices.ok())
-                        .is_none_or(|(old, (choices, _))| choices.violate(old) != Some(false))
-                }
-                _ => false,
-            };
-            if is_brought {
-                return Ok(Some(record));
-            }
-        }
-        Ok(None)
     }
 }

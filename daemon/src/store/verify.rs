@@ -56,12 +56,11 @@ impl Store {
             errors.extend(applied.err());
         }
         let compare = |(loaded, _): (State, _)| {
-            let count =
-                Planner::new(u64::MAX).compile(&loaded.kb).map(|plan| plan.count().clone()).ok();
+            let plan = Planner::new(0).compile_accepted(&loaded.kb);
             let is_same =
                 Draft::new(&loaded.kb, Limits::default()).restore(&replayed.kb).changes_nothing()
                     && loaded.gold == replayed.gold
-                    && count == last.map(|record| record.variants.0);
+                    && *plan.count() == last.map(|record| record.variants.0).unwrap_or_default();
             if is_same || !errors.is_empty() {
                 Ok(())
             } else {

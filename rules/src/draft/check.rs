@@ -37,11 +37,10 @@ impl Draft {
     pub(super) fn checked(self) -> Result<Self, Faults> {
         let created = self.changes.iter().filter(|change| change.fate == Fate::Created).count();
         self.check_size("tables", self.kb.tables().len() + created, self.limits.tables)?;
-        self.check_size(
-            "attributes",
-            self.kb.questions().len() + self.new_names.len(),
-            self.limits.attributes,
-        )?;
+        let columns = self.jobs.iter().flat_map(|job| job.columns.iter());
+        let new_attributes: HashSet<_> = columns.filter(|id| !self.kb.is_asked(**id)).collect();
+        let attributes = self.kb.questions().len() + new_attributes.len();
+        self.check_size("attributes", attributes, self.limits.attributes)?;
         for id in self.spelled.keys().chain(self.kb.questions()) {
             let attribute = self.kb.attribute(*id);
             let values = attribute.domain().len().max(self.spelled.get(id).map_or(0, HashSet::len));

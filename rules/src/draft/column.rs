@@ -2,12 +2,14 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Action, Draft};
+use super::{Action, Draft, Spellings};
 use crate::attribute::{Doubt, Meaning};
 use crate::cell::Cell;
 use crate::quote::quoted;
 use crate::spelling::{self, alike};
-use crate::{AttributeId, Column, Fault, Faults, ValueId, ValueSet};
+use crate::{AttributeId, Column, Fault, Faults, Unknown, ValueId, ValueSet};
+
+const MOST_UNKNOWN: usize = 10_000;
 
 const FAILED_FORMULAS: [&str; 7] =
     ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
@@ -65,7 +67,12 @@ impl ColumnReader<'_> {
     fn value(&mut self, text: &str) -> Result<Option<ValueId>, Fault> {
         let spelled: &mut HashSet<ValueId> = self.draft.spelled.entry(self.id).or_default();
         let attribute = self.draft.kb.attribute(self.id);
-        let is_known = |value| attribute.domain().contains(value) || spelled.contains(&value);
+        let is_kept = self.draft.spellings == Spellings::Kept;
+        let is_known = |value| {
+            is_kept && attribute.domain().contains(value)
+                || spelled.contains(&value)
+                || attribute.is_declared(value)
+        };
         let meaning = attribute.meaning(text, is_known);
         let (name, shown) = (quoted(attribute.name()), quoted(text));
         let value = match meaning {
@@ -93,6 +100,9 @@ impl ColumnReader<'_> {
                     return Err(fault.hint("join values with `|`; if it is one value, set `exact = true` for the attribute in schema.toml"));
                 }
                 if self.action == Action::Withdraw {
+                    if self.draft.unknown.len() < MOST_UNKNOWN {
+                        self.draft.unknown.push(Unknown::new(attribute, text));
+                    }
                     self.draft
                         .note(format!("{name} has no value {shown}, so no row with it was legal"));
                     return Ok(None);
@@ -101,8 +111,11 @@ impl ColumnReader<'_> {
                     let fault = Fault::new(format!("{shown} is what a failed formula leaves"));
                     return Err(fault.hint("mend the cell or, if it is a value, set `exact = true` for the attribute in schema.toml"));
                 }
-                if let Some(akin) = attribute.akin(text, |value| attribute.domain().contains(value))
-                {
+                let is_other = |value| {
+                    attribute.domain().contains(value)
+                        && attribute.id(text).is_none_or(|own| !attribute.domain().contains(own))
+                };
+                if let Some(akin) = attribute.akin(text, is_other) {
                     let note = format!(
                         "in {name}, the new value {shown} looks like {}",
                         quoted(attribute.text(akin))

@@ -4,6 +4,7 @@ mod check;
 mod column;
 mod expand;
 mod read;
+mod respell;
 mod revision;
 mod target;
 
@@ -15,13 +16,13 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::column::doubtful;
 pub use self::revision::{Fate, Revision, TableChange};
-use self::target::has_columns;
+
 use crate::quote::quoted;
 use crate::spelling::fold;
 use crate::strong::Job;
 use crate::{
-    AttributeId, Difference, Edit, Fault, Faults, Kb, Limits, Rows, Schema, Sheet, Table, ValueId,
-    ValueSet,
+    AttributeId, Difference, Edit, Fault, Faults, Kb, Limits, Rows, Schema, Sheet, Table, Unknown,
+    ValueId, ValueSet,
 };
 
 /// The table that the first examples of a kb make, when they name none.
@@ -41,6 +42,14 @@ pub enum Action {
 
 crate::parse_by_name!(Action);
 
+/// Whether the kb's own spellings of names and values count.
+#[derive(Clone, Copy, PartialEq)]
+enum Spellings {
+    Kept,
+    /// Only the schema and the sheets count, so the result does not depend on what the kb held.
+    Afresh,
+}
+
 /// After an error, drop it.
 pub struct Draft {
     before: Kb,
@@ -50,6 +59,8 @@ pub struct Draft {
     changes: Vec<TableChange>,
     jobs: Vec<Job>,
     notes: IndexSet<String>,
+    spellings: Spellings,
+    unknown: Vec<Unknown>,
     new_names: Vec<String>,
     /// The values that the sheets so far spell out.
     spelled: HashMap<AttributeId, HashSet<ValueId>>,
@@ -65,6 +76,8 @@ impl Draft {
             changes: Vec::new(),
             jobs: Vec::new(),
             notes: IndexSet::new(),
+            spellings: Spellings::Kept,
+            unknown: Vec::new(),
             new_names: Vec::new(),
             spelled: HashMap::default(),
         }
@@ -90,18 +103,19 @@ impl Draft {
         self.checked()
     }
 
-    /// Makes the kb equal to a schema and some named sheets.
+    /// Makes the kb equal to a schema and some named sheets, whatever it held before.
     pub fn import(mut self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
+        self.spellings = Spellings::Afresh;
         self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
         let (mut readings, mut faults) = (IndexMap::new(), Faults::default());
         for (name, sheet) in sheets {
             let file = sheet.file.clone();
-            let name: Arc<str> =
-                self.kb.table_like(&name).map_or(name.as_str(), Table::name).into();
+            let name = Arc::<str>::from(name);
             let columns = match readings.contains_key(&fold(&name)) {
                 true => {
                     Err(Fault::new(format!("another file is table {} too", quoted(&name))).into())
                 }
+                false if sheet.is_empty() => Err(no_rows().into()),
                 false => self.read_header(&sheet),
             };
             match columns.and_then(|columns| self.read_cells(sheet, columns, Action::Replace)) {
@@ -110,9 +124,10 @@ impl Draft {
             }
         }
         faults.or(())?;
-        self.remove_where(|table| !readings.contains_key(&fold(table.name())));
+        let names: HashSet<Arc<str>> = readings.values().map(|(name, ..)| name.clone()).collect();
+        self.remove_where(|table| !names.contains(table.name()));
         for (name, file, reading) in readings.into_values() {
-            let columns = self.column_order(&name, &reading.columns);
+            let columns = Arc::from(reading.columns.as_slice());
             // `*` leaves out what only the old tables listed, so the result depends on the folder alone.
             let any = |id| match self.kb.attribute(id) {
                 closed if closed.is_closed() => closed.domain().clone(),
@@ -125,9 +140,10 @@ impl Draft {
         self.checked()
     }
 
-    /// Replaces the schema, and keeps the tables.
+    /// Replaces the schema. The tables stay, with their values spelled as it says.
     pub fn declare(mut self, schema: Schema) -> Result<Self, Faults> {
         self.take_schema(schema)?;
+        self.respell()?;
         self.checked()
     }
 
@@ -148,25 +164,19 @@ impl Draft {
         for wanted in other.tables() {
             let definition = other.definition(wanted);
             let wanted = self.kb.read_definition(&definition).expect("a kb's own table fits");
-            let old = self
-                .kb
-                .table(wanted.name())
-                .filter(|old| old.columns() == wanted.columns())
-                .cloned();
-            match old.map(|old| (old.difference(&wanted), old)) {
-                Some((difference, old)) => {
+            match self.kb.table(wanted.name()).filter(|old| old.has_columns(wanted.columns())) {
+                Some(old) => {
+                    let is_reordered = old.columns() != wanted.columns();
+                    let old = old.reordered(wanted.columns());
+                    let difference = old.difference(&wanted);
+                    let rows = difference.added.len() + difference.withdrawn.len();
                     // Whichever is shorter: the rows that differ, or the rules of that time.
-                    if difference.added.len() + difference.withdrawn.len() <= wanted.tally().clauses
-                    {
+                    if !is_reordered && rows <= wanted.tally().clauses {
                         self.revise(old, &difference);
                         continue;
                     }
-                    self.record(
-                        wanted.name(),
-                        Fate::Revised,
-                        difference.added.len(),
-                        difference.withdrawn.len(),
-                    );
+                    let fate = if is_reordered { Fate::Reordered } else { Fate::Revised };
+                    self.record_difference(wanted.name(), fate, &difference);
                 }
                 None => self.record_definition(wanted.name(), wanted.len()),
             }
@@ -199,8 +209,8 @@ impl Draft {
         for (name, declaration) in schema.checked()?.attributes {
             let values = declaration.values.iter().flatten().chain(declaration.aliases.keys());
             values.chain([&name]).try_for_each(|text| self.check_text(text))?;
-            let known =
-                self.kb.attribute_id(&name).map(|id| self.kb.attribute(id).name().to_owned());
+            let known = self.kb.attribute_id(&name).filter(|_| self.spellings == Spellings::Kept);
+            let known = known.map(|id| self.kb.attribute(id).name().to_owned());
             attributes.insert(known.unwrap_or(name), declaration);
         }
         self.check_size("attributes", attributes.len(), self.limits.attributes)?;
@@ -223,11 +233,11 @@ impl Draft {
         }
     }
 
-    /// A table keeps the order of its columns, whatever the order in a later file.
+    /// A table keeps the order of its columns, whatever the order in a single later file.
     fn column_order(&self, name: &str, given: &[AttributeId]) -> Arc<[AttributeId]> {
         self.kb
             .table(name)
-            .filter(|table| has_columns(table, given))
+            .filter(|table| table.has_columns(given))
             .map_or(given, Table::columns)
             .into()
     }
@@ -244,12 +254,16 @@ impl Draft {
             self.kb.table(&name).filter(|table| *table.columns() == *columns).cloned()
         else {
             if cells.is_empty() {
-                return Err(Fault::new(
-                    "it has a header and no rows, so its table would allow nothing",
-                ));
+                return Err(no_rows());
             }
             let rows = Rows::of_cells(width, cells);
-            self.record_definition(&name, rows.len());
+            match self.kb.table(&name).filter(|old| old.has_columns(&columns)) {
+                Some(old) => {
+                    let difference = old.reordered(&columns).difference_to(rows.cells());
+                    self.record_difference(&name, Fate::Reordered, &difference);
+                }
+                None => self.record_definition(&name, rows.len()),
+            }
             self.jobs.push(Job { name, columns, rows, start: Vec::new() });
             return Ok(());
         };
@@ -276,12 +290,7 @@ impl Draft {
 
     fn revise(&mut self, mut table: Table, difference: &Difference) {
         if !difference.is_empty() {
-            self.record(
-                table.name(),
-                Fate::Revised,
-                difference.added.len(),
-                difference.withdrawn.len(),
-            );
+            self.record_difference(table.name(), Fate::Revised, difference);
             self.edits.push(self.kb.revision(&table, difference));
             table.revise(difference);
             self.kb.put(table);
@@ -292,10 +301,18 @@ impl Draft {
         self.changes.push(TableChange { table: table.into(), fate, added, withdrawn });
     }
 
+    fn record_difference(&mut self, table: &str, fate: Fate, difference: &Difference) {
+        self.record(table, fate, difference.added.len(), difference.withdrawn.len());
+    }
+
     fn record_definition(&mut self, table: &str, rows: usize) {
         match self.kb.table(table).map(Table::len) {
             Some(old_rows) => self.record(table, Fate::Reshaped, rows, old_rows),
             None => self.record(table, Fate::Created, rows, 0),
         }
     }
+}
+
+fn no_rows() -> Fault {
+    Fault::new("it has a header and no rows, so its table would allow nothing")
 }

@@ -1,7 +1,7 @@
 //! Understands a sheet: the attribute of each column, and the values of each text.
 
-use super::{Action, Draft};
-use crate::cell::parse_name;
+use super::{Action, Draft, Spellings};
+use crate::cell::{FORBIDDEN_MARK, parse_name};
 use crate::quote::quoted;
 use crate::spelling::alike;
 use crate::{AttributeId, Column, Fault, Faults, Sheet, ValueSet};
@@ -32,6 +32,14 @@ impl Draft {
                     .map_or_else(|| note.clone(), |file| format!("in {}, {note}", quoted(file))),
             );
         }
+        if sheet.columns.iter().any(|column| column.name.trim() == FORBIDDEN_MARK) {
+            let fault = Fault::new(format!(
+                "its column `{FORBIDDEN_MARK}` says that it lists the combinations that are not legal"
+            ));
+            return Err(fault
+                .hint("a table lists the legal ones; export it without `--form forbidden`")
+                .into());
+        }
         let (mut columns, mut faults) = (Vec::new(), Faults::default());
         for (place, column) in sheet.columns.iter().enumerate() {
             let name = parse_name(&column.name);
@@ -54,7 +62,7 @@ impl Draft {
 
     fn attribute_named(&mut self, name: &str) -> AttributeId {
         let mut not_yet_asked = self.kb.schema().attributes.keys().chain(&self.new_names);
-        let known = match self.kb.attribute_id(name) {
+        let known = match self.kb.attribute_id(name).filter(|_| self.spellings == Spellings::Kept) {
             Some(id) => Some(self.kb.attribute(id).name()),
             None => not_yet_asked.find(|other| alike(other, name)).map(String::as_str),
         };

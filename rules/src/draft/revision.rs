@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Draft;
 use crate::induce::Watch;
-use crate::{Edit, Inducer, InductionError, Kb, ValueSet};
+use crate::{Edit, Inducer, InductionError, Kb, Unknown, ValueSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -15,6 +15,8 @@ use crate::{Edit, Inducer, InductionError, Kb, ValueSet};
 pub enum Fate {
     Created,
     Revised,
+    /// Its columns got another order. Rows may have come and gone too.
+    Reordered,
     /// It got other columns.
     Reshaped,
     Removed,
@@ -41,6 +43,8 @@ pub struct Revision {
     pub new_values: IndexMap<String, Vec<String>>,
     /// How the input was understood, where that was not to the letter.
     pub notes: Vec<String>,
+    /// The first values of a withdrawal that the kb does not have.
+    pub unknown: Vec<Unknown>,
 }
 
 impl Draft {
@@ -49,8 +53,17 @@ impl Draft {
         let tables = induced.iter().filter_map(|name| self.kb.table(name));
         self.edits.extend(tables.map(|table| Edit::Define(self.kb.definition(table))));
         let new_values = self.new_values();
-        let Self { kb, edits, changes, notes, .. } = self;
-        Ok(Revision { kb, edits, changes, induced, new_values, notes: notes.into_iter().collect() })
+        let Self { kb, edits, changes, notes, mut unknown, .. } = self;
+        Unknown::suggest(&kb, &mut unknown);
+        Ok(Revision {
+            kb,
+            edits,
+            changes,
+            induced,
+            new_values,
+            notes: notes.into_iter().collect(),
+            unknown,
+        })
     }
 
     /// The new kb alone, for a caller who stores no edits.

@@ -24,7 +24,7 @@ impl Draft {
             }
             None => self.table_with(given)?,
         };
-        if action != Action::Replace && !has_columns(table, given) {
+        if action != Action::Replace && !table.has_columns(given) {
             let cause = format!("its columns are not those of {}", self.mismatch(table, given));
             return Err(Fault::new(cause).hint("to change a table's columns, replace the table"));
         }
@@ -37,7 +37,7 @@ impl Draft {
 
     fn table_with(&self, given: &[AttributeId]) -> Result<&Table, Fault> {
         let fitting: Vec<&Table> =
-            self.kb.tables().filter(|table| has_columns(table, given)).collect();
+            self.kb.tables().filter(|table| table.has_columns(given)).collect();
         let distance = |table: &&Table| {
             let shared = given.iter().filter(|id| table.columns().contains(id)).count();
             given.len() + table.columns().len() - 2 * shared
@@ -77,8 +77,4 @@ impl Draft {
             .map(|(verb, names)| format!("{verb} {names}"));
         format!("table {}, which {}", quoted(table.name()), sides.collect::<Vec<_>>().join(" and "))
     }
-}
-
-pub(super) fn has_columns(table: &Table, given: &[AttributeId]) -> bool {
-    table.columns().len() == given.len() && given.iter().all(|id| table.columns().contains(id))
 }

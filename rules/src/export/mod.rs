@@ -2,13 +2,15 @@
 
 mod json;
 mod prolog;
+mod variants;
 
 use std::io;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::prolog::atom;
-use crate::cell::{self, Cell};
+pub use self::variants::VariantsCsv;
+use crate::cell::{Cell, CsvLayout, FORBIDDEN_MARK};
 use crate::induce::{self, Effort, Induced, Problem, TooManyRules};
 use crate::quote::{quoted, quoted_list};
 use crate::{Fault, Kb, Rule, Table, ValueId};
@@ -68,6 +70,7 @@ impl<'a> Export<'a> {
     /// Turns to the forbidden form, in which each table may take `budget` rules.
     pub fn inverted(mut self, effort: Effort, budget: usize) -> Result<Self, Fault> {
         for part in &mut self.parts {
+            crate::interrupt::point();
             let table = part.table;
             let problem = Problem {
                 rows: &table.row_set(),
@@ -97,8 +100,15 @@ impl<'a> Export<'a> {
             (Format::Csv, [Part { table, exceptions, rules, .. }]) => {
                 let cells =
                     |rule| self.kb.spelled(table, rule).into_iter().map(Cell::write).collect();
-                let rows: Vec<Vec<String>> = exceptions.iter().chain(rules).map(cells).collect();
-                return Ok(cell::to_csv(self.kb.column_names(table), &rows));
+                let mut rows: Vec<Vec<String>> =
+                    exceptions.iter().chain(rules).map(cells).collect();
+                let texts = rows.iter().flatten().map(String::as_str);
+                let mut layout = CsvLayout::new(self.kb.column_names(table), texts);
+                if self.form == Form::Forbidden {
+                    layout.header.push(FORBIDDEN_MARK.into());
+                    rows.iter_mut().for_each(|row| row.push("yes".into()));
+                }
+                return Ok(layout.file(&rows));
             }
             (Format::Csv, parts) => {
                 let names = quoted_list(parts.iter().map(|part| part.table.name()));

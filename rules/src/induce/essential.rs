@@ -26,6 +26,7 @@ pub fn essentials(grid: &Grid, open: &mut Vec<u32>, budget: u64) -> Vec<Block> {
             if finder.uncovered[row as usize] == 0 {
                 continue;
             }
+            crate::interrupt::point();
             let before = finder.steps();
             if finder.is_forced(row) {
                 let block = finder.grower.block().clone();

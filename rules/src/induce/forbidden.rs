@@ -70,6 +70,7 @@ fn by_widening(grid: &Grid, whole: &Rule, legal: &[Rule], budget: usize) -> Opti
     let rows: Vec<&[u32]> = (0..grid.len()).map(|row| grid.row(row)).collect();
     for column in 0..grid.width() {
         for run in rows.chunk_by(|a, b| a[..column] == b[..column]) {
+            crate::interrupt::point();
             let prefix: Vec<ValueId> = run[0][..column].iter().copied().map(ValueId).collect();
             let mut left =
                 whole[column].difference(&run.iter().map(|row| ValueId(row[column])).collect());
@@ -80,6 +81,7 @@ fn by_widening(grid: &Grid, whole: &Rule, legal: &[Rule], budget: usize) -> Opti
             }
             steps += rules.len() as u64;
             while let Some(value) = left.iter().next() {
+                crate::interrupt::point();
                 let corner = prefix.iter().chain([&value]).copied().map(ValueSet::one);
                 let rule = widened(
                     corner.chain(whole[column + 1..].iter().cloned()).collect(),

@@ -104,6 +104,7 @@ impl<'g> Search<'g> {
     }
 
     fn add_grown(&mut self) {
+        crate::interrupt::point();
         self.grower.finish(&self.cover.gains, &self.favour, &mut self.rng);
         self.cover.add(Arc::new(self.grower.block().clone()), self.turn);
     }

@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::graph::{Branch, Leaf, Part};
-use super::memory::Memory;
+use super::memory::{Memory, Solved};
 use super::network::Network;
-use crate::{AttributeId, Rule, ValueId, ValueSet};
+use crate::{AttributeId, Rule, ValueId, ValueSet, interrupt};
 
 /// Looking at this many conditions, or keeping this many words of a key, costs about one node.
 const STEPS_PER_NODE: u64 = 64;
@@ -37,21 +37,30 @@ pub struct Compiler<'a> {
     /// By attribute: its parent in the union-find of one split, then its component.
     links: Vec<u32>,
     key: Vec<u32>,
-    tried: u64,
+    /// The components that those now being solved have used so far.
+    uses: Vec<u32>,
+    /// Of the network's steps, those that are recorded with a solved component.
+    recorded: u64,
+    /// The steps that the parts taken from the memory once took.
+    reused: u64,
     budget: u64,
     /// Whether one solution is enough.
     stops_at_first: bool,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(
-        network: Network<'a>,
-        memory: &'a mut Memory,
-        attributes: usize,
-        budget: u64,
-    ) -> Self {
-        let links = vec![0; attributes];
-        Self { network, memory, links, key: Vec::new(), tried: 0, budget, stops_at_first: false }
+    pub fn new(network: Network<'a>, memory: &'a mut Memory, budget: u64) -> Self {
+        Self {
+            links: vec![0; network.attribute_count()],
+            network,
+            memory,
+            key: Vec::new(),
+            uses: Vec::new(),
+            recorded: 0,
+            reused: 0,
+            budget,
+            stops_at_first: false,
+        }
     }
 
     /// Give it a memory of its own, since what it solves is incomplete.
@@ -72,7 +81,7 @@ impl<'a> Compiler<'a> {
         let is_void = attributes.iter().any(|attribute| self.network.domain(*attribute).is_empty());
         let root =
             if !is_void && self.network.propagate() { self.split(&all, None) } else { Ok(None) };
-        self.memory.weight += self.work();
+        self.memory.weight += self.network.steps / STEPS_PER_NODE;
         root
     }
 
@@ -85,11 +94,7 @@ impl<'a> Compiler<'a> {
         columns: &[AttributeId],
         rules: &[&Rule],
     ) -> Result<Option<Branch>, OverBudget> {
-        self.tried += 1;
-        self.network.steps += (rules.len() * columns.len()) as u64;
-        if self.work() > self.budget {
-            return Err(OverBudget(self.budget));
-        }
+        self.spend(STEPS_PER_NODE + (rules.len() * columns.len()) as u64)?;
         if !self.network.propagate() {
             return Ok(None);
         }
@@ -115,8 +120,15 @@ impl<'a> Compiler<'a> {
         Ok(None)
     }
 
-    fn work(&self) -> u64 {
-        self.tried + self.network.steps / STEPS_PER_NODE
+    /// In nodes, with that of the parts that it has reused.
+    pub fn work(&self) -> u64 {
+        (self.network.steps + self.reused) / STEPS_PER_NODE
+    }
+
+    fn spend(&mut self, steps: u64) -> Result<(), OverBudget> {
+        interrupt::point();
+        self.network.steps += steps;
+        if self.work() > self.budget { Err(OverBudget(self.budget)) } else { Ok(()) }
     }
 
     fn split(
@@ -192,18 +204,20 @@ impl<'a> Compiler<'a> {
 
     fn solve(&mut self, component: &Component) -> Result<Option<Part>, OverBudget> {
         self.write_key(component);
-        if let Some(solved) = self.memory.solved.get(self.key.as_slice()) {
-            return Ok(solved.clone());
+        if let Some((place, solved)) = self.memory.find(&self.key) {
+            let part = solved.part.clone();
+            self.uses.push(place);
+            self.reused += self.memory.charge(place);
+            return self.spend(0).map(|()| part);
         }
+        let first_use = self.uses.len();
+        let unrecorded = self.network.steps - self.recorded;
         let key: Box<[u32]> = self.key.as_slice().into();
         self.network.steps += key.len() as u64;
         let attribute = self.decisive(component);
         let mut branches = Vec::new();
         for Class { values, rules } in self.classes(attribute) {
-            self.tried += 1;
-            if self.work() > self.budget {
-                return Err(OverBudget(self.budget));
-            }
+            self.spend(STEPS_PER_NODE)?;
             let mark = self.network.mark();
             for rules in rules.chunk_by(|a, b| a.0 == b.0) {
                 self.network.keep(rules[0].0, rules.iter().map(|(_, rule)| *rule));
@@ -218,7 +232,11 @@ impl<'a> Compiler<'a> {
             }
         }
         let part = (!branches.is_empty()).then(|| self.memory.node(grouped(branches)));
-        self.memory.solved.insert(key, part.clone());
+        let steps = self.network.steps - self.recorded - unrecorded;
+        self.recorded += steps;
+        let uses = self.uses.drain(first_use..).collect();
+        let place = self.memory.insert(key, Solved { part: part.clone(), steps, uses });
+        self.uses.push(place);
         Ok(part)
     }
 

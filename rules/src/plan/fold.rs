@@ -156,10 +156,22 @@ impl<'p, M: Measure> Pass<'p, M> {
             if is_reached[*owner as usize] {
                 branch.leaves.iter().for_each(&mut visit);
                 for part in &branch.parts {
-                    is_reached[self.places[part.0.id as usize] as usize] = true;
+                    is_reached[self.place(&part.0)] = true;
                 }
             }
         }
+    }
+
+    /// Where a node that it has seen stands. The root is at 0.
+    pub fn place(&self, node: &Node) -> usize {
+        self.places[node.id as usize] as usize
+    }
+
+    /// By the place of each node, its branches that have a variant.
+    pub fn live_branches(&self) -> Vec<Vec<&'p Branch>> {
+        let mut branches = vec![Vec::new(); self.seen.len()];
+        self.alive.iter().for_each(|(owner, branch)| branches[*owner as usize].push(*branch));
+        branches
     }
 
     #[inline]

@@ -1,9 +1,9 @@
 //! Questions about the tables themselves, which the finished plan can no longer answer.
 
-use super::compile::Compiler;
 use super::memory::Memory;
-use super::network::{Constraint, Network};
-use super::planner::{Planner, domains};
+use super::network::Constraint;
+use super::planner::Planner;
+use super::workspace::domains;
 use crate::{Choices, Kb, Rule, Table, ValueSet};
 
 /// Whether the other tables allow anything that one table does not.
@@ -34,16 +34,18 @@ impl Planner {
         {
             return vec![table];
         }
-        let mut suspects: Vec<_> = kb.tables().zip(self.constraints(kb.tables())).collect();
+        let mut suspects: Vec<_> =
+            kb.tables().zip(self.workspace.constraints(kb.tables())).collect();
         // Drops one suspect. If the rest still refute the choices, those that took no part go too.
-        let acquit = |suspects: &mut Vec<(&Table, Constraint)>, one: Option<usize>| {
+        let mut acquit = |suspects: &mut Vec<(&Table, Constraint)>, one: Option<usize>| {
             let others = suspects.iter().enumerate().filter(|(place, _)| Some(*place) != one);
             let constraints: Vec<_> =
                 others.map(|(_, (_, constraint))| constraint.clone()).collect();
-            let (network, mut memory) =
-                (Network::new(&self.book, &constraints, domains.clone()), Memory::default());
-            let mut solver =
-                Compiler::new(network, &mut memory, domains.len(), self.budget).for_one_solution();
+            let mut memory = Memory::default();
+            let mut solver = self
+                .workspace
+                .compiler(&constraints, domains.clone(), Some(&mut memory), self.budget)
+                .for_one_solution();
             let is_refuted = matches!(solver.compile(kb.questions(), constraints.len()), Ok(None));
             if is_refuted {
                 one.map(|place| suspects.remove(place));
@@ -64,13 +66,13 @@ impl Planner {
 
     pub(crate) fn implication<'k>(&mut self, kb: &'k Kb, table: &Table) -> Implication<'k> {
         let others = kb.tables().filter(|other| other.name() != table.name());
-        let constraints = self.constraints(others.clone());
+        let constraints = self.workspace.constraints(others.clone());
         let rules: Vec<Rule> = table.program().collect();
-        let (network, mut memory) =
-            (Network::new(&self.book, &constraints, domains(kb)), Memory::default());
-        let mut solver =
-            Compiler::new(network, &mut memory, kb.attribute_count(), IMPLICATION_NODES)
-                .for_one_solution();
+        let mut memory = Memory::default();
+        let mut solver = self
+            .workspace
+            .compiler(&constraints, domains(kb), Some(&mut memory), IMPLICATION_NODES)
+            .for_one_solution();
         match solver.evade(
             kb.questions(),
             constraints.len(),

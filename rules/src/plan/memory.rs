@@ -3,16 +3,28 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use indexmap::IndexMap;
 
 use super::graph::{Branch, Node, Part};
 
+/// A component that has been solved.
+pub struct Solved {
+    /// `None` if it has no solution.
+    pub part: Option<Part>,
+    /// The steps that it took, without those of the components that it uses.
+    pub steps: u64,
+    /// The places of those components in the memory.
+    pub uses: Box<[u32]>,
+}
+
 #[derive(Default)]
 pub struct Memory {
-    /// By the live rules and the domains of a part. `None` if it has no solution.
-    pub solved: HashMap<Box<[u32]>, Option<Part>>,
+    /// By the live rules and the domains of a component.
+    solved: IndexMap<Box<[u32]>, Solved, RandomState>,
+    /// For each of them, whether the work of the latest plan includes it.
+    is_charged: Vec<bool>,
     nodes: HashTable<(u64, Part)>,
     hasher: RandomState,
     /// The number of nodes made.
@@ -23,10 +35,53 @@ pub struct Memory {
     pub weight: u64,
 }
 
+/// A state of a memory, to go back to.
+pub struct Mark {
+    is_charged: Vec<bool>,
+    ids: u32,
+    branches: usize,
+    weight: u64,
+}
+
 impl Memory {
-    /// Forgets what was solved. Node numbers go on, so the old nodes can stay in a plan.
-    pub fn forget(&mut self) {
-        *self = Self { ids: self.ids, branches: self.branches, ..Self::default() };
+    /// An empty memory whose node numbers go on from these, so the old nodes can stay in a plan.
+    pub fn successor(&self) -> Self {
+        Self { ids: self.ids, branches: self.branches, ..Self::default() }
+    }
+
+    pub fn find(&self, key: &[u32]) -> Option<(u32, &Solved)> {
+        self.solved.get_full(key).map(|(place, _, solved)| (place as u32, solved))
+    }
+
+    /// Returns its place.
+    pub fn insert(&mut self, key: Box<[u32]>, solved: Solved) -> u32 {
+        let (place, _) = self.solved.insert_full(key, solved);
+        self.is_charged.resize(self.solved.len(), true);
+        place as u32
+    }
+
+    /// The steps that solving a component again would add to the work of the plan. A plan that
+    /// reuses a part pays for it, so whatever fits a budget also fits it with no memory.
+    pub fn charge(&mut self, place: u32) -> u64 {
+        if self.is_charged[place as usize] {
+            return 0;
+        }
+        let mut steps = 0;
+        let mut waiting = vec![place];
+        while let Some(place) = waiting.pop() {
+            if !self.is_charged[place as usize] {
+                self.is_charged[place as usize] = true;
+                let solved = &self.solved[place as usize];
+                steps += solved.steps;
+                waiting.extend_from_slice(&solved.uses);
+            }
+        }
+        steps
+    }
+
+    /// A new plan has paid for nothing yet.
+    pub fn begin_plan(&mut self) {
+        self.is_charged.fill(false);
     }
 
     /// The conjunctive filter: equal nodes are one.
@@ -40,5 +95,25 @@ impl Memory {
             (hash, Part(Arc::new(Node { id: self.ids - 1, branches })))
         });
         entry.get().1.clone()
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark {
+            is_charged: self.is_charged.clone(),
+            ids: self.ids,
+            branches: self.branches,
+            weight: self.weight,
+        }
+    }
+
+    pub fn undo(&mut self, mark: Mark) {
+        if mark.ids < self.ids {
+            self.nodes.retain(|(_, part)| part.0.id < mark.ids);
+        }
+        self.solved.truncate(mark.is_charged.len());
+        self.is_charged = mark.is_charged;
+        self.ids = mark.ids;
+        self.branches = mark.branches;
+        self.weight = mark.weight;
     }
 }

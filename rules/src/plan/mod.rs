@@ -5,12 +5,15 @@ mod explain;
 mod fold;
 mod graph;
 mod inquiry;
+mod lister;
 mod memory;
 mod network;
 mod options;
 mod planner;
+mod repair;
 mod usage;
 mod variants;
+mod workspace;
 
 use std::sync::Arc;
 
@@ -21,8 +24,9 @@ use self::fold::Fitting;
 use self::graph::Branch;
 pub(crate) use self::inquiry::Implication;
 pub use self::options::Options;
-pub use self::planner::Planner;
+pub use self::planner::{Allowance, Planner, Trial};
 pub(crate) use self::usage::Selection;
+pub use self::variants::Walk;
 use crate::{Choices, Kb};
 
 /// Ask it with the kb that it was made for. A clone shares the whole graph.
@@ -34,6 +38,8 @@ pub struct Plan {
     gained: Arc<Options>,
     size: usize,
     built_size: usize,
+    /// What compiling it would take with no memory, in nodes. Branches add their own.
+    work: u64,
     /// One more than the highest node number.
     ids: u32,
     lineage: Arc<()>,
@@ -52,8 +58,16 @@ impl Plan {
             root.as_ref().map_or(0, |root| branches_below(root, &mut vec![false; ids as usize]));
         let none = Arc::new(Options::none(kb));
         let (roots, built_size) = (imbl::Vector::new(), size + 1);
-        let empty =
-            Self { roots, whole: none.clone(), gained: none, size: 0, built_size, ids, lineage };
+        let empty = Self {
+            roots,
+            whole: none.clone(),
+            gained: none,
+            size: 0,
+            built_size,
+            work: 0,
+            ids,
+            lineage,
+        };
         empty.with_branch(kb, root, size, ids)
     }
 
@@ -95,6 +109,11 @@ impl Plan {
     /// By what share weak updates have made it larger than it was built.
     pub fn growth(&self) -> f64 {
         (self.size as f64 / self.built_size as f64 - 1.0).max(0.0)
+    }
+
+    /// The same plan, with its present size as the one against which growth is measured.
+    pub fn settled(&self) -> Self {
+        Self { built_size: self.size.max(1), ..self.clone() }
     }
 
     /// Whether some legal variant agrees with the choices.

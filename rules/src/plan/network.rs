@@ -83,6 +83,10 @@ impl<'a> Network<'a> {
         }
     }
 
+    pub fn attribute_count(&self) -> usize {
+        self.domains.len()
+    }
+
     pub fn domain(&self, attribute: AttributeId) -> &ValueSet {
         &self.domains[attribute.index()]
     }

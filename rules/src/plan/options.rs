@@ -34,12 +34,8 @@ impl Options {
 
     /// The first question that still offers a choice.
     pub fn next(&self, kb: &Kb) -> Option<AttributeId> {
-        first_open(kb, &self.values)
+        kb.questions().iter().copied().find(|id| self.values(*id).len() > 1)
     }
-}
-
-pub(super) fn first_open(kb: &Kb, values: &[ValueSet]) -> Option<AttributeId> {
-    kb.questions().iter().copied().find(|id| values[id.index()].len() > 1)
 }
 
 impl Plan {
@@ -65,6 +61,7 @@ impl Plan {
 
     /// The values that a chosen attribute could have instead, with all other choices kept.
     pub fn alternatives(&self, kb: &Kb, choices: &Choices, attribute: AttributeId) -> ValueSet {
+        crate::interrupt::point();
         let mut others = choices.clone();
         others.set(attribute, None);
         self.possible(kb, &others).swap_remove(attribute.index())

@@ -96,6 +96,7 @@ impl Plan {
     /// Leaves each selection the rows that no legal variant has.
     pub(crate) fn unused<'a>(&self, kb: &Kb, selections: Vec<Selection<'a>>) -> Vec<Selection<'a>> {
         let unused = |block: &[(u64, Place)]| {
+            crate::interrupt::point();
             let mut using =
                 Using { rows: NONE, having: vec![Having::default(); kb.attribute_count()] };
             for (bit, (_, (selection, row))) in block.iter().enumerate() {

@@ -1,8 +1,17 @@
 //! The variants that agree with some choices, in the order of the questions and of their values.
+//!
+//! The graph has an order of its own. So the variants are cut, question by question, into ranges
+//! that are small enough to list in that order and then sort.
 
 use super::Plan;
-use super::options::first_open;
-use crate::{AttributeId, Choices, Kb, ValueId};
+use super::fold::{Measure, Pass};
+use super::graph::Leaf;
+use super::lister::Lister;
+use crate::value::Gathering;
+use crate::{AttributeId, Choices, Kb, ValueId, ValueSet, interrupt};
+
+/// Batches grow up to about this many values.
+const BATCH_CELLS: usize = 1 << 18;
 
 impl Plan {
     /// Each variant once. With `after`, a whole variant, it starts behind that one, so a page can
@@ -12,19 +21,13 @@ impl Plan {
         kb: &'a Kb,
         choices: &Choices,
         after: Option<&Choices>,
-    ) -> impl Iterator<Item = Choices> + 'a {
-        let mut walk = Walk {
-            plan: self,
-            kb,
-            given: choices.clone(),
-            choices: choices.clone(),
-            forks: Vec::new(),
+    ) -> impl Iterator<Item = Choices> + use<'a> {
+        let mut walk = Walk::new(kb, choices, after);
+        let variants = move |batch: Vec<ValueId>| {
+            let rows = batch.chunks_exact(kb.questions().len());
+            rows.map(|row| Choices::of_row(kb, kb.questions(), row)).collect::<Vec<_>>()
         };
-        let mut is_at_start = after.is_none();
-        after.inspect(|after| walk.seek(after));
-        std::iter::from_fn(move || {
-            (std::mem::take(&mut is_at_start) || walk.turn()).then(|| walk.descend()).flatten()
-        })
+        std::iter::from_fn(move || walk.next_batch(self, kb)).flat_map(variants)
     }
 
     /// Some legal variant. They are not equally likely.
@@ -40,63 +43,151 @@ impl Plan {
     }
 }
 
-struct Walk<'a> {
-    plan: &'a Plan,
-    kb: &'a Kb,
-    given: Choices,
-    choices: Choices,
-    /// The questions answered on the way here, each with the values yet to try, the next one last.
-    forks: Vec<(AttributeId, Vec<ValueId>)>,
+/// A place among the variants. Give it the same plan and kb at each step.
+pub struct Walk {
+    /// By attribute, the values of the present range. `None` is any.
+    range: Vec<Option<ValueSet>>,
+    /// What each narrowing of the range has replaced.
+    trail: Vec<(AttributeId, Option<ValueSet>)>,
+    /// The ranges yet to come, the next one last: a length of the trail, and one more narrowing.
+    later: Vec<(usize, AttributeId, ValueSet)>,
+    is_range_listed: bool,
+    batch_size: u64,
 }
 
-impl Walk<'_> {
-    fn descend(&mut self) -> Option<Choices> {
+enum Step {
+    /// The ranks of the values of each variant, in no order.
+    Listed(Vec<u32>),
+    /// There are so many variants, with these values by attribute.
+    TooMany(u64, Vec<Gathering>),
+}
+
+impl Walk {
+    pub fn new(kb: &Kb, choices: &Choices, after: Option<&Choices>) -> Self {
+        let ids = (0..kb.attribute_count() as u32).map(AttributeId);
+        let mut walk = Self {
+            range: ids.map(|id| choices.get(id).map(ValueSet::one)).collect(),
+            trail: Vec::new(),
+            later: Vec::new(),
+            is_range_listed: after.is_some(),
+            batch_size: 4,
+        };
+        for (id, last) in after.into_iter().flat_map(|after| after.iter(kb)) {
+            let ordered = kb.attribute(id).ordered().iter().copied();
+            let later = ordered.rev().take_while(|value| *value != last).collect();
+            walk.split(id, walk.within(id, ValueSet::one(last)), walk.within(id, later));
+        }
+        walk
+    }
+
+    /// The next variants one after another, each with a value for each question.
+    pub fn next_batch(&mut self, plan: &Plan, kb: &Kb) -> Option<Vec<ValueId>> {
         loop {
-            let possible = self.plan.possible(self.kb, &self.choices);
-            let Some(attribute) = first_open(self.kb, &possible) else {
-                let mut variant = self.choices.clone();
-                for id in self.kb.questions() {
-                    variant.set(*id, Some(possible[id.index()].iter().next()?));
+            interrupt::point();
+            if self.is_range_listed {
+                self.take_next_range()?;
+            }
+            let step = plan.fold(0, Within(&self.range), |count, pass| {
+                count.map(|count| self.look_at(kb, count, pass))
+            });
+            self.is_range_listed = !matches!(step, Some(Step::TooMany(..)));
+            match step {
+                None => {}
+                Some(Step::TooMany(count, values)) => self.narrow(kb, count, values),
+                Some(Step::Listed(ranks)) => {
+                    let most = (BATCH_CELLS / kb.questions().len()).max(4);
+                    self.batch_size = (2 * self.batch_size).min(most as u64);
+                    return Some(in_order(kb, &ranks));
                 }
-                return self.plan.has_variant().then_some(variant);
-            };
-            let mut values = self.kb.attribute(attribute).sorted(&possible[attribute.index()]);
-            values.reverse();
-            self.choices.set(attribute, values.pop());
-            self.forks.push((attribute, values));
+            }
         }
     }
 
-    /// Takes the next value at the last fork that has one.
-    fn turn(&mut self) -> bool {
-        while let Some((attribute, values)) = self.forks.last_mut() {
-            let value = values.pop();
-            self.choices.set(*attribute, value.or(self.given.get(*attribute)));
-            if value.is_some() {
-                return true;
-            }
-            self.forks.pop();
+    fn look_at(&self, kb: &Kb, count: u64, pass: &Pass<Within>) -> Step {
+        if count > self.batch_size {
+            let mut values = vec![Gathering::default(); kb.attribute_count()];
+            pass.descend(|leaf| values[leaf.attribute.index()].add(&leaf.values));
+            return Step::TooMany(count, values);
         }
-        false
+        Step::Listed(Lister::list(kb, &self.range, pass))
     }
 
-    /// Follows `after` for as long as it is legal, leaving only later values at each fork.
-    fn seek(&mut self, after: &Choices) {
-        for (id, last) in after.iter(self.kb) {
-            let possible = self.plan.possible(self.kb, &self.choices).swap_remove(id.index());
-            let later = self
-                .kb
-                .attribute(id)
-                .ordered()
-                .iter()
-                .copied()
-                .rev()
-                .take_while(|value| *value != last);
-            self.forks.push((id, later.filter(|value| possible.contains(*value)).collect()));
-            if !possible.contains(last) {
-                return;
-            }
-            self.choices.set(id, Some(last));
+    /// Keeps the first values of the first question that has several: about a batch's worth.
+    fn narrow(&mut self, kb: &Kb, count: u64, mut values: Vec<Gathering>) {
+        let open = |id: &AttributeId| {
+            let values = self.within(*id, std::mem::take(&mut values[id.index()]).finish());
+            (values.len() > 1).then_some((*id, values))
+        };
+        let (id, values) = kb.questions().iter().find_map(open).expect("the variants differ");
+        let share = (self.batch_size * values.len() as u64 / count).max(1);
+        let ordered = kb.attribute(id).ordered().iter().copied();
+        let first: ValueSet =
+            ordered.filter(|value| values.contains(*value)).take(share as usize).collect();
+        let rest = values.difference(&first);
+        self.split(id, first, rest);
+    }
+
+    fn split(&mut self, attribute: AttributeId, first: ValueSet, rest: ValueSet) {
+        if !rest.is_empty() {
+            self.later.push((self.trail.len(), attribute, rest));
         }
+        let old = self.range[attribute.index()].replace(first);
+        self.trail.push((attribute, old));
+    }
+
+    fn take_next_range(&mut self) -> Option<()> {
+        let (depth, attribute, values) = self.later.pop()?;
+        for (attribute, old) in self.trail.drain(depth..).rev() {
+            self.range[attribute.index()] = old;
+        }
+        self.split(attribute, values, ValueSet::EMPTY);
+        Some(())
+    }
+
+    fn within(&self, attribute: AttributeId, values: ValueSet) -> ValueSet {
+        self.range[attribute.index()]
+            .as_ref()
+            .map(|own| own.intersection(&values))
+            .unwrap_or(values)
+    }
+}
+
+fn in_order(kb: &Kb, ranks: &[u32]) -> Vec<ValueId> {
+    let mut rows: Vec<&[u32]> = ranks.chunks_exact(kb.questions().len()).collect();
+    rows.sort();
+    let domains: Vec<_> = kb.questions().iter().map(|id| kb.attribute(*id).ordered()).collect();
+    let mut values = Vec::with_capacity(ranks.len());
+    for row in rows {
+        values.extend(row.iter().zip(&domains).map(|(rank, domain)| domain[*rank as usize]));
+    }
+    values
+}
+
+/// Counts the variants in a range, up to the largest number that fits.
+struct Within<'r>(&'r [Option<ValueSet>]);
+
+impl Measure for Within<'_> {
+    type Value = u64;
+
+    fn one(&self) -> u64 {
+        1
+    }
+
+    #[inline]
+    fn with_leaf(&self, count: u64, leaf: &Leaf) -> Option<u64> {
+        let values = match &self.0[leaf.attribute.index()] {
+            None => leaf.size.into(),
+            Some(range) if range.len() == 1 => range.meets(&leaf.values).into(),
+            Some(range) => range.count_in(&leaf.values) as u64,
+        };
+        (values > 0).then(|| count.saturating_mul(values))
+    }
+
+    fn both(&self, a: u64, b: &u64) -> u64 {
+        a.saturating_mul(*b)
+    }
+
+    fn either(&self, a: u64, b: u64) -> u64 {
+        a.saturating_add(b)
     }
 }

@@ -175,6 +175,7 @@ fn most_pairs<'r>(left: &[&'r [ValueId]], right: &[&'r [ValueId]]) -> usize {
     let (mut came_from, mut seen_at, mut pairs) =
         (vec![0; right.len()], vec![usize::MAX; right.len()], 0);
     for start in 0..left.len() {
+        crate::interrupt::point();
         // What a search saw in vain stays useless until the matching changes, so `pairs` dates it.
         let (mut waiting, mut free) = (std::collections::VecDeque::from([start]), None);
         while let Some(row) = waiting.pop_front().filter(|_| free.is_none()) {

@@ -70,6 +70,7 @@ fn list(width: usize, rules: &[Rule]) -> (Rows, Vec<u32>) {
     let volume = rules.iter().fold(0, |sum: u64, rule| sum.saturating_add(rule.volume()));
     let mut rows = Rows::with_capacity(width, volume.min(1 << 21) as usize);
     let hits = |rule: &Rule| {
+        crate::interrupt::point();
         let before = rows.len();
         rows.extend(|cells| rule.append_rows(cells));
         (rows.len() - before) as u32

@@ -108,6 +108,28 @@ impl Table {
         table
     }
 
+    /// The same rows and rules, with its columns in another order.
+    pub(crate) fn reordered(&self, columns: &[AttributeId]) -> Self {
+        if *self.columns == *columns {
+            return self.clone();
+        }
+        let place = |id| self.columns.iter().position(|own| own == id).expect("it is a column");
+        let places: Vec<usize> = columns.iter().map(place).collect();
+        let rules = self.rules().map(|rule| places.iter().map(|c| rule[*c].clone()).collect());
+        let hits: Vec<u32> = self.hits().collect();
+        let mut table =
+            Self::of_counted_rules(self.name.clone(), columns.into(), rules.collect(), &hits);
+        let cells = self.exceptions().rev().flat_map(|row| places.iter().map(|c| row[*c]));
+        let added = Rows::of_cells(places.len(), cells.collect());
+        table.revise(&Difference { added, ..Difference::none(places.len()) });
+        table
+    }
+
+    /// Whether these are its columns, in any order.
+    pub fn has_columns(&self, columns: &[AttributeId]) -> bool {
+        self.columns.len() == columns.len() && columns.iter().all(|id| self.columns.contains(id))
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -25,7 +25,7 @@ fn for_each_question(seeds: u64, mut check: impl FnMut(&Model, &[Variant], &Kb, 
                 check(&model, &variants, &kb, &plan, &model.random_choices(&mut rng))
             });
             // A change that is worked out and then dropped must leave no trace.
-            planner.update(&plan, &kb, &model.clone().change(&kb, &mut rng).kb).unwrap();
+            planner.trial().update(&plan, &kb, &model.clone().change(&kb, &mut rng).kb).unwrap();
             let next =
                 if rng.usize(..6) == 0 { strong(&kb) } else { model.change(&kb, &mut rng).kb };
             (plan, kb) = (planner.update(&plan, &kb, &next).unwrap(), next);
@@ -134,6 +134,23 @@ fn variants_are_listed_in_order_from_any_place() {
             assert_eq!(listed(Some(choices(kb, &after))), fitting);
         }
     });
+}
+
+#[test]
+fn many_variants_come_in_order_across_batches() {
+    let tables = [format!("a,b {0},{0}", values(70).join("|")), "b,c v1|v3,p v2|v69|v3,q|r".into()];
+    let kb =
+        kb_of(r#"{"attributes": {"c": {"values": ["r", "p", "q"]}}}"#, &[&tables[0], &tables[1]]);
+    let plan = Plan::of(&kb).unwrap();
+    let listed = plan.variants(&kb, &Choices::none(&kb), None);
+    let listed: Vec<String> =
+        listed.map(|v| Vec::from_iter(v.spelled(&kb).map(|(_, text)| text)).join(",")).collect();
+    let partners =
+        [("r", vec!["v2", "v3", "v69"]), ("p", vec!["v1", "v3"]), ("q", vec!["v2", "v3", "v69"])];
+    let rows = partners.into_iter().flat_map(|(c, bs)| {
+        product(&[vec![c.into()], values(70), bs.into_iter().map(String::from).collect()])
+    });
+    assert_eq!(listed, rows.map(|row| row.join(",")).collect::<Vec<_>>());
 }
 
 #[test]

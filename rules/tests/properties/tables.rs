@@ -138,11 +138,11 @@ fn restoring_and_diffing_work_between_unrelated_numberings() {
         };
         (0..4).for_each(|_| kb = model.change(&kb, &mut rng).kb);
         assert_exact(&finish(draft(&kb).restore(&reloaded(&old))).kb, &old_model);
-        let diff = Diff::between(&reloaded(&old), &kb, Limits::default()).unwrap();
+        let diff = Diff::between(&reloaded(&old), &kb, Limits::default());
         let [before, after] =
             [&old_model, &model].map(|model| BTreeSet::from_iter(model.variants()));
         assert_eq!(
-            (diff.gained, diff.lost),
+            (diff.gained.unwrap(), diff.lost.unwrap()),
             ((&after - &before).len().into(), (&before - &after).len().into())
         );
         for table in

@@ -29,7 +29,7 @@ pub fn with_reader<T>(read: impl FnOnce(Reader) -> T) -> T {
 
 pub fn read_product(path: &Path) -> anyhow::Result<Product> {
     let folder = Folder::open(path, &Limits::default())?;
-    Ok(with_reader(|reader| folder.read(reader))?)
+    Ok(folder.read(&Dialect::default(), &Limits::default())?)
 }
 
 pub fn induced(product: Product, effort: Effort) -> anyhow::Result<Kb> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use revisor_harness::{Row, csv};
+use revisor_harness::{Daemon, Row, csv};
 use revisor_rules::plan::Plan;
 use revisor_rules::{Choices, Kb};
 
@@ -136,6 +136,14 @@ pub fn small_tables(count: usize, seed: u64) -> Vec<(String, Vec<u8>)> {
     (0..count).map(table).collect()
 }
 
+/// Each table keeps one attribute of three values different from the next.
+pub fn chain(count: usize) -> Vec<(String, Vec<u8>)> {
+    let table = |n: usize| {
+        (format!("t{n:04}.csv"), format!("a{n},a{}\nx,y|z\ny,x|z\nz,x|y\n", n + 1).into_bytes())
+    };
+    (0..count).map(table).collect()
+}
+
 /// Part numbers, each of one of 50 kinds.
 pub fn parts(count: usize, seed: u64) -> Vec<u8> {
     let mut rng = Rng::with_seed(seed);
@@ -179,6 +187,12 @@ pub fn absent_row(kb: &Kb, rng: &mut Rng) -> (String, Row, Row) {
             );
         }
     }
+}
+
+/// Writes a product to the daemon's scratch folder, and imports it.
+pub fn import(daemon: &Daemon, kb: &str, files: &[(String, Vec<u8>)]) {
+    files.iter().for_each(|(name, content)| _ = daemon.write(&format!("{kb}/{name}"), content));
+    daemon.cli(&["import", kb, kb]).exits(0);
 }
 
 pub fn json_of(kb: &Kb, choices: &Choices) -> serde_json::Value {

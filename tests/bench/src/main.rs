@@ -3,9 +3,11 @@
 
 mod endurance;
 mod espresso;
+mod holds;
 mod http;
 mod induction;
 mod inputs;
+mod isolation;
 mod made_up;
 mod measure;
 mod oxidd;
@@ -48,6 +50,19 @@ enum Benchmark {
         /// A product on which to time updates with and without a gold standard
         product: Option<PathBuf>,
     },
+    /// How many routine changes are held, and why
+    Holds {
+        /// A table whose first column is the year, replayed year by year
+        history: PathBuf,
+        /// A product for random changes
+        product: PathBuf,
+    },
+    /// Queries beside each costly read, reports whose clients leave, and listing variants
+    Isolation {
+        product: PathBuf,
+        /// A product whose variants can all be listed
+        listed: PathBuf,
+    },
     /// Kills the daemon, and audits what its clients were told
     Kills {
         #[arg(default_value_t = 1000)]
@@ -79,6 +94,8 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Plan { product, consultations } => plan::run(&product, consultations.as_deref()),
         Benchmark::Http { product, table } => http::run(&product, &table),
         Benchmark::Updates { product } => updates::run(product.as_deref()),
+        Benchmark::Holds { history, product } => holds::run(&history, &product),
+        Benchmark::Isolation { product, listed } => isolation::run(&product, &listed),
         Benchmark::Kills { kills, seed } => endurance::kills(kills, seed),
         Benchmark::Soak { changes } => endurance::soak(changes),
         Benchmark::Review { tables, first_seed } => review::run(&tables, first_seed),

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use revisor_harness::Setup;
+use revisor_harness::{Daemon, Setup};
 
 /// The revisor binary that was built beside this one.
 pub fn binary() -> PathBuf {
@@ -33,6 +33,13 @@ pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
 
 pub fn median_time<T>(runs: usize, mut work: impl FnMut() -> T) -> f64 {
     median((0..runs).map(|_| timed(&mut work).1))
+}
+
+/// The seconds that all its threads have run, in ticks of 10 ms.
+pub fn cpu(daemon: &Daemon) -> f64 {
+    let stat = std::fs::read_to_string(daemon.proc("stat")).expect("it runs");
+    stat.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>()
+        / 100.0
 }
 
 pub struct Usage {

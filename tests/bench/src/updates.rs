@@ -5,21 +5,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use fastrand::Rng;
-use revisor_harness::{Daemon, csv};
+use revisor_harness::csv;
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Plan;
 
 use crate::inputs::{induced, name, read_product};
 use crate::made_up::{Table, absent_row, consultations};
-use crate::measure::{median, median_time, setup, timed};
+use crate::measure::{cpu, median, median_time, setup, timed};
 use crate::report::{Target, beside, head_of_targets, target, time};
-
-/// The seconds that all its threads have run.
-fn cpu(daemon: &Daemon) -> f64 {
-    let stat = std::fs::read_to_string(daemon.proc("stat")).expect("it runs");
-    stat.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>()
-        / 100.0
-}
 
 pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
     let (daemon, mut rng) = (setup().start(), Rng::with_seed(21));

@@ -168,12 +168,10 @@ fn storm(daemon: &Daemon, round: usize, rng: &mut Rng, audit: &mut Audit, told: 
 fn check(daemon: &Daemon, told: &Told, audit: &mut Audit) {
     let mut log: Vec<Value> = Vec::new();
     while log.last().is_none_or(|oldest| oldest["version"] != 1) {
-        let before = log.last().map(|oldest| oldest["version"].to_string()).unwrap_or_default();
+        let before =
+            log.last().map(|oldest| format!("before={}", oldest["version"])).unwrap_or_default();
         log.extend(
-            daemon.get(&format!("kb/versions?before={before}"))["versions"]
-                .as_array()
-                .unwrap()
-                .clone(),
+            daemon.get(&format!("kb/versions?{before}"))["versions"].as_array().unwrap().clone(),
         );
     }
     let mut answers: HashMap<u64, Vec<&(String, Value)>> = HashMap::new();

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use super::Done;
 use super::args::Common;
+use super::{Done, print};
 use crate::api::{Source, Version, VersionRecord};
 use crate::config::{Config, Sources};
 use crate::kbs::Kbs;
@@ -44,7 +44,7 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
         let show = async {
             Show { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
             if keep {
-                eprintln!("\nThe daemon goes on until Ctrl-C. Open {url}/ or try:\n  revisor options {KB} band=III power=10kW --data {}", scratch.path().display());
+                print::remark(format_args!("\nThe daemon goes on until Ctrl-C. Open {url}/ or try:\n  revisor options {KB} band=III power=10kW --data {}", scratch.path().display()));
                 std::future::pending::<()>().await;
             }
             Ok(true)
@@ -68,7 +68,7 @@ struct Show<'k> {
 
 impl Show<'_> {
     fn say(&self, line: std::fmt::Arguments) -> std::io::Result<()> {
-        if self.is_json { Ok(()) } else { writeln!(std::io::stdout(), "{line}") }
+        if self.is_json { Ok(()) } else { print::piece(format!("{line}\n").as_bytes()).map(drop) }
     }
 
     async fn play(mut self, url: &str) -> anyhow::Result<()> {
@@ -135,7 +135,7 @@ impl Show<'_> {
 
     fn line(&self, record: &VersionRecord) -> anyhow::Result<()> {
         if self.is_json {
-            return Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(record)?)?);
+            return print::bytes((serde_json::to_string(record)? + "\n").as_bytes()).map(drop);
         }
         let file = record.origin.file.as_deref().unwrap_or_default();
         let event = match record.trigger {

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use revisor_rules::Fate;
+use revisor_rules::quote::quoted_list;
 
 use super::{Show, counted, joined, pairs, plain, some, time};
 use crate::api::{Count, Held, HeldList, Origin, Outcome, Receipt, TableFigures, TableRecord};
@@ -22,6 +23,11 @@ pub fn table_line(table: &TableRecord) -> String {
         (Fate::Reshaped, _) => {
             format!("has other columns and {}", counted(table.added.0.clone(), "row"))
         }
+        (Fate::Reordered, _) => format!(
+            "has its columns in another order, {} added, {} withdrawn",
+            counted(table.added.0.clone(), "row"),
+            table.withdrawn
+        ),
         (Fate::Removed, _) => "removed".to_owned(),
         (Fate::Revised, Some(before)) if table.added.is_zero() && table.withdrawn.is_zero() => {
             format!("had {}", clauses(before))
@@ -39,8 +45,11 @@ pub fn table_line(table: &TableRecord) -> String {
     )
 }
 
-pub fn variants_line(variants: &Count, gained: &Count, lost: &Count) -> String {
-    format!("  variants: {variants} ({gained} gained, {lost} lost)")
+pub fn variants_line(variants: &Count, gained: &Option<Count>, lost: &Option<Count>) -> String {
+    match gained.as_ref().zip(lost.as_ref()) {
+        Some((gained, lost)) => format!("  variants: {variants} ({gained} gained, {lost} lost)"),
+        None => format!("  variants: {variants} (too costly to count how many came and went)"),
+    }
 }
 
 fn effects(receipt: &Receipt, out: &mut String) -> fmt::Result {
@@ -48,13 +57,16 @@ fn effects(receipt: &Receipt, out: &mut String) -> fmt::Result {
     if receipt.changed {
         writeln!(out, "{}", variants_line(&receipt.variants, &receipt.gained, &receipt.lost))?;
     }
-    for (attribute, values) in &receipt.new_values {
-        writeln!(
-            out,
-            "  new values of {}: {}",
-            plain(attribute),
-            revisor_rules::quote::quoted_list(values)
-        )?;
+    let lists = [
+        ("new values of", &receipt.new_values),
+        ("no longer possible for", &receipt.impossible),
+        ("possible again for", &receipt.possible_again),
+    ];
+    for (what, lists) in lists {
+        let line = |(attribute, values): &(&String, &Vec<String>)| {
+            format!("{what} {}: {}", plain(attribute), quoted_list(*values))
+        };
+        some(out, &Vec::from_iter(lists), "attribute", line)?;
     }
     some(out, &receipt.blocked, "row", |blocked| {
         format!("blocked by {}: {}", joined(&blocked.by), pairs(&blocked.row))
@@ -77,11 +89,22 @@ fn held(held: &Held, out: &mut String) -> fmt::Result {
     some(out, &held.reasons, "reason", String::clone)
 }
 
+fn preview(receipt: &Receipt, out: &mut String) -> fmt::Result {
+    if !receipt.changed {
+        return writeln!(out, "It would change nothing in version {}.", receipt.version);
+    }
+    writeln!(out, "What it would do to version {}:", receipt.version)?;
+    effects(receipt, out)
+}
+
 impl Show for Outcome {
     fn show(&self, out: &mut String) -> fmt::Result {
         let receipt = match self {
             Self::Applied(receipt) => receipt,
-            Self::Held(change) => return held(change, out),
+            Self::Held(change) => {
+                held(change, out)?;
+                return preview(&change.preview, out);
+            }
         };
         match (receipt.changed, receipt.dry_run) {
             (false, _) => writeln!(out, "Nothing changes; the version stays {}.", receipt.version)?,
@@ -103,15 +126,19 @@ impl Show for Outcome {
 
 impl Show for HeldList {
     fn show(&self, out: &mut String) -> fmt::Result {
-        self.held.iter().try_for_each(|change| {
+        for (place, change) in self.held.iter().enumerate() {
+            if place > 0 {
+                writeln!(out)?;
+            }
             held(change, out)?;
-            writeln!(
-                out,
-                "What it would have done to version {}, when it came:",
-                change.preview.version
-            )?;
-            effects(&change.preview, out)
-        })?;
+            if let Some(diff) = &change.diff {
+                preview(&change.preview, out)?;
+                super::history::rows(diff, out)?;
+            }
+            if let Some(problem) = &change.problem {
+                writeln!(out, "It cannot be applied now: {}", plain(problem))?;
+            }
+        }
         if self.held.is_empty() { writeln!(out, "No change is held.") } else { Ok(()) }
     }
 }

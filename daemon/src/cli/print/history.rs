@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use revisor_rules::Fate;
 use revisor_rules::cell::Cell;
 
 use super::change::{source, table_line, variants_line};
@@ -74,40 +75,52 @@ impl Show for Versions {
 
 impl Show for Diff {
     fn show(&self, out: &mut String) -> fmt::Result {
-        writeln!(
-            out,
-            "From version {} to {}: {} gained, {} lost.",
-            self.from,
-            self.to,
-            counted(self.gained.0.clone(), "variant"),
-            self.lost
-        )?;
-        if self.schema_changed {
-            writeln!(out, "The schema differs.")?;
+        let to = self.held.map_or(self.to.to_string(), |id| format!("held change {id}"));
+        write!(out, "From version {} to {to}: ", self.from)?;
+        match self.gained.as_ref().zip(self.lost.as_ref()) {
+            Some((gained, lost)) => {
+                writeln!(out, "{} gained, {lost} lost.", counted(gained.0.clone(), "variant"))?
+            }
+            None => writeln!(out, "it is too costly to count the variants that came and went.")?,
         }
-        for table in &self.tables {
-            let sides = [('+', "added", &table.added), ('-', "withdrawn", &table.withdrawn)];
-            for (sign, verb, RowsAsRules { columns, rows, rules }) in
-                sides.into_iter().filter(|(.., side)| !side.rows.is_zero())
-            {
-                writeln!(
-                    out,
-                    "\n{}: {} {verb}, in {}",
-                    table.name,
-                    counted(rows.0.clone(), "row"),
-                    counted(rules.len(), "rule")
-                )?;
-                for rule in rules {
-                    let sets: Vec<String> = rule
-                        .iter()
-                        .map(|set| Cell::write(set.iter().map(String::as_str)))
-                        .collect();
-                    writeln!(out, "{sign} {}", pairs(columns.iter().zip(&sets)))?;
-                }
+        rows(self, out)
+    }
+}
+
+/// What came and went, as rules.
+pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
+    if diff.schema_changed {
+        writeln!(out, "The schema differs.")?;
+    }
+    for table in &diff.tables {
+        if table.fate == Fate::Reordered {
+            writeln!(out, "\n{}: its columns have another order", table.name)?;
+        }
+        for (sign, verb, side) in
+            [('+', "added", &table.added), ('-', "withdrawn", &table.withdrawn)]
+        {
+            let RowsAsRules { columns, rows, rules, more } = side;
+            if rows.is_zero() {
+                continue;
+            }
+            let rows = counted(rows.0.clone(), "row");
+            writeln!(
+                out,
+                "\n{}: {rows} {verb}, in {}",
+                table.name,
+                counted(rules.len() + more, "rule")
+            )?;
+            for rule in rules {
+                let sets: Vec<String> =
+                    rule.iter().map(|set| Cell::write(set.iter().map(String::as_str))).collect();
+                writeln!(out, "{sign} {}", pairs(columns.iter().zip(&sets)))?;
+            }
+            if *more > 0 {
+                writeln!(out, "and {more} more; `revisor diff --held` lists them")?;
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 impl Show for Provenance {

@@ -7,7 +7,7 @@ mod query;
 mod status;
 
 use std::fmt::{self, Write};
-use std::io::Write as _;
+use std::io::{self, Write as _};
 
 use revisor_rules::quote::plain;
 use serde::Serialize;
@@ -26,9 +26,23 @@ pub trait Show: Serialize {
     }
 }
 
+/// Returns whether anybody still reads. A reader that has left changes no exit status.
+pub fn piece(bytes: &[u8]) -> io::Result<bool> {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true),
+    }
+}
+
 pub fn bytes(bytes: &[u8]) -> Done {
-    let mut out = std::io::stdout().lock();
-    Ok(out.write_all(bytes).and_then(|()| out.flush()).map(|()| true)?)
+    piece(bytes)?;
+    Ok(true)
+}
+
+/// A line on standard error, which may be closed too.
+pub fn remark(line: impl fmt::Display) {
+    _ = writeln!(io::stderr(), "{line}");
 }
 
 pub fn json(value: &impl Serialize) -> Done {

@@ -90,7 +90,7 @@ fn files(
     });
     names.sort_by(|a, b| natural_order(a, b));
     let read = |name: &String| {
-        let action = crate::inbox::action(name).map_err(|fault| {
+        let action = crate::intent::action(name).map_err(|fault| {
             Problem::from(revisor_rules::Faults::from(fault).in_file(Some(name)))
         })?;
         Ok((action, sheet(&folder.join(name), args, limits)?))

@@ -3,7 +3,7 @@
 mod report;
 mod verdicts;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 pub use self::report::{Report, WrongCase};
 pub use self::verdicts::Verdicts;
 use crate::attribute::Meaning;
-use crate::cell::{Cell, parse_name};
+use crate::cell::{self, Cell, parse_name};
 use crate::choices::UNKNOWN;
 use crate::draft::doubtful;
+use crate::quote::quoted;
 use crate::spelling::fold;
 use crate::{Attribute, AttributeId, Choices, Fault, Faults, Kb, Sheet, ValueId};
 
@@ -87,7 +88,7 @@ impl Gold {
             row,
             name: names
                 .as_ref()
-                .map(|(column, texts)| column.texts[texts[index] as usize].trim().to_owned()),
+                .map(|(column, texts)| case_name(&column.texts[texts[index] as usize])),
             legal: expected[index],
             choices: cells
                 .iter()
@@ -100,6 +101,64 @@ impl Gold {
 
     pub fn is_empty(&self) -> bool {
         self.cases.is_empty()
+    }
+
+    /// The names of its cases that `next` does not have, as the kb of `next` understands both.
+    pub fn dropped_by(&self, next: &Self, kb: &Kb) -> Vec<String> {
+        let kept: HashSet<_> = next.meanings(kb).collect();
+        let cases = self.cases.iter().zip(self.meanings(kb));
+        cases.filter(|(_, meaning)| !kept.contains(meaning)).map(|(case, _)| case.label()).collect()
+    }
+
+    /// What each case says, however it is spelled.
+    fn meanings<'a>(
+        &'a self,
+        kb: &'a Kb,
+    ) -> impl Iterator<Item = (bool, BTreeSet<(String, &'a str)>)> {
+        let meaning =
+            |((name, text), resolved): (&'a (Arc<str>, String), &Resolved)| match *resolved {
+                Some((id, value)) if value != UNKNOWN => (fold(name), kb.attribute(id).text(value)),
+                _ => (fold(name), text.as_str()),
+            };
+        let choices: Vec<_> =
+            self.choices.iter().zip(self.resolve(kb).iter()).map(meaning).collect();
+        self.cases.iter().map(move |case| {
+            (
+                case.legal,
+                case.choices.iter().map(|choice| choices[*choice as usize].clone()).collect(),
+            )
+        })
+    }
+
+    /// The cases, if there are any, as a file that [`read`](Self::read) takes. An attribute that the kb has lost is
+    /// left open, as it is in a verdict.
+    pub fn to_csv(&self, kb: &Kb) -> Vec<u8> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let resolved = self.resolve(kb);
+        let named: HashSet<AttributeId> = resolved.iter().flatten().map(|(id, _)| *id).collect();
+        // A file of cases needs an attribute, even if all leave it open.
+        let is_column = |id: &&AttributeId| named.is_empty() || named.contains(id);
+        let columns: Vec<AttributeId> = kb.questions().iter().filter(is_column).copied().collect();
+        let has_names =
+            self.cases.iter().any(|case| case.name.is_some()) && kb.attribute_id("case").is_none();
+        let row = |case: &Case| {
+            let mut cells = vec![String::new(); columns.len()];
+            for choice in case.choices.iter().map(|choice| *choice as usize) {
+                let column =
+                    resolved[choice].and_then(|(id, _)| columns.iter().position(|c| *c == id));
+                if let Some(column) = column {
+                    cells[column] = Cell::write([self.choices[choice].1.as_str()]);
+                }
+            }
+            cells.extend(has_names.then(|| Cell::write(case.name.as_deref())));
+            cells.push(if case.legal { "legal" } else { "illegal" }.into());
+            cells
+        };
+        let rows: Vec<Vec<String>> = self.cases.iter().map(row).collect();
+        let names = columns.iter().map(|id| kb.attribute(*id).name());
+        cell::to_csv(names.chain(has_names.then_some("case")).chain(["expected"]), &rows)
     }
 
     fn spelled(&self, case: &Case) -> impl Iterator<Item = &(Arc<str>, String)> {
@@ -123,11 +182,26 @@ impl Gold {
 type Resolved = Option<(AttributeId, ValueId)>;
 
 impl Case {
+    fn label(&self) -> String {
+        match &self.name {
+            Some(name) => format!("row {} {}", self.row, quoted(name)),
+            None => format!("row {}", self.row),
+        }
+    }
+
     fn choices_in(&self, kb: &Kb, resolved: &[Resolved]) -> Choices {
         let mut choices = Choices::none(kb);
         let made = self.choices.iter().filter_map(|choice| resolved[*choice as usize]);
         made.for_each(|(id, value)| choices.set(id, Some(value)));
         choices
+    }
+}
+
+/// A name is any text. An export escapes it as it does a value.
+fn case_name(cell: &str) -> String {
+    match Cell::parse(cell) {
+        Ok(Cell::Values(values)) if values.len() == 1 => values[0].to_string(),
+        _ => cell.trim().to_owned(),
     }
 }
 

@@ -50,6 +50,7 @@ impl Verdicts {
         };
         Unknown::suggest(kb, &mut report.unknown);
         for (_, case) in self.cases(false) {
+            crate::interrupt::point();
             let tables = self.at_fault(kb, planner, case);
             for table in tables.iter().filter(|_| case.legal) {
                 *report.blame.entry(table.name().to_owned()).or_default() += 1;

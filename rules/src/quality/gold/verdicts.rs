@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::{Case, Gold, Resolved};
+use crate::choices::UNKNOWN;
 use crate::quality::{Score, Served, differences};
-use crate::quote::quoted;
 use crate::{AttributeId, Kb, Rows, Table, ValueId, ValueSet};
 
 /// What one version of a kb says of each case.
@@ -87,8 +89,10 @@ impl Verdicts {
         known: impl Fn(usize, &Case) -> Option<bool>,
     ) -> Self {
         let judge = |(place, case)| {
-            known(place, case)
-                .unwrap_or_else(|| served.plan.fits(&case.choices_in(served.kb, &resolved)))
+            known(place, case).unwrap_or_else(|| {
+                crate::interrupt::point();
+                served.plan.fits(&case.choices_in(served.kb, &resolved))
+            })
         };
         let legal: Arc<[bool]> = gold.cases.iter().enumerate().map(judge).collect();
         let score = Score::of(gold.cases.iter().map(|case| case.legal).zip(legal.iter().copied()));
@@ -122,13 +126,24 @@ impl Verdicts {
                 right_before.contains(&self.gold.content(case))
             }
         };
-        let name = |case: &Case| {
-            case.name.as_deref().map_or_else(String::new, |name| format!(" {}", quoted(name)))
-        };
-        self.cases(false)
-            .filter(was_right)
-            .map(|(_, case)| format!("row {}{}", case.row, name(case)))
-            .collect()
+        self.cases(false).filter(was_right).map(|(_, case)| case.label()).collect()
+    }
+
+    /// The attributes and values of its cases that `before` had, and that the kb of these verdicts
+    /// lacks. A case that names one no longer tests what it was written for.
+    pub fn orphans(&self, before: &Kb) -> Vec<(&str, Option<&str>)> {
+        let mut orphans = IndexSet::new();
+        for ((name, text), resolved) in self.gold.choices.iter().zip(self.resolved.iter()) {
+            let old = || before.attribute_id(name).map(|id| before.attribute(id));
+            match resolved {
+                None if old().is_some() => _ = orphans.insert((&**name, None)),
+                Some((_, UNKNOWN)) if old().is_some_and(|old| old.find(text).is_some()) => {
+                    orphans.insert((&**name, Some(text.as_str())));
+                }
+                _ => {}
+            }
+        }
+        orphans.into_iter().collect()
     }
 
     /// Those that it gets right, or wrong.

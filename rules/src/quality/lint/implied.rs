@@ -51,6 +51,7 @@ impl Dossier {
         }
         self.carry_to(kb);
         let finding = |table: &Table| {
+            crate::interrupt::point();
             if !self.evidence.contains_key(table.name()) {
                 let witness = neighbourhood.near_miss(table).map(Evidence::Witness);
                 self.evidence

@@ -10,7 +10,7 @@ pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &m
     if possible.len() > 1 && possible.len() == attribute.domain().len() {
         return;
     }
-    let before = before.filter(|before| before.kb.questions().contains(&id));
+    let before = before.filter(|before| before.kb.is_asked(id));
     let dead = |served: Served| {
         served.kb.attribute(id).domain().difference(served.plan.whole().values(id))
     };

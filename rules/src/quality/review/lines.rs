@@ -43,6 +43,7 @@ impl<'k> Lines<'k> {
     pub fn of(rows: &Rows, ranks: &'k Ranks) -> Self {
         let keys: Vec<u64> = rows.iter().map(|row| row_key(ranks.of_row(row))).collect();
         let along = |stops: &mut Vec<Stop>, column: usize| {
+            crate::interrupt::point();
             stops.clear();
             stops.extend((0..).zip(rows.iter().zip(&keys)).map(|(row, (cells, key))| {
                 let value = cells[column];

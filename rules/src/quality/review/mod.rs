@@ -161,6 +161,7 @@ impl Judge<'_> {
     /// How deep inside a rule the row lies, or would: the log of the rule's size without its
     /// longest side, since a row next to any line makes a long thin rule with it.
     fn depth(&self, row: &[ValueId]) -> f64 {
+        crate::interrupt::point();
         let offers = |column: usize| {
             self.neighbours(row, column).map(|other| other[column]).take(64).collect()
         };

@@ -1,0 +1,108 @@
+//! A change that is worked out, and neither stored nor served.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use revisor_rules::induce::Watch;
+use revisor_rules::plan::{Allowance, Planner};
+use revisor_rules::quality::{Gold, Linter, Served};
+use revisor_rules::{Draft, Revision};
+
+use super::receipt::receipt;
+use super::snapshot::judge;
+use super::{Change, Reviser, Snapshot};
+use crate::api::{Cause, Problem, Receipt, Version};
+
+pub(super) struct Proposal {
+    pub cause: Cause,
+    /// Whether it names no table.
+    pub is_of_whole_kb: bool,
+    pub revision: Revision,
+    /// The new gold standard, if it is another.
+    pub gold: Option<Arc<Gold>>,
+    pub restored: Option<Version>,
+    pub next: Snapshot,
+    pub receipt: Receipt,
+    pub started: Instant,
+}
+
+impl Proposal {
+    /// The names of the gold cases that it would drop.
+    pub fn dropped_cases(&self, current: &Snapshot) -> Vec<String> {
+        let dropped = |gold: &Arc<Gold>| current.state().gold.dropped_by(gold, &self.next.kb);
+        self.gold.as_ref().map(dropped).unwrap_or_default()
+    }
+}
+
+impl Reviser {
+    /// Give it a planner's trial, so that a proposal that is dropped leaves no trace.
+    pub(super) fn propose(
+        &self,
+        planner: &mut Planner,
+        linter: &mut Linter,
+        current: &Snapshot,
+        change: Change,
+    ) -> Result<Proposal, Problem> {
+        let started = Instant::now();
+        let cause = change.cause();
+        let is_of_whole_kb = !matches!(change, Change::Examples { .. } | Change::Remove(Some(_)));
+        let draft = Draft::new(&current.kb, self.services.config.limits.kb);
+        let mut cases = None;
+        let mut gold = None;
+        let mut restored = None;
+        let draft = match change {
+            Change::Examples { table, action, sheet } => {
+                draft.change(table.as_deref(), action, sheet)?
+            }
+            Change::Import(product) => {
+                cases = product.gold;
+                draft.import(product.schema, product.tables)?
+            }
+            Change::Schema(schema) => draft.declare(schema)?,
+            Change::Gold(sheet) => {
+                cases = Some(sheet);
+                draft
+            }
+            Change::Remove(table) => {
+                gold = table.is_none().then(Arc::default);
+                draft.remove(table.as_deref())?
+            }
+            Change::Rollback(version) => {
+                let state = self.state_at(version)?;
+                gold = Some(state.gold);
+                restored = Some(version);
+                draft.restore(&state.kb)
+            }
+        };
+        let revision = draft.finish(self.services.inducer, &Watch::default())?;
+        if let Some(sheet) = cases {
+            gold = Some(Arc::new(Gold::read(sheet, &revision.kb, None)?));
+        }
+        let gold = gold.filter(|gold| *gold != current.state().gold);
+
+        let allowance = match cause {
+            Cause::Rollback => Allowance::Unlimited,
+            _ if revision.changes.iter().all(|change| change.added == 0) => Allowance::Correction,
+            _ => Allowance::Change,
+        };
+        let plan = match revision.edits[..] {
+            [] => current.plan.clone(),
+            _ => planner.update_with(allowance, &current.plan, &current.kb, &revision.kb)?,
+        };
+        let served = Served { kb: &revision.kb, plan: &plan };
+        let verdicts = match (&gold, &current.verdicts) {
+            (Some(gold), _) => judge(gold.clone(), served),
+            (None, verdicts) => {
+                verdicts.as_ref().map(|verdicts| verdicts.revised(&current.kb, served))
+            }
+        };
+        let next = current.followed_by(revision.kb.clone(), plan, verdicts);
+        let changed = !revision.edits.is_empty() || gold.is_some();
+        let receipt = Receipt {
+            version: if changed { next.version } else { current.version },
+            changed,
+            ..receipt(planner, linter, current, &next, &revision)
+        };
+        Ok(Proposal { cause, is_of_whole_kb, revision, gold, restored, next, receipt, started })
+    }
+}

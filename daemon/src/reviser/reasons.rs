@@ -1,0 +1,196 @@
+//! Why a change must wait for an operator: it would do more than it says.
+
+use std::collections::HashSet;
+
+use revisor_rules::quote::{quoted, quoted_list};
+use revisor_rules::{Fate, Kb, TableChange, spelling};
+
+use super::proposal::Proposal;
+use super::undo::Since;
+use super::{Reviser, Snapshot};
+use crate::api::{Cause, Count, Problem, Version};
+
+/// One thing that an operator agrees to by approving.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Hazard {
+    NoVariant,
+    MostRows(String),
+    TableAdded(String),
+    TableRemoved(String),
+    OtherColumns(String),
+    /// An attribute and its value.
+    Impossible(String, String),
+    Undoes(Version),
+    GoldWrong(String),
+    GoldDropped(String),
+    GoldOrphaned(String),
+}
+
+pub(super) struct Reason {
+    pub text: String,
+    hazards: Vec<Hazard>,
+}
+
+impl Reason {
+    fn new(text: String, hazards: impl IntoIterator<Item = Hazard>) -> Self {
+        Self { text, hazards: hazards.into_iter().collect() }
+    }
+
+    /// One reason for several things, unless there are none.
+    fn of_list(what: &str, items: Vec<String>, hazard: fn(String) -> Hazard) -> Option<Self> {
+        const MOST: usize = 20;
+        let mut text = format!("{what}: {}", items[..items.len().min(MOST)].join(", "));
+        if items.len() > MOST {
+            text += &format!(" and {} more", items.len() - MOST);
+        }
+        (!items.is_empty()).then(|| Self::new(text, items.into_iter().map(hazard)))
+    }
+}
+
+/// Those of the reasons that say something which the `known` ones did not.
+pub(super) fn news<'r>(reasons: &'r [Reason], known: &[Reason]) -> Vec<&'r str> {
+    let known: HashSet<&Hazard> = known.iter().flat_map(|reason| &reason.hazards).collect();
+    let is_new = |reason: &&Reason| reason.hazards.iter().any(|hazard| !known.contains(hazard));
+    reasons.iter().filter(is_new).map(|reason| reason.text.as_str()).collect()
+}
+
+impl Reviser {
+    /// If there is none, the change need not wait.
+    pub(super) fn reasons(
+        &self,
+        current: &Snapshot,
+        proposal: &Proposal,
+        since: Since,
+        is_staged: bool,
+    ) -> Result<Vec<Reason>, Problem> {
+        let mut reasons = Vec::new();
+        if !proposal.receipt.changed {
+            return Ok(reasons);
+        }
+        if is_staged {
+            reasons.push(Reason::new("it was staged for review".into(), []));
+        }
+        // These two say what they do, and are how mistakes are corrected.
+        let retires = proposal.cause == Cause::Remove && proposal.is_of_whole_kb;
+        if proposal.cause == Cause::Rollback || retires {
+            return Ok(reasons);
+        }
+        reasons.extend(of_tables(current, proposal));
+        reasons.extend(of_values(current, proposal));
+        reasons.extend(of_gold(current, proposal));
+        if proposal.cause == Cause::Import {
+            for undone in self.undone(current, proposal, since)? {
+                let text = format!("it would undo {undone}");
+                reasons.push(Reason::new(text, [Hazard::Undoes(undone.record.version)]));
+            }
+        }
+        Ok(reasons)
+    }
+}
+
+fn of_tables(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
+    let changes = &proposal.revision.changes;
+    let mut reasons: Vec<Reason> =
+        changes.iter().filter_map(|change| of_table(current, proposal, change)).collect();
+    let removed = changes.iter().filter(|change| change.fate == Fate::Removed);
+    let removed: Vec<String> = removed.map(|change| quoted(&change.table)).collect();
+    let what =
+        if removed.len() == 1 { "it would remove a table" } else { "it would remove tables" };
+    reasons.extend(Reason::of_list(what, removed, Hazard::TableRemoved));
+    reasons
+}
+
+fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Option<Reason> {
+    let name = quoted(&change.table);
+    let columns = |kb: &Kb| {
+        quoted_list(kb.table(&change.table).into_iter().flat_map(|table| kb.column_names(table)))
+    };
+    match change.fate {
+        Fate::Revised => {
+            let rows = current.kb.table(&change.table)?.len();
+            let text = format!(
+                "it would withdraw {} of the {} rows of table {name}",
+                Count::from(change.withdrawn),
+                Count::from(rows)
+            );
+            (change.withdrawn * 2 > rows).then(|| Reason::new(text, [Hazard::MostRows(name)]))
+        }
+        Fate::Created if proposal.cause == Cause::Import || current.is_retired() => None,
+        Fate::Created => {
+            let names = current.kb.tables().map(|table| table.name());
+            let mut text = format!("it would add the table {name}");
+            if let Some(nearest) = spelling::nearest(&change.table, names) {
+                text += &format!("; did you mean {}?", quoted(nearest));
+            }
+            Some(Reason::new(text, [Hazard::TableAdded(name)]))
+        }
+        // A Prolog program names a table's columns by their places.
+        Fate::Reordered | Fate::Reshaped => {
+            let what = if change.fate == Fate::Reordered {
+                "the order of the columns"
+            } else {
+                "the columns"
+            };
+            let text = format!(
+                "it would change {what} of table {name} from {} to {}",
+                columns(&current.kb),
+                columns(&proposal.next.kb)
+            );
+            Some(Reason::new(text, [Hazard::OtherColumns(name)]))
+        }
+        Fate::Removed => None,
+    }
+}
+
+fn of_values(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
+    let next = &proposal.next;
+    if current.plan.has_variant() && !next.plan.has_variant() {
+        let text = "it would leave the product with no legal variant";
+        return vec![Reason::new(text.into(), [Hazard::NoVariant])];
+    }
+    let mut reasons = Vec::new();
+    for (id, lost) in next.lost_values(current) {
+        let attribute = next.kb.attribute(id);
+        let listed = attribute.texts(&lost.intersection(attribute.domain()));
+        if !listed.is_empty() {
+            let text = format!(
+                "it would make {} impossible for {}, though the kb still lists {}",
+                quoted_list(&listed),
+                quoted(attribute.name()),
+                if listed.len() == 1 { "it" } else { "them" }
+            );
+            let hazard =
+                |value: &&str| Hazard::Impossible(attribute.name().into(), (*value).into());
+            reasons.push(Reason::new(text, listed.iter().map(hazard)));
+        }
+    }
+    reasons
+}
+
+fn of_gold(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
+    let Some(before) = &current.verdicts else { return Vec::new() };
+    let dropped = proposal.dropped_cases(current);
+    let Some(after) = &proposal.next.verdicts else {
+        let hazards = dropped.into_iter().map(Hazard::GoldDropped);
+        return vec![Reason::new("it would remove the gold standard".into(), hazards)];
+    };
+    let orphan = |(attribute, value): (&str, Option<&str>)| match value {
+        Some(value) => format!("{} of {}", quoted(value), quoted(attribute)),
+        None => format!("the attribute {}", quoted(attribute)),
+    };
+    let orphans = after.orphans(&current.kb).into_iter().map(orphan).collect();
+    let reasons = [
+        Reason::of_list(
+            "it would make gold cases wrong that are right",
+            after.regressions(before),
+            Hazard::GoldWrong,
+        ),
+        Reason::of_list("it would drop gold cases", dropped, Hazard::GoldDropped),
+        Reason::of_list(
+            "gold cases would name what no longer exists",
+            orphans,
+            Hazard::GoldOrphaned,
+        ),
+    ];
+    reasons.into_iter().flatten().collect()
+}

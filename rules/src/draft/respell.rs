@@ -1,0 +1,64 @@
+//! Reads the values of the tables again under a new schema, as an import of them would.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Action, Draft, Spellings};
+use crate::cell::Cell;
+use crate::quote::quoted;
+use crate::{AttributeId, Column, Fault, Faults, Table, ValueId, ValueSet};
+
+impl Draft {
+    /// An alias or a declared spelling thus holds for the rows that came before it too.
+    pub(super) fn respell(&mut self) -> Result<(), Faults> {
+        self.spellings = Spellings::Afresh;
+        let mut faults = Faults::default();
+        for table in self.before.clone().tables() {
+            let mut respelled = HashMap::default();
+            for (id, listed) in table.listed_by_attribute() {
+                if self.before.attribute(id).declaration() != self.kb.attribute(id).declaration() {
+                    respelled.extend(self.respelled(table, id, listed, &mut faults));
+                }
+            }
+            if respelled.is_empty() {
+                continue;
+            }
+            let cells = table.rows().flat_map(|row| table.columns().iter().zip(row));
+            let cells = cells.map(|(id, value)| *respelled.get(&(*id, *value)).unwrap_or(value));
+            let name = Arc::from(table.name());
+            self.put(name, table.columns().into(), Action::Replace, cells.collect())?;
+        }
+        faults.or(())
+    }
+
+    /// Those of a column's values that now mean another.
+    fn respelled(
+        &mut self,
+        table: &Table,
+        id: AttributeId,
+        listed: &ValueSet,
+        faults: &mut Faults,
+    ) -> Vec<((AttributeId, ValueId), ValueId)> {
+        let attribute = self.before.attribute(id);
+        let values = attribute.sorted(listed);
+        let mut column = Column::new(attribute.name());
+        column.texts = values.iter().map(|value| Cell::write([attribute.text(*value)])).collect();
+        let mut respelled = Vec::new();
+        for (old, read) in values.into_iter().zip(self.read_column(id, &column, Action::Replace)) {
+            match read {
+                Ok(set) => {
+                    let new = set.and_then(|set| set.iter().find(|new| *new != old));
+                    respelled.extend(new.map(|new| ((id, old), new)));
+                }
+                // The values that a closed attribute lacks are named together, at the end.
+                Err(_) if self.kb.attribute(id).is_closed() => {}
+                Err(fault) => {
+                    let cause = format!("in table {}, {}", quoted(table.name()), fault.cause);
+                    faults.push(Fault { cause, ..fault }.column(&column.name));
+                }
+            }
+        }
+        respelled
+    }
+}

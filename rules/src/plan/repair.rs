@@ -1,0 +1,183 @@
+//! The least that would have to change for some choices to fit.
+//!
+//! One pass up the graph keeps the best few repairs of each node. A node's repairs share their
+//! changes with those of its parts, and are dropped once its last parent has used them.
+
+use std::rc::Rc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Plan;
+use super::graph::{Branch, Leaf, Node};
+use crate::induce::cell_key;
+use crate::{AttributeId, Choices, Kb, ValueId, interrupt};
+
+/// The choices that a repair changes.
+enum Changes {
+    One(AttributeId, ValueId),
+    Both(Rc<Changes>, Rc<Changes>),
+}
+
+struct Repair {
+    changes: Rc<Changes>,
+    len: usize,
+    /// A bit for each attribute that it changes.
+    attributes: SmallVec<[u64; 2]>,
+    /// Of the changes, in any order.
+    hash: u64,
+}
+
+/// The fewest changes first. With none listed, the choices fit as they are.
+type Repairs = Rc<[Rc<Repair>]>;
+
+struct Search<'a> {
+    kb: &'a Kb,
+    choices: &'a Choices,
+    most: usize,
+    unchanged: Repairs,
+    /// By node number: how many branches have yet to use it, and its repairs until they have.
+    nodes: Vec<(u32, Option<Repairs>)>,
+}
+
+impl Plan {
+    /// Up to `most` ways to make the choices fit, the fewest changes first. None changes a choice
+    /// that it could keep.
+    pub fn repairs(&self, kb: &Kb, choices: &Choices, most: usize) -> Vec<Choices> {
+        if self.fits(choices) {
+            return vec![choices.clone()];
+        }
+        let nodes = vec![(0, None); self.ids as usize];
+        let mut search = Search { kb, choices, most: most.max(1), unchanged: Rc::new([]), nodes };
+        self.roots.iter().for_each(|root| search.count_uses(root));
+        let repairs = search.either_of(self.roots.iter().map(AsRef::as_ref)).unwrap_or_default();
+        let repaired = |repair: &Rc<Repair>| {
+            let mut repaired = choices.clone();
+            repair.changes.apply(&mut repaired);
+            repaired
+        };
+        repairs.iter().map(repaired).collect()
+    }
+}
+
+impl Search<'_> {
+    fn count_uses(&mut self, branch: &Branch) {
+        for node in branch.parts.iter().map(|part| &part.0) {
+            let (uses, _) = &mut self.nodes[node.id as usize];
+            *uses += 1;
+            if *uses == 1 {
+                node.branches.iter().for_each(|branch| self.count_uses(branch));
+            }
+        }
+    }
+
+    fn node(&mut self, node: &Node) -> Repairs {
+        let known = self.nodes[node.id as usize].1.take();
+        let repairs = known.or_else(|| self.either_of(node.branches.iter()));
+        let (uses, kept) = &mut self.nodes[node.id as usize];
+        *uses -= 1;
+        if *uses > 0 {
+            kept.clone_from(&repairs);
+        }
+        repairs.expect("a node has a branch")
+    }
+
+    fn either_of<'b>(&mut self, branches: impl Iterator<Item = &'b Branch>) -> Option<Repairs> {
+        let mut best: Option<Repairs> = None;
+        for branch in branches {
+            interrupt::point();
+            let repairs = self.branch(branch);
+            best = Some(match best {
+                Some(best) => self.either(best, repairs),
+                None => repairs,
+            });
+        }
+        best
+    }
+
+    fn branch(&mut self, branch: &Branch) -> Repairs {
+        let mut repairs = self.unchanged.clone();
+        for leaf in &branch.leaves {
+            if self.choices.get(leaf.attribute).is_some_and(|chosen| !leaf.values.contains(chosen))
+            {
+                repairs = self.both(repairs, self.leaf(leaf));
+            }
+        }
+        for part in &branch.parts {
+            let of_part = self.node(&part.0);
+            repairs = self.both(repairs, of_part);
+        }
+        repairs
+    }
+
+    fn leaf(&self, leaf: &Leaf) -> Repairs {
+        let values = self.kb.attribute(leaf.attribute).sorted(&leaf.values);
+        let repair = |value| Rc::new(Repair::one(leaf.attribute, value));
+        values.into_iter().take(self.most).map(repair).collect()
+    }
+
+    /// The two sides change different attributes, so no pair repeats or beats another.
+    fn both(&self, a: Repairs, b: Repairs) -> Repairs {
+        if a.is_empty() || b.is_empty() {
+            return if a.is_empty() { b } else { a };
+        }
+        // The pair of the i-th and the j-th comes after i × j − 1 others, so few can be among the best.
+        let partners = |(place, a)| b.iter().take(self.most / (place + 1)).map(move |b| (a, b));
+        let mut pairs: Vec<(&Rc<Repair>, &Rc<Repair>)> =
+            a.iter().enumerate().flat_map(partners).collect();
+        pairs.sort_by_key(|(a, b)| a.len + b.len);
+        pairs.into_iter().take(self.most).map(|(a, b)| Rc::new(Repair::both(a, b))).collect()
+    }
+
+    fn either(&self, a: Repairs, b: Repairs) -> Repairs {
+        if a.is_empty() || b.is_empty() {
+            return self.unchanged.clone();
+        }
+        let mut all: Vec<&Rc<Repair>> = a.iter().chain(b.iter()).collect();
+        all.sort_by_key(|repair| repair.len);
+        let mut best: Vec<Rc<Repair>> = Vec::new();
+        for repair in all {
+            if best.len() < self.most && !best.iter().any(|other| other.beats(repair)) {
+                best.push(repair.clone());
+            }
+        }
+        best.into()
+    }
+}
+
+impl Repair {
+    fn one(attribute: AttributeId, value: ValueId) -> Self {
+        let mut attributes = smallvec![0; attribute.index() / 64 + 1];
+        attributes[attribute.index() / 64] = 1 << (attribute.index() % 64);
+        let hash = cell_key(attribute.index(), value.0);
+        Self { changes: Rc::new(Changes::One(attribute, value)), len: 1, attributes, hash }
+    }
+
+    fn both(a: &Self, b: &Self) -> Self {
+        let (long, short) = if a.attributes.len() < b.attributes.len() { (b, a) } else { (a, b) };
+        let mut attributes = long.attributes.clone();
+        attributes.iter_mut().zip(&short.attributes).for_each(|(all, more)| *all |= more);
+        let changes = Rc::new(Changes::Both(a.changes.clone(), b.changes.clone()));
+        Self { changes, len: a.len + b.len, attributes, hash: a.hash ^ b.hash }
+    }
+
+    /// Whether it is the same as `other`, or changes only some of the attributes that `other` does.
+    fn beats(&self, other: &Self) -> bool {
+        let is_within = || {
+            self.attributes.len() <= other.attributes.len()
+                && self.attributes.iter().zip(&other.attributes).all(|(a, b)| a & !b == 0)
+        };
+        self.hash == other.hash || self.len < other.len && is_within()
+    }
+}
+
+impl Changes {
+    fn apply(&self, choices: &mut Choices) {
+        match self {
+            Changes::One(attribute, value) => choices.set(*attribute, Some(*value)),
+            Changes::Both(a, b) => {
+                a.apply(choices);
+                b.apply(choices);
+            }
+        }
+    }
+}
