@@ -55,6 +55,7 @@ pub fn description() -> utoipa::openapi::OpenApi {
             operation.parameters.get_or_insert_default().push(if_match().into());
         }
         describe_upload(operation);
+        describe_download(operation);
     }
     api
 }
@@ -99,10 +100,24 @@ fn if_match() -> Parameter {
 fn describe_upload(operation: &mut Operation) {
     let Some(RefOr::T(body)) = &mut operation.request_body else { return };
     if !body.content.contains_key("application/json") {
-        let bytes = ObjectBuilder::new()
-            .schema_type(Type::String)
-            .format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary)));
-        body.content =
-            [("application/octet-stream".to_owned(), Content::new(Some(bytes)).into())].into();
+        body.content = [any_bytes()].into();
     }
+}
+
+/// They skip an answer whose media type they do not know, unless it may be taken as bytes.
+fn describe_download(operation: &mut Operation) {
+    let Some(RefOr::T(answer)) = operation.responses.responses.get_mut("200") else { return };
+    if answer
+        .content
+        .keys()
+        .any(|known| matches!(known.as_str(), "application/toml" | "application/jsonl"))
+    {
+        answer.content.extend([any_bytes()]);
+    }
+}
+
+fn any_bytes() -> (String, RefOr<Content>) {
+    let format = SchemaFormat::KnownFormat(KnownFormat::Binary);
+    let bytes = ObjectBuilder::new().schema_type(Type::String).format(Some(format));
+    ("application/octet-stream".to_owned(), Content::new(Some(bytes)).into())
 }

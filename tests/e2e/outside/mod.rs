@@ -1,6 +1,7 @@
 //! Tests that need other programs, or root.
 
 mod browser;
+mod client;
 mod console;
 mod deploy;
 mod kernel;
