@@ -135,6 +135,23 @@ fn settings_settle_what_is_ambiguous() {
 }
 
 #[test]
+fn the_encoding_setting_does_not_apply_to_json() {
+    let dialect = Dialect { encoding: Some("windows-1250".into()), ..Dialect::default() };
+    let reader = Reader { dialect: &dialect, limits: &Limits::default(), kb: &Kb::default() };
+    for text in [r#"[{"a": "grün"}]"#, r#"{"a": "grün"}"#] {
+        let marked = format!("\u{feff}{text}");
+        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &utf16] {
+            for name in [None, Some("t.json"), Some("t.jsonl")] {
+                assert_eq!(reader.read(name, bytes).unwrap().columns[0].texts, ["grün"]);
+            }
+        }
+    }
+    let refusal = read_with(&dialect, b"[{\"a\": \"gr\xfcn\"}]").unwrap_err();
+    assert_has(&refusal, &["not UTF-8", "save JSON as UTF-8"]);
+}
+
+#[test]
 fn a_large_file_is_numbered_and_quoted_right_across_its_pieces() {
     for cell in ["plain", "\"line\nbreak\nafter\nline\nbreak\""] {
         let text = (0..90_000).fold("a,b\r\n".to_owned(), |text, row| {

@@ -2,17 +2,20 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
 use revisor_rules::cell::Cell;
 use revisor_rules::{Fault, Faults, Sheet};
 use serde_json::value::RawValue;
 
-use super::Reader;
+use super::{Reader, decode};
 use crate::api::Pairs;
 
 const SHAPE: &str = "send an array of objects, or one object to a line";
 
-pub fn is_likely(text: &str) -> bool {
-    let mut marks = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+/// Whether a file opens as JSON does. The zero bytes of UTF-16 are passed over like space.
+pub fn is_likely(bytes: &[u8]) -> bool {
+    let start = Encoding::for_bom(bytes).map_or(0, |(_, length)| length);
+    let mut marks = bytes[start..].iter().filter(|byte| !byte.is_ascii_whitespace() && **byte != 0);
     matches!(
         (marks.next(), marks.next()),
         (Some(b'['), Some(b'{' | b']')) | (Some(b'{'), Some(b'"'))
@@ -20,7 +23,10 @@ pub fn is_likely(text: &str) -> bool {
 }
 
 /// A row is an object, and has that object's number.
-pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
+pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
+    // JSON has no other encodings, so the dialect's is not meant for it.
+    let text = decode(bytes, None).map_err(|fault| fault.hint("save JSON as UTF-8"))?;
+    let text = text.as_ref();
     let malformed = |error: serde_json::Error| {
         Fault::new(format!("the JSON is malformed: {error}")).hint(SHAPE)
     };

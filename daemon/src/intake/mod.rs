@@ -31,7 +31,7 @@ use crate::config::Limits;
 #[into_params(parameter_in = Query)]
 #[command(next_help_heading = "Reading files")]
 pub struct Dialect {
-    /// The encoding of text that is not UTF-8 or marked UTF-16, such as windows-1250
+    /// The encoding of a CSV file that is not UTF-8 or marked UTF-16, such as windows-1250
     #[arg(long)]
     pub encoding: Option<String>,
     /// The character between cells, or "tab"
@@ -137,11 +137,9 @@ impl Reader<'_> {
         if kind == Some(Kind::Workbook) || bytes.starts_with(b"PK\x03\x04") {
             return workbook::read(self, bytes);
         }
-        let text = decode(bytes, self.dialect.encoding.as_deref())?;
-        match kind {
-            Some(Kind::Json) => json::read(self, &text),
-            None if json::is_likely(&text) => json::read(self, &text),
-            _ => delimited::read(self, &text),
+        if kind == Some(Kind::Json) || kind.is_none() && json::is_likely(bytes) {
+            return json::read(self, bytes);
         }
+        delimited::read(self, &decode(bytes, self.dialect.encoding.as_deref())?)
     }
 }
