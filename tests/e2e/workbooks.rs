@@ -1,11 +1,24 @@
 //! Spreadsheets: xlsx and ods.
 
+mod formulas;
+mod headers;
+mod numbers;
+mod struck;
+mod twins;
+
 use revisor::intake::Dialect;
+use revisor_harness::RowSet;
 use rust_xlsxwriter::{Format, Formula, Workbook, Worksheet};
 
+use self::twins::Twins;
 use crate::assert_has;
 use crate::files::{read, read_with, table};
 use crate::samples::zip;
+
+/// With settings in TOML.
+fn read_as(settings: &str, bytes: impl AsRef<[u8]>) -> Result<(String, RowSet), String> {
+    read_with(&toml::from_str(settings).unwrap(), bytes)
+}
 
 /// With the header `a`, `b` in its third row.
 pub fn xlsx(
@@ -23,11 +36,30 @@ pub fn xlsx(
     workbook.save_to_buffer().unwrap()
 }
 
+/// From the XML of its rows and of its workbook's settings, with the header `a`, `b`.
+fn xlsx_of(rows: &str, settings: &str) -> Vec<u8> {
+    let name = |name| format!(r#"<x:c t="inlineStr"><x:is><x:t>{name}</x:t></x:is></x:c>"#);
+    let header = format!("<x:row>{}{}</x:row>", name("a"), name("b"));
+    let sheet = format!("<x:worksheet><x:sheetData>{header}{rows}</x:sheetData></x:worksheet>");
+    let workbook =
+        format!(r#"<workbook><sheets><sheet name="one" r:id="1"/></sheets>{settings}</workbook>"#);
+    let links = r#"<Relationships><Relationship Id="1" Type="/worksheet" Target="/xl/One.xml"/></Relationships>"#;
+    zip(&[
+        ("xl/workbook.xml", workbook.as_bytes()),
+        ("xl/_rels/workbook.xml.rels", links.as_bytes()),
+        ("xl/one.xml", sheet.as_bytes()),
+    ])
+}
+
 /// With the header `a`, `b` in its first row.
 pub fn ods(rows: &str) -> Vec<u8> {
+    styled_ods("", rows)
+}
+
+fn styled_ods(styles: &str, rows: &str) -> Vec<u8> {
     let header = format!("<table:table-row>{}{}</table:table-row>", text("a", ""), text("b", ""));
     let rest = r#"<table:table-row table:number-rows-repeated="1048000"><table:table-cell table:number-columns-repeated="16384"/></table:table-row>"#;
-    zip(&[("content.xml", format!(r#"<office:document-content><table:table table:name="one">{header}{rows}{rest}</table:table></office:document-content>"#).as_bytes())])
+    zip(&[("content.xml", format!(r#"<office:document-content><office:automatic-styles>{styles}</office:automatic-styles><table:table table:name="one">{header}{rows}{rest}</table:table></office:document-content>"#).as_bytes())])
 }
 
 fn text(shown: &str, attributes: &str) -> String {
@@ -39,35 +71,6 @@ pub fn ods_row(cells: &[(&str, &str)]) -> String {
         "<table:table-row>{}</table:table-row>",
         cells.iter().map(|(shown, attributes)| text(shown, attributes)).collect::<String>()
     )
-}
-
-#[test]
-fn a_number_is_what_was_typed_unless_its_format_says_more() {
-    let cases = [
-        (5.0, "General", "5"),
-        (5.0, "0.00", "5"),
-        (0.1 + 0.2, "General", "0.3"),
-        (1234.0, "#,##0", "1234"),
-        (7.0, "000", "007"),
-        (0.15, "0%", "15%"),
-        (5.0, "0\"kW\"", "5kW"),
-        (1234.0, "00-000", "01-234"),
-        (46_388.0, "yyyy-mm-dd", "2027-01-01"),
-        (1.5, "[h]:mm", "36:00:00"),
-    ];
-    for (number, format, value) in cases {
-        let bytes = xlsx(|sheet| {
-            sheet
-                .write_number_with_format(3, 1, number, &Format::new().set_num_format(format))?
-                .write(3, 2, "007")
-        });
-        assert_eq!(read(bytes), table("a,b", &format!("{value},007")), "{format}");
-    }
-    let rows = [
-        ods_row(&[("5,00", r#"office:value="5""#), ("007", r#"office:value="7""#)]),
-        ods_row(&[("15%", r#"office:value="0.15""#), ("R&amp;D", "")]),
-    ];
-    assert_eq!(read(ods(&rows.concat())), table("a,b", "5,007 15%,R&D"));
 }
 
 #[test]
@@ -126,4 +129,60 @@ fn one_of_several_sheets_must_be_named() {
         read_with(&Dialect { sheet: Some("new".into()), ..Dialect::default() }, &bytes),
         table("a", "y")
     );
+}
+
+#[test]
+fn what_a_merge_hides_is_not_data() {
+    let sheet = Twins::new(&["a,b", "S,red", "old,blue", "~old,", "M,green"]).merge("A2:A4");
+    assert_eq!(sheet.read(""), table("a,b", "S,red S,blue M,green"));
+    let sheet = Twins::new(&["a,b,c", "x,none,old"]).merge("B2:C2");
+    assert_eq!(sheet.read(""), table("a,b,c", "x,none,none"));
+    let sheet = Twins::new(&["a,b", ",red", "old,blue"]).merge("A2:A3");
+    assert_has(&sheet.refusal(""), &["row 3, column `a`", "empty"]);
+}
+
+#[test]
+fn a_merge_across_the_table_is_not_a_row() {
+    let sheet = Twins::new(&["a,b", "Small pumps,", "x,p"]).merge("A2:B2");
+    assert_has(&sheet.refusal(""), &["row 2", "subheading"]);
+}
+
+#[test]
+fn merges_are_found_behind_many_rows() {
+    let bytes = xlsx(|sheet| {
+        for row in 3..5000 {
+            sheet.write_row(row, 1, ["</sheetData>", "p"])?;
+        }
+        sheet.merge_range(5000, 1, 5001, 1, "y", &Format::new())?.write_column(5000, 2, ["q", "r"])
+    });
+    assert_eq!(read(bytes), table("a,b", "</sheetData>,p y,q y,r"));
+}
+
+#[test]
+fn hidden_rows_are_read_like_the_others() {
+    let bytes = xlsx(|sheet| sheet.write_row(3, 1, ["x", "p"])?.set_row_hidden(3));
+    assert_eq!(read(bytes), table("a,b", "x,p"));
+    let row = ods_row(&[("x", ""), ("p", "")]);
+    let hidden = row.replacen('>', r#" table:visibility="collapse">"#, 1);
+    assert_eq!(read(ods(&hidden)), table("a,b", "x,p"));
+}
+
+#[test]
+fn xlsx_is_read_with_prefixes_inline_text_and_no_positions() {
+    let rows = r#"<x:row><x:c t="inlineStr"><x:is><x:t>R&amp;D_x005F_x</x:t><x:rPh><x:t>no</x:t></x:rPh></x:is></x:c>
+        <x:c t="d"><x:v>2027-01-02T00:00:00Z</x:v></x:c></x:row>
+        <x:row><x:c t="b"><x:v>1</x:v></x:c><x:c><x:v>1E-3</x:v></x:c></x:row>"#;
+    assert_eq!(read(xlsx_of(rows, "")), table("a,b", "R&D_x,2027-01-02 true,0.001"));
+}
+
+#[test]
+fn a_workbook_that_is_cut_or_blown_up_is_refused() {
+    let cut = zip(&[("content.xml", b"<table:table><table:table-row>")]);
+    assert_has(&read(cut).unwrap_err(), &["ends too soon"]);
+    let repeated = ods_row(&[("x", r#"table:number-columns-repeated="4000000000""#)]);
+    assert_has(&read(ods(&repeated)).unwrap_err(), &["row 2", "too many columns"]);
+    let wide = ods_row(&[("x", r#"table:number-columns-repeated="16000""#)]);
+    assert_has(&read(ods(&wide)).unwrap_err(), &["limit of 250 columns"]);
+    let backwards = xlsx_of(r#"<x:row r="9"/><x:row r="8"/>"#, "");
+    assert_has(&read(backwards).unwrap_err(), &["out of order"]);
 }

@@ -19,7 +19,11 @@ pub struct Body {
 
 impl Body {
     pub fn new(reader: Reader, opening: &[Line]) -> Result<Self, Fault> {
-        let (header, limits) = (reader.header(opening)?, &reader.limits.kb);
+        Self::below(reader.header(opening)?, reader)
+    }
+
+    pub fn below(header: Header, reader: Reader) -> Result<Self, Fault> {
+        let limits = &reader.limits.kb;
         let width = header.names().count();
         if width > limits.columns {
             return Err(Fault::new(format!(
@@ -43,6 +47,12 @@ impl Body {
 
     pub fn header_number(&self) -> u32 {
         self.header.line.0
+    }
+
+    /// The name that the header gives to a column of the file.
+    pub fn name(&self, place: usize) -> Option<&str> {
+        let name = self.header.line.1.get(place)?.trim();
+        (!name.is_empty()).then_some(name)
     }
 
     /// The columns of the file up to the header's last.

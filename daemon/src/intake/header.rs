@@ -9,17 +9,12 @@ use super::Reader;
 
 /// The header is looked for in this many rows that are not empty.
 pub const OPENING_ROWS: usize = 50;
-/// Marks the text that a merged cell lends to the cells it covers. A title stays one cell that way.
-pub const COVERED: char = '\u{1}';
 
 /// A row that is not empty, with its number in the file.
 pub type Line = (u32, Vec<String>);
 
 pub fn filled(cells: &[String]) -> impl Iterator<Item = (usize, &String)> {
-    cells
-        .iter()
-        .enumerate()
-        .filter(|(_, cell)| !cell.trim().is_empty() && !cell.starts_with(COVERED))
+    cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty())
 }
 
 #[derive(Clone)]
@@ -118,6 +113,11 @@ fn is_set_apart(lines: &[Line], place: usize) -> bool {
 impl Header {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         filled(&self.line.1).map(|(_, name)| name.trim())
+    }
+
+    /// The header of several rows that this one is a part of. Its shape leaves nothing to guess.
+    pub fn with_names(self, names: Vec<String>) -> Self {
+        Self { line: (self.line.0, names), is_guessed: false, is_set_apart: false }
     }
 
     /// A guess that nothing confirms is said in the receipt.

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::schema::{SCHEMA, read_schema};
 pub use self::text::decode;
+pub use self::workbook::{Formulas, Numbers, Struck};
 use crate::api::Expected;
 use crate::config::Limits;
 
@@ -43,6 +44,18 @@ pub struct Dialect {
     /// The sheet to read, in a workbook that has several
     #[arg(long)]
     pub sheet: Option<String>,
+    /// How to read a workbook whose number formats round or hide what is stored
+    #[arg(long)]
+    #[param(inline)]
+    pub numbers: Option<Numbers>,
+    /// How to read a workbook's formulas that were never calculated
+    #[arg(long)]
+    #[param(inline)]
+    pub formulas: Option<Formulas>,
+    /// How to read what is struck through in a workbook
+    #[arg(long)]
+    #[param(inline)]
+    pub struck: Option<Struck>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

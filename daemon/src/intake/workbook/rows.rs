@@ -1,89 +1,248 @@
-//! The rows of a worksheet as they come, with its merged cells filled in.
+//! Makes a table of a worksheet's rows as they come: fills in merges, and refuses doubtful cells.
 
+use std::rc::Rc;
+
+use revisor_rules::cell::parse_name;
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::{fold, tidy};
 use revisor_rules::{Fault, Faults, Sheet};
 
-use crate::intake::Reader;
+use super::area::{Area, Sweep, column_letters};
+use super::cell::Cell;
+use super::heading::Heading;
+use super::{Struck, check_count};
 use crate::intake::body::Body;
-use crate::intake::header::{COVERED, Line, OPENING_ROWS, filled};
+use crate::intake::header::OPENING_ROWS;
+use crate::intake::{Dialect, Reader};
 
-/// A merged cell that reaches down to the row `last`.
-struct Merge {
-    columns: std::ops::Range<usize>,
-    last: u32,
-    text: String,
+/// A cell with all that it covers.
+#[derive(Clone)]
+pub struct Placed {
+    pub area: Area,
+    pub cell: Cell,
+}
+
+/// A row with content of its own. Its cells include the merges that reach into it from above.
+pub struct Row {
+    pub number: u32,
+    pub cells: Vec<Placed>,
+}
+
+impl Row {
+    /// A cell that is merged with other rows may still hold for those, so it need not be struck.
+    fn is_struck(&self) -> bool {
+        let is_own = |placed: &&Placed| placed.area.top == placed.area.bottom;
+        let is_struck = |placed: &Placed| placed.cell.is_struck;
+        if self.cells.iter().any(|placed| is_own(&placed)) {
+            self.cells.iter().filter(is_own).all(is_struck)
+        } else {
+            self.cells.iter().all(is_struck)
+        }
+    }
 }
 
 pub struct Rows<'a> {
     reader: Reader<'a>,
-    opening: Vec<Line>,
-    body: Option<Body>,
-    merges: Vec<Merge>,
+    /// Each merge, with its first cell once that is read.
+    merges: Sweep<Option<Cell>>,
+    opening: Vec<Row>,
+    table: Option<Table>,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(reader: Reader<'a>) -> Self {
-        Self { reader, opening: Vec::new(), body: None, merges: Vec::new() }
+        Self { reader, merges: Sweep::new(Vec::new()), opening: Vec::new(), table: None }
+    }
+
+    pub fn dialect(&self) -> &'a Dialect {
+        self.reader.dialect
     }
 
     pub fn is_empty(&self) -> bool {
-        self.opening.is_empty() && self.body.is_none()
+        self.opening.is_empty() && self.table.is_none()
     }
 
-    /// Notes a merged cell, before its first row is pushed. Each cell that it covers has its text.
-    pub fn merge(&mut self, column: usize, width: usize, last: u32, text: &str) {
-        let limits = &self.reader.limits.kb;
-        if !text.is_empty() && self.merges.len() <= limits.columns {
-            let text = &text[..text.floor_char_boundary(limits.value_bytes + 4)];
-            self.merges.push(Merge {
-                columns: column..column + width.min(limits.columns),
-                last,
-                text: format!("{COVERED}{text}"),
-            });
-        }
+    /// Whether reading on is in vain.
+    pub fn is_done(&self) -> bool {
+        self.table.as_ref().is_some_and(|table| table.body.is_done() || table.faults.is_full())
     }
 
-    /// Returns whether to go on.
-    pub fn push(&mut self, number: u32, mut cells: Vec<String>) -> Result<bool, Fault> {
-        self.merges.retain(|merge| merge.last >= number);
-        if filled(&cells).next().is_none() {
-            return Ok(true);
+    /// Notes all merges of the sheet, before any row.
+    pub fn set_merges(&mut self, areas: Vec<Area>) {
+        self.merges = Sweep::new(areas.into_iter().map(|area| (area, None)).collect());
+    }
+
+    /// Notes a merge, just before its first row.
+    pub fn add_merge(&mut self, area: Area) {
+        self.merges.add(area, None);
+    }
+
+    /// Takes the cells of a row, each with its column.
+    pub fn push(&mut self, number: u32, cells: &mut Vec<(usize, Cell)>) -> Result<(), Fault> {
+        let row = self.place(number, cells)?;
+        if row.cells.iter().all(|placed| placed.area.top < number) {
+            return Ok(());
         }
-        for Merge { columns, text, .. } in &self.merges {
-            cells.resize(cells.len().max(columns.end), String::new());
-            cells[columns.clone()]
-                .iter_mut()
-                .filter(|cell| cell.is_empty())
-                .for_each(|cell| cell.clone_from(text));
+        if let Some(table) = &mut self.table {
+            table.push(&row);
+            return Ok(());
         }
-        match &mut self.body {
-            Some(body) => push_to(body, number, &cells),
-            None => self.opening.push((number, cells)),
-        }
+        check_count(row.cells.len(), self.reader.limits.kb.columns, "columns")?;
+        self.opening.push(row);
         if self.opening.len() == OPENING_ROWS {
-            self.body = Some(self.begin_body()?);
+            self.table = Some(Table::new(self.reader, &self.opening)?);
         }
-        Ok(!self.body.as_ref().is_some_and(Body::is_done))
+        Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Sheet, Faults> {
-        self.body.take().map_or_else(|| self.begin_body(), Ok)?.finish(self.reader)
+    /// A merge shows its first cell. What the others still hold cannot be seen, and is dropped.
+    fn place(&mut self, number: u32, cells: &mut Vec<(usize, Cell)>) -> Result<Row, Fault> {
+        self.merges.move_to(number)?;
+        let merges = &mut self.merges.current;
+        let mut placed = Vec::with_capacity(cells.len() + merges.len());
+        for (column, cell) in cells.drain(..) {
+            match merges.iter_mut().find(|(area, _)| area.has_column(column)) {
+                Some((area, first)) if area.top == number && area.left == column => {
+                    *first = Some(cell);
+                }
+                Some(_) => {}
+                None => {
+                    let area = Area { top: number, bottom: number, left: column, right: column };
+                    placed.push(Placed { area, cell });
+                }
+            }
+        }
+        for (area, first) in merges {
+            placed.extend(first.clone().map(|cell| Placed { area: *area, cell }));
+        }
+        placed.sort_by_key(|placed| placed.area.left);
+        Ok(Row { number, cells: placed })
     }
 
-    fn begin_body(&mut self) -> Result<Body, Fault> {
-        let mut body = Body::new(self.reader, &self.opening)?;
-        let header = body.header_number();
-        self.opening
-            .drain(..)
-            .filter(|(number, _)| *number > header)
-            .for_each(|(number, cells)| push_to(&mut body, number, &cells));
-        Ok(body)
+    pub fn finish(self) -> Result<Sheet, Faults> {
+        match self.table {
+            Some(table) => table.finish(self.reader),
+            None => Table::new(self.reader, &self.opening)?.finish(self.reader),
+        }
     }
 }
 
-/// A workbook does not store the empty cells at the end of a row.
-fn push_to(body: &mut Body, number: u32, cells: &[String]) {
-    let cell = |place: usize| {
-        cells.get(place).map_or("", |cell| cell.trim_start_matches(COVERED)).as_bytes()
-    };
-    body.push(number, (0..cells.len().max(body.width())).map(cell));
+/// The number that a value was first read from.
+struct Source {
+    number: Rc<str>,
+    row: u32,
+}
+
+/// The rows below the header.
+struct Table {
+    heading: Heading,
+    body: Body,
+    skips_struck: bool,
+    struck_rows: usize,
+    /// By column and folded value.
+    sources: foldhash::HashMap<(usize, String), Source>,
+    faults: Faults,
+}
+
+impl Table {
+    fn new(reader: Reader, opening: &[Row]) -> Result<Self, Fault> {
+        let heading = Heading::find(reader, opening)?;
+        let mut table = Self {
+            body: Body::below(heading.header.clone(), reader)?,
+            heading,
+            skips_struck: reader.dialect.struck == Some(Struck::Skip),
+            struck_rows: 0,
+            sources: Default::default(),
+            faults: Faults::default(),
+        };
+        for row in opening {
+            if row.number > table.heading.bottom {
+                table.push(row);
+            } else if row.number >= table.heading.top {
+                table.refuse_doubtful(row);
+            }
+        }
+        Ok(table)
+    }
+
+    fn push(&mut self, row: &Row) {
+        if self.skips_struck && row.is_struck() {
+            self.struck_rows += 1;
+            return;
+        }
+        self.refuse_doubtful(row);
+        self.refuse_banner(row);
+        // A workbook does not store the empty cells at the end of a row.
+        let mut texts: Vec<&[u8]> = vec![b""; self.body.width()];
+        for placed in &row.cells {
+            let Area { left, right, .. } = placed.area;
+            texts.resize(texts.len().max(right + 1), b"");
+            texts[left..=right].fill(placed.cell.text.as_bytes());
+            self.refuse_lookalike(row.number, placed);
+        }
+        self.body.push(row.number, texts.iter().copied());
+    }
+
+    /// One fault is enough for a row, whose cells often share the cause.
+    fn refuse_doubtful(&mut self, row: &Row) {
+        for placed in &row.cells {
+            if let Some(fault) = &placed.cell.fault {
+                return self.refuse(Fault::clone(fault), row.number, placed.area.left);
+            }
+        }
+    }
+
+    /// A subheading or a footnote would otherwise become a value of every attribute.
+    fn refuse_banner(&mut self, row: &Row) {
+        let [Placed { area, .. }] = row.cells[..] else { return };
+        if self.heading.is_covered_by(area) {
+            let fault =
+                Fault::new("it is one cell across all columns, like a subheading or a note");
+            let fault = fault.hint("delete it or, if it is a legal row, undo the merge");
+            self.faults.push(fault.row(row.number.into()));
+        }
+    }
+
+    /// Whatever the formats and the settings, two numbers in a column must not become one value.
+    fn refuse_lookalike(&mut self, row: u32, Placed { area, cell }: &Placed) {
+        let Cell { text, number: Some(number), fault: None, .. } = cell else { return };
+        for column in area.left..=area.right.min(self.body.width()) {
+            let key = (column, fold(&tidy(text)));
+            let first = self.sources.entry(key).or_insert(Source { number: number.clone(), row });
+            if first.number != *number {
+                let cause = format!(
+                    "{} would be read as {}, and so would {} in row {}",
+                    quoted(number),
+                    quoted(text),
+                    quoted(&first.number),
+                    first.row
+                );
+                let hint = "give them a format that tells them apart, or set `numbers` to `stored`";
+                return self.refuse(Fault::new(cause).hint(hint), row, column);
+            }
+        }
+    }
+
+    fn refuse(&mut self, fault: Fault, row: u32, column: usize) {
+        let name = self.body.name(column).map_or_else(|| column_letters(column), parse_name);
+        self.faults.push(fault.row(row.into()).column(&name));
+    }
+
+    fn finish(mut self, reader: Reader) -> Result<Sheet, Faults> {
+        let mut sheet = match self.body.finish(reader) {
+            Ok(sheet) => sheet,
+            Err(more) => {
+                self.faults.extend([more]);
+                return Err(self.faults);
+            }
+        };
+        if let Some(fault) = self.heading.doubt(reader, &sheet) {
+            self.faults.push(fault);
+        }
+        sheet.notes.extend(self.heading.note());
+        if self.struck_rows > 0 {
+            sheet.notes.push(format!("struck rows that were skipped: {}", self.struck_rows));
+        }
+        self.faults.or(sheet)
+    }
 }

@@ -1,0 +1,207 @@
+//! The cells of a worksheet, row by row, so that one cell far away costs no memory.
+
+use std::sync::LazyLock;
+
+use revisor_rules::Fault;
+use revisor_rules::quote::quoted;
+
+use super::overlays::Overlays;
+use super::{Workbook, strings};
+use crate::intake::workbook::area::{Sweep, position};
+use crate::intake::workbook::cell::{Cell, Content, Possible, Style};
+use crate::intake::workbook::format::{Epoch, Format};
+use crate::intake::workbook::number::Number;
+use crate::intake::workbook::rich_text::{Builder, RichText};
+use crate::intake::workbook::rows::Rows;
+use crate::intake::workbook::xml::{DOCUMENT, Xml, is_true};
+use crate::intake::workbook::{COLUMNS, unreadable};
+
+static DATE: LazyLock<Format> = LazyLock::new(|| Format::parse("y-m-d h:m:s.000"));
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Number,
+    SharedText,
+    /// Inline, or the result of a formula.
+    Text,
+    Boolean,
+    IsoDate,
+    Error,
+}
+
+/// The attributes of a cell.
+struct Tag {
+    column: Option<usize>,
+    style: Option<usize>,
+    kind: Kind,
+}
+
+impl Tag {
+    fn read(xml: &Xml) -> Result<Self, Fault> {
+        let mut tag = Self { column: None, style: None, kind: Kind::Number };
+        for (name, value) in xml.attributes() {
+            match (name, &*value) {
+                ("r", name) => {
+                    let misplaced = || unreadable(format!("there is no cell {}", quoted(name)));
+                    tag.column = Some(position(name).ok_or_else(misplaced)?.1);
+                }
+                ("s", id) => tag.style = id.parse().ok(),
+                ("t", "s") => tag.kind = Kind::SharedText,
+                ("t", "str" | "inlineStr") => tag.kind = Kind::Text,
+                ("t", "b") => tag.kind = Kind::Boolean,
+                ("t", "d") => tag.kind = Kind::IsoDate,
+                ("t", "e") => tag.kind = Kind::Error,
+                _ => {}
+            }
+        }
+        Ok(tag)
+    }
+}
+
+struct Worksheet<'a> {
+    workbook: &'a Workbook,
+    conditional: Sweep<Possible>,
+    // Buffers that serve row after row.
+    cells: Vec<(usize, Cell)>,
+    value: String,
+    builder: Builder,
+}
+
+pub fn read(
+    xml: &mut Xml,
+    workbook: &Workbook,
+    overlays: Overlays,
+    rows: &mut Rows,
+) -> Result<(), Fault> {
+    rows.set_merges(overlays.merges);
+    let mut sheet = Worksheet {
+        workbook,
+        conditional: Sweep::new(overlays.conditional),
+        cells: Vec::new(),
+        value: String::new(),
+        builder: Builder::default(),
+    };
+    while xml.advance(DOCUMENT)? {
+        if xml.local_name() == "sheetData" {
+            return sheet.read_rows(xml, rows);
+        }
+    }
+    Ok(())
+}
+
+impl Worksheet<'_> {
+    fn read_rows(&mut self, xml: &mut Xml, rows: &mut Rows) -> Result<(), Fault> {
+        let element = xml.element();
+        let mut number = 0u32;
+        while !rows.is_done() && xml.advance(element)? {
+            if xml.local_name() == "row" {
+                let previous = number;
+                number = xml.parsed("r").unwrap_or(previous.saturating_add(1));
+                if number <= previous {
+                    return Err(unreadable("its rows are out of order").row(number.into()));
+                }
+                self.read_row(xml, number, rows).map_err(|fault| fault.row(number.into()))?;
+                rows.push(number, &mut self.cells)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_row(&mut self, xml: &mut Xml, number: u32, rows: &Rows) -> Result<(), Fault> {
+        let element = xml.element();
+        let styles = &self.workbook.styles;
+        let is_row_struck = xml.parsed("s").is_some_and(|id| styles.cell(id).is_struck);
+        self.conditional.move_to(number)?;
+        let mut next_column = 0;
+        while xml.advance(element)? {
+            if xml.local_name() != "c" {
+                continue;
+            }
+            let tag = Tag::read(xml)?;
+            let column = tag.column.unwrap_or(next_column);
+            if column >= COLUMNS || self.cells.len() == COLUMNS {
+                return Err(unreadable("a cell lies past the last column"));
+            }
+            next_column = column + 1;
+            let content = self.read_content(xml, tag.kind)?;
+            let style = self.style(&tag, column, is_row_struck);
+            let cell = Cell::read(content, style, rows.dialect());
+            self.cells.extend(cell.map(|cell| (column, cell)));
+        }
+        Ok(())
+    }
+
+    fn style(&self, tag: &Tag, column: usize, is_row_struck: bool) -> Style<'_> {
+        let mut style = self.workbook.styles.cell(tag.style.unwrap_or(0));
+        // Spreadsheets disagree on whether a cell with no style of its own has that of its row.
+        style.possible.strike = is_row_struck && tag.style.is_none();
+        for (area, possible) in &self.conditional.current {
+            if area.has_column(column) {
+                style.possible = style.possible.or(*possible);
+            }
+        }
+        if tag.kind == Kind::IsoDate && !style.format.is_for_dates() {
+            style.format = &DATE;
+        }
+        style
+    }
+
+    fn read_content(&mut self, xml: &mut Xml, kind: Kind) -> Result<Content, Fault> {
+        let element = xml.element();
+        let mut has_formula = false;
+        let mut has_value = false;
+        let mut inline = None;
+        self.value.clear();
+        while xml.advance(element)? {
+            match xml.local_name() {
+                "f" => has_formula = true,
+                "v" => {
+                    has_value = true;
+                    xml.read_text(&mut self.value)?;
+                }
+                "is" => inline = Some(strings::read(xml, &mut self.builder)?),
+                _ => {}
+            }
+        }
+        if let Some(text) = inline {
+            return Ok(Content::Text(text));
+        }
+        let content = self.content(kind, has_formula)?;
+        if !has_formula {
+            return Ok(content);
+        }
+        // Only a text can be calculated to nothing.
+        if !has_value || self.value.is_empty() && kind != Kind::Text {
+            return Ok(Content::Uncalculated(None));
+        }
+        let is_placeholder = matches!(self.value.as_str(), "" | "0") && kind != Kind::SharedText;
+        if is_placeholder && self.workbook.awaits_calculation {
+            return Ok(Content::Uncalculated(Some(content.into())));
+        }
+        Ok(content)
+    }
+
+    fn content(&mut self, kind: Kind, is_calculated: bool) -> Result<Content, Fault> {
+        let value = self.value.trim();
+        let content = match kind {
+            Kind::Error => Some(Content::Error),
+            _ if value.is_empty() => Some(Content::Empty),
+            Kind::Number => Number::parse(value, is_calculated)
+                .map(|number| Content::Number(number, self.workbook.epoch)),
+            Kind::SharedText => {
+                let text = value.parse().ok().and_then(|id: usize| self.workbook.strings.get(id));
+                text.cloned().map(Content::Text)
+            }
+            Kind::Text => {
+                strings::unescape(&mut self.value, 0);
+                Some(Content::Text(RichText::plain(&self.value)))
+            }
+            Kind::Boolean => Some(Content::Boolean(is_true(value))),
+            Kind::IsoDate => Epoch::days_at(value)
+                .or_else(|| Epoch::days_at(&format!("1899-12-30T{value}")))
+                .map(|days| Content::Number(Number::new(days, false), Epoch::Calendar)),
+        };
+        content
+            .ok_or_else(|| unreadable(format!("{} is no value of its type", quoted(&self.value))))
+    }
+}
