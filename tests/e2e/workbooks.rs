@@ -183,6 +183,8 @@ fn a_workbook_that_is_cut_or_blown_up_is_refused() {
     assert_has(&read(ods(&repeated)).unwrap_err(), &["row 2", "too many columns"]);
     let wide = ods_row(&[("x", r#"table:number-columns-repeated="16000""#)]);
     assert_has(&read(ods(&wide)).unwrap_err(), &["limit of 250 columns"]);
+    let long = ods_row(&[("x", ""), (&"p|".repeat(100_000), "")]);
+    assert_has(&read(ods(&long)).unwrap_err(), &["row 2, column `b`", "limit of 131072 bytes"]);
     let backwards = xlsx_of(r#"<x:row r="9"/><x:row r="8"/>"#, "");
     assert_has(&read(backwards).unwrap_err(), &["out of order"]);
 }

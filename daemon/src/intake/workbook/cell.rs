@@ -11,6 +11,9 @@ use super::rich_text::{RichText, StruckPart};
 use super::{Formulas, Numbers, Struck};
 use crate::intake::Dialect;
 
+/// Any text that Excel allows. Many cells can share one text, and each may need its own copy.
+const LONGEST_TEXT: usize = 1 << 17;
+
 pub enum Content {
     Empty,
     Text(RichText),
@@ -63,6 +66,10 @@ impl Cell {
         let cell = match content {
             Content::Empty => return None,
             Content::Text(text) if text.text.trim().is_empty() => return None,
+            Content::Text(text) if text.text.len() > LONGEST_TEXT => {
+                let cause = format!("the cell is over the limit of {LONGEST_TEXT} bytes");
+                Self::new("…".into()).refused(Fault::new(cause))
+            }
             Content::Text(text) => {
                 struck = text.struck_part(style.is_struck);
                 let text = match (&struck, dialect.struck) {

@@ -67,6 +67,11 @@ impl<'a> Rows<'a> {
         self.table.as_ref().is_some_and(|table| table.body.is_done() || table.faults.is_full())
     }
 
+    /// Refuses a row as soon as it has more cells than a table can have.
+    pub fn check_width(&self, cells: usize) -> Result<(), Fault> {
+        check_count(cells, self.reader.limits.kb.columns, "columns")
+    }
+
     /// Notes all merges of the sheet, before any row.
     pub fn set_merges(&mut self, areas: Vec<Area>) {
         self.merges = Sweep::new(areas.into_iter().map(|area| (area, None)).collect());
@@ -87,7 +92,7 @@ impl<'a> Rows<'a> {
             table.push(&row);
             return Ok(());
         }
-        check_count(row.cells.len(), self.reader.limits.kb.columns, "columns")?;
+        self.check_width(row.cells.len())?;
         self.opening.push(row);
         if self.opening.len() == OPENING_ROWS {
             self.table = Some(Table::new(self.reader, &self.opening)?);

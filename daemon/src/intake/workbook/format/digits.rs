@@ -127,7 +127,7 @@ impl Digits {
             let slot = self.decimals.get(place);
             text.extend(slot.map(|slot| slot.before.as_str()));
             let padding = slot.filter(|slot| slot.pads).map(|_| b'0');
-            text.extend(digits.bytes().nth(place).or(padding).map(char::from));
+            text.extend(digits.as_bytes().get(place).copied().or(padding).map(char::from));
         }
         text
     }

@@ -84,7 +84,9 @@ impl Tag {
                 }
                 "office:value" => number = Some(text),
                 "office:boolean-value" => match &*text {
-                    "true" | "false" | "1" | "0" => tag.value = Some(Value::Boolean(is_true(&text))),
+                    "true" | "false" | "1" | "0" => {
+                        tag.value = Some(Value::Boolean(is_true(&text)))
+                    }
                     // LibreOffice writes any number here whose format is that of a boolean.
                     _ => number = Some(text),
                 },

@@ -125,6 +125,7 @@ impl<'a> Table<'a> {
                 let style = style.cloned().unwrap_or_else(|| self.styles.cell(styles::DEFAULT));
                 let cell = stored.cell(&style, rows.dialect());
                 self.cells.extend(cell.map(|cell| (column, cell)));
+                rows.check_width(self.cells.len())?;
             }
         }
         Ok(())

@@ -119,7 +119,7 @@ impl Worksheet<'_> {
             }
             let tag = Tag::read(xml)?;
             let column = tag.column.unwrap_or(next_column);
-            if column >= COLUMNS || self.cells.len() == COLUMNS {
+            if column >= COLUMNS {
                 return Err(unreadable("a cell lies past the last column"));
             }
             next_column = column + 1;
@@ -127,6 +127,7 @@ impl Worksheet<'_> {
             let style = self.style(&tag, column, is_row_struck);
             let cell = Cell::read(content, style, rows.dialect());
             self.cells.extend(cell.map(|cell| (column, cell)));
+            rows.check_width(self.cells.len())?;
         }
         Ok(())
     }
