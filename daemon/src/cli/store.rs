@@ -22,7 +22,7 @@ fn open(common: &Common) -> anyhow::Result<Option<Result<Store, StoreError>>> {
         "there is no store in {}",
         common.data().display()
     );
-    Ok((common.url.is_none() && store::is_idle(&folder)).then(|| Store::open(&folder, ByteSize(0))))
+    Ok((common.url.is_none() && store::is_idle(&folder)).then(|| Store::inspect(&folder)))
 }
 
 fn read(file: &Path) -> anyhow::Result<BufReader<File>> {
@@ -64,8 +64,9 @@ pub fn restore(common: &Common, file: &Path) -> Done {
 pub fn verify(common: &Common, file: Option<&Path>) -> Done {
     let damaged = |what: String| Verdict { damage: vec![what], ..Verdict::default() };
     let verdict = match file {
-        Some(file) => backup::fill(read(file)?, tempfile::tempdir()?.path())
-            .unwrap_or_else(|error| damaged(format!("{error:#}"))),
+        Some(file) => {
+            backup::verify(read(file)?).unwrap_or_else(|error| damaged(format!("{error:#}")))
+        }
         None => match open(common)?.map(|store| store?.verify()) {
             None => common.client()?.get(Route::root("verify"))?,
             Some(Err(StoreError::Damaged(what))) => damaged(what),

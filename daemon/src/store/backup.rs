@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Batch, FORMAT, Head, Key, Kind, Record, Store, StoreError};
+use super::{Batch, FORMAT, Head, Image, Key, Kind, Record, Store, StoreError};
 use crate::api::Verdict;
 use crate::name::Name;
 
@@ -129,8 +129,18 @@ pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
     Ok(verdict)
 }
 
+/// Verifies a backup in memory, where its records are held compressed.
+pub fn verify(input: impl BufRead) -> anyhow::Result<Verdict> {
+    let mut image = Image::default();
+    read(input, |key, json| {
+        image.put(&Record::of_json(key, json.as_bytes()));
+        Ok(())
+    })?;
+    Ok(Store::in_memory(image).verify()?)
+}
+
 /// Makes a store of a backup in an empty folder, and verifies it.
-pub fn fill(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
+fn fill(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
     let store = Store::open(folder, ByteSize::mib(1))?;
     let (mut batch, mut size) = (Batch::default(), 0);
     read(input, |key, json| {

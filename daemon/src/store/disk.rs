@@ -2,16 +2,19 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::ops::RangeInclusive;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::record::{Key, Kind, Record};
+use super::record::{Key, Record};
+use super::view::{self, View};
 use super::{FORMAT, StoreError};
 
 /// Holds the number of commits, so that a sled that has dropped its last ones is found out.
 pub const TALLY: &str = "commits";
+/// Names the format of the store.
+const MARKER: &str = "FORMAT";
 
 /// Chunks by key. `None` removes one.
 pub type Writes = Vec<(Vec<u8>, Option<sled::IVec>)>;
@@ -23,15 +26,23 @@ pub struct Disk {
     tally: File,
 }
 
-/// Refuses a folder that holds something else, before sled can touch it.
+/// Makes the folder a store if it is new, and locks it.
 pub fn claim(folder: &Path) -> Result<File, StoreError> {
     crate::files::create_private_folder(folder)?;
-    let (marker, expected) = (folder.join("FORMAT"), format!("revisor store {FORMAT}\n"));
-    let is_new = || {
-        Ok::<_, io::Error>(fs::read_dir(folder)?.flatten().all(|e| {
-            e.file_name().as_encoded_bytes().starts_with(b".") || e.file_name() == "lost+found"
-        }))
-    };
+    let lock = lock(folder)?;
+    let is_new = fs::read_dir(folder)?.flatten().all(|entry| {
+        entry.file_name().as_encoded_bytes().starts_with(b".") || entry.file_name() == "lost+found"
+    });
+    if is_new {
+        crate::files::replace(&folder.join(MARKER), 0o600, |file| {
+            file.write_all(marker().as_bytes())
+        })?;
+    }
+    check_format(folder)?;
+    Ok(lock)
+}
+
+pub fn lock(folder: &Path) -> Result<File, StoreError> {
     let lock = File::open(folder)?;
     // A daemon that was just killed can take a moment to let go.
     let deadline = Instant::now() + Duration::from_millis(500);
@@ -42,15 +53,25 @@ pub fn claim(folder: &Path) -> Result<File, StoreError> {
             _ => std::thread::sleep(Duration::from_millis(5)),
         }
     }
-    match fs::read(&marker) {
-        Ok(found) if found == expected.as_bytes() => {}
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
-        Err(_) if is_new()? => {
-            crate::files::replace(&marker, 0o600, |file| file.write_all(expected.as_bytes()))?
-        }
-        _ => return Err(StoreError::UnknownFormat(folder.to_owned())),
-    }
     Ok(lock)
+}
+
+/// Refuses a folder that holds something else, before sled can touch it.
+pub fn check_format(folder: &Path) -> Result<(), StoreError> {
+    match fs::read(folder.join(MARKER)) {
+        Ok(found) if found == marker().as_bytes() => Ok(()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        _ => Err(StoreError::UnknownFormat(folder.to_owned())),
+    }
+}
+
+fn marker() -> String {
+    format!("revisor store {FORMAT}\n")
+}
+
+/// What the tally says, if there is one.
+pub fn noted_commits(folder: &Path) -> Option<u64> {
+    fs::read_to_string(folder.join(TALLY)).ok()?.get(..20)?.parse().ok()
 }
 
 impl Disk {
@@ -119,12 +140,6 @@ impl Disk {
         _ = self.tally.write_all_at(format!("{commits:020}\n").as_bytes(), 0);
     }
 
-    pub fn noted_commits(&self) -> Option<u64> {
-        let mut digits = [0; 20];
-        self.tally.read_exact_at(&mut digits, 0).ok()?;
-        str::from_utf8(&digits).ok()?.parse().ok()
-    }
-
     /// The chunks that a record has now.
     pub fn chunks(&self, key: &Key) -> Result<Writes, StoreError> {
         self.db
@@ -132,48 +147,17 @@ impl Disk {
             .map(|chunk| Ok(chunk.map(|(key, value)| (key.to_vec(), Some(value)))?))
             .collect()
     }
-
-    pub fn get(&self, key: &Key) -> Result<Option<Record>, StoreError> {
-        Ok(records(self.db.scan_prefix(key.prefix()))?.pop())
-    }
-
-    pub fn require(&self, key: &Key) -> Result<Record, StoreError> {
-        self.get(key)?.ok_or_else(|| key.damaged("it is missing"))
-    }
-
-    /// The records of a kb with these numbers, in order.
-    pub fn range(
-        &self,
-        kind: Kind,
-        kb: &str,
-        numbers: RangeInclusive<u64>,
-    ) -> Result<Vec<Record>, StoreError> {
-        if numbers.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut end = kind.of(kb, *numbers.end()).prefix();
-        *end.last_mut().expect("a prefix ends in a zero") = 0xff;
-        records(self.db.range(kind.of(kb, *numbers.start()).prefix()..end))
-    }
-
-    /// The records of all kbs.
-    pub fn all(&self, kind: Kind) -> Result<Vec<Record>, StoreError> {
-        records(self.db.scan_prefix([kind as u8]))
-    }
 }
 
-fn records(chunks: sled::Iter) -> Result<Vec<Record>, StoreError> {
-    let mut records: Vec<Record> = Vec::new();
-    for chunk in chunks {
-        let (key, bytes) = chunk?;
-        let key = Key::of_chunk(&key)
-            .ok_or_else(|| StoreError::Damaged(format!("the key `{}`", key.escape_ascii())))?;
-        match records.last_mut().filter(|record| record.key == key) {
-            Some(record) => record.bytes.extend_from_slice(&bytes),
-            None => records.push(Record { key, bytes: bytes.to_vec() }),
+impl View for Disk {
+    fn scan(&self, keys: Range<Vec<u8>>) -> Result<Vec<Record>, StoreError> {
+        let mut records = Vec::new();
+        for entry in self.db.range(keys) {
+            let (key, chunk) = entry?;
+            view::join(&mut records, &key, &chunk)?;
         }
+        Ok(records)
     }
-    Ok(records)
 }
 
 /// Whether it is certain that no process has the store open.

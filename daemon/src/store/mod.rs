@@ -5,8 +5,10 @@ mod checkpoint;
 mod disk;
 mod error;
 mod history;
+mod image;
 mod record;
 mod verify;
+mod view;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -22,7 +24,9 @@ pub use self::disk::is_idle;
 use self::disk::{Disk, Writes};
 pub use self::error::StoreError;
 pub use self::history::{Content, Entry, Head, State};
+use self::image::Image;
 pub use self::record::{Key, Kind, Record};
+use self::view::View;
 use crate::sync::Unpoisoned;
 
 /// The number of the layout of the folder, the keys and the records.
@@ -31,6 +35,9 @@ pub const FORMAT: u8 = 1;
 /// sled writes its index only when it opens, and a start reads the whole log since then. Opening it
 /// anew after so many commits keeps a start quick, even after a kill.
 const REOPEN_EVERY: u64 = 2048;
+
+/// To open, sled fills up a segment of its log and writes its index.
+const ROOM_TO_OPEN: ByteSize = ByteSize::mib(2);
 
 /// What one commit does.
 #[derive(Default)]
@@ -64,7 +71,23 @@ enum Handle {
     /// After a write error sled serves what it never saved, so it is dropped. The failed commit may
     /// still be on the disk, and these writes take it back.
     Dropped(Writes),
+    /// Serves reads until sled can be opened.
+    ReadOnly(Image),
     Closed,
+}
+
+impl Handle {
+    fn is_read_only(&self) -> bool {
+        matches!(self, Self::Dropped(_) | Self::ReadOnly(_))
+    }
+
+    fn view(&self) -> Option<&dyn View> {
+        match self {
+            Self::Open(disk) => Some(disk),
+            Self::ReadOnly(image) => Some(image),
+            Self::Dropped(_) | Self::Closed => None,
+        }
+    }
 }
 
 pub struct Store {
@@ -74,43 +97,77 @@ pub struct Store {
     /// A commit holds it alone, so a reader sees only what is durable.
     state: RwLock<(Handle, u64)>,
     trouble: Mutex<Option<String>>,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Store {
-    /// `reserve` is the disk space that commits leave free.
+    /// `reserve` is the disk space that commits leave free. A store that cannot be written opens
+    /// all the same, and refuses commits until it can.
     pub fn open(folder: &Path, reserve: ByteSize) -> Result<Self, StoreError> {
         let lock = disk::claim(folder)?;
-        let disk = Disk::open(folder)?;
-        let stored: Option<Meta> =
-            disk.get(&Kind::Meta.of("", 0))?.map(|record| record.value()).transpose()?;
+        let mut store = Self::new(folder, reserve, Some(lock), Handle::Dropped(Writes::new()));
+        let opened = store.revive(&mut store.state.write().unpoisoned().0).map(drop);
+        if let Err(damage @ StoreError::Damaged(_)) = opened {
+            return Err(damage);
+        }
+        let stored = store.load_meta()?;
+        let is_new = stored.is_none();
+        // Without the tally, versions may have been lost, and their numbers may recur.
+        let has_tally = folder.join(disk::TALLY).metadata().is_ok_and(|file| file.len() > 0);
+        if let Some(meta) = stored.filter(|_| has_tally) {
+            store.epoch = meta.epoch;
+            store.note_outcome(&opened);
+            return Ok(store);
+        }
+        store.epoch = crate::tokens::random_hex::<8>()?;
+        match store.commit(Batch::default()) {
+            Ok(()) => File::open(folder.join(disk::TALLY))?.sync_all()?,
+            Err(error) if is_new => return Err(error),
+            // The next commit stores the epoch.
+            Err(_) => {}
+        }
+        Ok(store)
+    }
+
+    /// Opens a store only to read it, and writes nothing.
+    pub fn inspect(folder: &Path) -> Result<Self, StoreError> {
+        let lock = disk::lock(folder)?;
+        disk::check_format(folder)?;
+        let store = Self::new(folder, ByteSize(0), Some(lock), Handle::Dropped(Writes::new()));
+        store.load_meta()?;
+        Ok(store)
+    }
+
+    /// A store that has no folder, and can only be read.
+    fn in_memory(image: Image) -> Self {
+        Self::new(Path::new(""), ByteSize(0), None, Handle::ReadOnly(image))
+    }
+
+    fn new(folder: &Path, reserve: ByteSize, lock: Option<File>, handle: Handle) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            reserve,
+            epoch: String::new(),
+            state: RwLock::new((handle, 0)),
+            trouble: Mutex::new(None),
+            _lock: lock,
+        }
+    }
+
+    /// Takes over the count of commits, and fails if some are missing.
+    fn load_meta(&self) -> Result<Option<Meta>, StoreError> {
+        let stored: Option<Meta> = self.get(&Kind::Meta.of("", 0))?;
         let commits = stored.as_ref().map_or(0, |meta| meta.commits);
-        let noted = disk.noted_commits();
         // sled takes damage in the middle of its log for a torn end, and silently starts from before it.
-        if let Some(noted) = noted.filter(|noted| *noted > commits) {
+        if let Some(noted) = disk::noted_commits(&self.folder).filter(|noted| *noted > commits) {
             return Err(StoreError::Damaged(format!(
                 "its last {} of {noted} commits are gone; restore a backup or, to go on without them, delete {}",
                 noted - commits,
-                folder.join(disk::TALLY).display()
+                self.folder.join(disk::TALLY).display()
             )));
         }
-        // Without the tally, versions may have been lost, and their numbers may recur.
-        let epoch = stored
-            .filter(|_| folder.join(disk::TALLY).metadata().is_ok_and(|file| file.len() > 0))
-            .map(|meta| meta.epoch);
-        let store = Self {
-            folder: folder.to_owned(),
-            reserve,
-            epoch: epoch.clone().map_or_else(crate::tokens::random_hex::<8>, Ok)?,
-            state: RwLock::new((Handle::Open(disk), commits)),
-            trouble: Mutex::new(None),
-            _lock: lock,
-        };
-        if epoch.is_none() {
-            store.commit(Batch::default())?;
-            File::open(folder.join(disk::TALLY))?.sync_all()?;
-        }
-        Ok(store)
+        self.state.write().unpoisoned().1 = commits;
+        Ok(stored)
     }
 
     pub fn epoch(&self) -> &str {
@@ -132,16 +189,29 @@ impl Store {
         let started = Instant::now();
         let mut state = self.state.write().unpoisoned();
         let result = self.try_commit(&mut state, batch);
-        let trouble = result.as_ref().err().map(StoreError::to_string);
-        match (std::mem::replace(&mut *self.trouble.lock().unpoisoned(), trouble), &result) {
+        self.note_outcome(&result);
+        crate::telemetry::commit(started.elapsed(), result.is_ok());
+        result
+    }
+
+    /// Makes a read-only store writable again, if it can be by now.
+    pub fn recover(&self) {
+        let is_read_only = self.state.read().unpoisoned().0.is_read_only();
+        if is_read_only && self.require_room(self.room_to_open()).is_ok() {
+            _ = self.commit(Batch::default());
+        }
+    }
+
+    fn note_outcome(&self, write: &Result<(), StoreError>) {
+        let mut trouble = self.trouble.lock().unpoisoned();
+        match (&*trouble, write) {
             (None, Err(error)) => {
                 tracing::error!(%error, "changes are refused until the store can be written")
             }
             (Some(_), Ok(())) => tracing::info!("the store can be written again"),
             _ => {}
         }
-        crate::telemetry::commit(started.elapsed(), result.is_ok());
-        result
+        *trouble = write.as_ref().err().map(StoreError::to_string);
     }
 
     fn try_commit(
@@ -150,9 +220,8 @@ impl Store {
         mut batch: Batch,
     ) -> Result<(), StoreError> {
         // sled writes a record up to three times.
-        self.require_room(ByteSize(
-            4 * batch.puts.iter().map(|record| record.bytes.len() as u64).sum::<u64>(),
-        ))?;
+        let bytes: u64 = batch.puts.iter().map(|record| record.bytes.len() as u64).sum();
+        self.require_room(self.reserve + ByteSize(4 * bytes))?;
         let disk = self.revive(handle)?;
         batch.put(Kind::Meta.of("", 0), &Meta { epoch: self.epoch.clone(), commits: *commits + 1 });
         let mut old = Writes::new();
@@ -182,16 +251,28 @@ impl Store {
     }
 
     /// sled can hang on a full disk, so it must never meet one.
-    fn require_room(&self, room: ByteSize) -> Result<(), StoreError> {
+    fn require_room(&self, needed: ByteSize) -> Result<(), StoreError> {
         let space = rustix::fs::statvfs(&self.folder).map_err(std::io::Error::from)?;
-        let (free, needed) =
-            (ByteSize(space.f_bavail.saturating_mul(space.f_frsize)), self.reserve + room);
+        let free = ByteSize(space.f_bavail.saturating_mul(space.f_frsize));
         if free < needed { Err(StoreError::Full { free, needed }) } else { Ok(()) }
     }
 
+    fn room_to_open(&self) -> ByteSize {
+        ROOM_TO_OPEN.max(self.reserve)
+    }
+
+    /// Opens sled, unless it is open.
     fn revive<'h>(&self, handle: &'h mut Handle) -> Result<&'h Disk, StoreError> {
+        if handle.is_read_only() {
+            self.require_room(self.room_to_open())?;
+        }
+        // Even an opening that fails may change the files under an image.
+        if let Handle::ReadOnly(image) = handle {
+            *handle = Handle::Dropped(image.writes());
+        }
         if let Handle::Dropped(undo) = handle {
             let disk = Disk::open(&self.folder)?;
+            // Even with nothing to undo, this syncs what sled wrote as it opened.
             disk.write(undo)?;
             *handle = Handle::Open(disk);
         }
@@ -202,13 +283,18 @@ impl Store {
     }
 
     /// No commit runs meanwhile, so keep it short and decode afterwards.
-    fn read<T>(&self, look: impl FnOnce(&Disk) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        if let Handle::Open(disk) = &self.state.read().unpoisoned().0 {
-            return look(disk);
+    fn read<T>(
+        &self,
+        look: impl FnOnce(&dyn View) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        if let Some(view) = self.state.read().unpoisoned().0.view() {
+            return look(view);
         }
         let (handle, _) = &mut *self.state.write().unpoisoned();
-        self.require_room(ByteSize(0))?;
-        look(self.revive(handle)?)
+        if let Handle::Dropped(undo) = handle {
+            *handle = Handle::ReadOnly(Image::open(&self.folder, undo)?);
+        }
+        look(handle.view().ok_or(StoreError::Closed)?)
     }
 
     /// The records of all kbs that are of these kinds, as of one moment.
@@ -233,8 +319,9 @@ impl Store {
 
     /// Waits for a commit under way, and refuses all later ones.
     pub fn close(&self) {
-        // Reading takes back a commit that has failed, if that can be done by now.
-        _ = self.read(|_| Ok(()));
-        self.state.write().unpoisoned().0 = Handle::Closed;
+        let (handle, _) = &mut *self.state.write().unpoisoned();
+        // This takes back a commit that has failed, if that can be done by now.
+        _ = self.revive(handle);
+        *handle = Handle::Closed;
     }
 }
