@@ -1,6 +1,6 @@
 //! Starts the daemon, and stops it cleanly.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet, block_in_place};
 
 use crate::address::Address;
 use crate::config::{Config, Sources};
@@ -20,6 +20,8 @@ use crate::{files, http, inbox, telemetry};
 
 /// How long a stop waits for the requests under way.
 const DRAIN: Duration = Duration::from_secs(10);
+/// How often a write that the disk refused is tried again.
+const RETRY: Duration = Duration::from_secs(2);
 
 /// Everything that can be checked without touching the data folder or the port.
 pub fn check(sources: &Sources) -> anyhow::Result<Config> {
@@ -30,11 +32,34 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
     Ok(config)
 }
 
+/// What a start puts on the disk. The daemon can answer queries without any of it.
+struct StartFiles {
+    config: Config,
+    tokens: Tokens,
+    address: Address,
+}
+
+impl StartFiles {
+    fn write(&self) -> io::Result<()> {
+        let data = &self.config.data;
+        // Whoever finds the address may rely on the tokens.
+        self.tokens.save(data)?;
+        let path = Address::path(data);
+        let json = serde_json::to_vec(&self.address)?;
+        if std::fs::read(&path).ok().as_ref() != Some(&json) {
+            files::replace(&path, 0o644, |file| file.write_all(&json))?;
+        }
+        std::fs::create_dir_all(self.config.inbox_path())
+    }
+}
+
 pub struct Daemon {
     pub kbs: Arc<Kbs>,
     pub address: Address,
     stops: [Signal; 2],
     tasks: [JoinHandle<()>; 2],
+    /// They have nothing to finish, so a stop ends them at once.
+    chores: JoinSet<()>,
 }
 
 impl Daemon {
@@ -46,8 +71,8 @@ impl Daemon {
         );
         // Once handled, a file size limit gives a write error like any other, and does not kill.
         _ = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-        let files = getrlimit(Resource::Nofile);
-        _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+        let open_files = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files });
         let metrics = telemetry::start_metrics()?;
         let services = Services::open(config.clone())?;
         let tokens = Tokens::open(&config.data)?;
@@ -56,12 +81,22 @@ impl Daemon {
             .await
             .with_context(|| format!("cannot listen on {}", config.listen))?;
         let address = Address::of(listener.local_addr()?, &config)?;
-        // On a full disk these two fail, and the daemon can still answer queries.
-        let announced = files::replace(&Address::path(&config.data), 0o644, |file| {
-            file.write_all(&serde_json::to_vec(&address)?)
-        });
-        if let Err(error) = announced.and(std::fs::create_dir_all(config.inbox_path())) {
-            tracing::warn!(%error, "cannot write the address or make the inbox");
+        // A kill leaves the file, and it must not outlive a failure to replace it.
+        _ = std::fs::remove_file(Address::path(&config.data));
+        let mut chores = JoinSet::new();
+        match address.announce(&config.data) {
+            Ok(announcing) => _ = chores.spawn(announcing),
+            Err(error) => tracing::warn!(%error, "cannot announce the address on a socket"),
+        }
+        let files =
+            StartFiles { config: config.clone(), tokens: tokens.clone(), address: address.clone() };
+        if let Err(error) = files.write() {
+            tracing::warn!(%error, "cannot write the tokens, the address or the inbox; trying again until it works");
+            chores.spawn(async move {
+                while block_in_place(|| files.write()).is_err() {
+                    tokio::time::sleep(RETRY).await;
+                }
+            });
         }
         let kbs = Arc::new(Kbs::new(services, tokio::runtime::Handle::current()));
         let router = http::router(kbs.clone(), tokens, metrics.clone());
@@ -69,7 +104,14 @@ impl Daemon {
         let loading = kbs.clone();
         tokio::task::spawn_blocking(move || loading.load()).await??;
         tokio::spawn(reload::run(sources, kbs.services.clone(), hangup));
-        tokio::spawn(async move {
+        let services = kbs.services.clone();
+        chores.spawn(async move {
+            loop {
+                tokio::time::sleep(RETRY).await;
+                block_in_place(|| services.store.recover());
+            }
+        });
+        chores.spawn(async move {
             loop {
                 tokio::time::sleep(Duration::from_secs(5)).await;
                 metrics.run_upkeep();
@@ -78,7 +120,7 @@ impl Daemon {
         let tasks = [server, tokio::spawn(inbox::run(kbs.clone()))];
         _ = sd_notify::notify(&[NotifyState::Ready]);
         tracing::info!(url = address.url, data = %config.data.display(), kbs = kbs.all().len(), policy = config.policy, "ready");
-        Ok(Self { kbs, address, stops, tasks })
+        Ok(Self { kbs, address, stops, tasks, chores })
     }
 
     pub async fn signalled(&mut self) {
@@ -90,9 +132,10 @@ impl Daemon {
     }
 
     /// What was acknowledged is stored already, so this only lets the work under way end in order.
-    pub async fn stop(self) {
+    pub async fn stop(mut self) {
         let services = &self.kbs.services;
         _ = sd_notify::notify(&[NotifyState::Stopping]);
+        self.chores.shutdown().await;
         _ = std::fs::remove_file(Address::path(&services.config.data));
         services.stopping.send_replace(true);
         self.kbs.all().iter().for_each(|reviser| _ = reviser.cancel());

@@ -15,20 +15,19 @@ pub enum Right {
     Write,
 }
 
+#[derive(Clone)]
 pub struct Tokens {
     write: String,
     read: String,
 }
 
 impl Tokens {
-    /// Reads them from the data folder, and makes those that are missing.
+    /// Reads them from the data folder, and makes up those that are missing.
     pub fn open(data: &Path) -> anyhow::Result<Self> {
         let open = |name: &str| {
             let path = data.join(name);
             if !path.exists() {
-                crate::files::replace(&path, 0o600, |file| {
-                    writeln!(file, "{}", random_hex::<32>()?)
-                })?;
+                return Ok(random_hex::<32>()?);
             }
             let token = read(&path)?;
             ensure!(
@@ -44,6 +43,17 @@ impl Tokens {
             "the two tokens are the same, so every reader could write"
         );
         Ok(tokens)
+    }
+
+    /// Writes those that the data folder lacks.
+    pub fn save(&self, data: &Path) -> io::Result<()> {
+        for (name, token) in [(TOKEN, &self.write), (READ_TOKEN, &self.read)] {
+            let path = data.join(name);
+            if !path.exists() {
+                crate::files::replace(&path, 0o600, |file| writeln!(file, "{token}"))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn right(&self, presented: &[u8]) -> Option<Right> {
