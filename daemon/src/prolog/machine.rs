@@ -44,12 +44,16 @@ pub fn solve(
         );
         answers(&mut machine, goal, &mut on_answer)
     };
-    // Scryer recurses over the length of a list.
-    let stack = ((32 << 20) + 128 * program.len()).min(1 << 30);
+    let stack = stack_size(program.len());
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, run)?;
         thread.join().unwrap_or_else(|_| bail!("Scryer crashed"))
     })
+}
+
+/// For a program of so many bytes. Scryer recurses over the length of a list.
+pub fn stack_size(program: usize) -> usize {
+    ((32 << 20) + 128 * program).min(1 << 30)
 }
 
 fn answers(

@@ -3,28 +3,33 @@
 //! Scryer cannot be interrupted and aborts on some inputs, so it runs in a child process.
 
 mod abbreviate;
+mod budget;
+mod cgroup;
 mod machine;
 mod sample;
 
-use std::io::{self, Read, Write};
+use std::io::{self, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use revisor_rules::export::{Export, Format};
 use revisor_rules::induce::Watch;
 use revisor_rules::{InductionError, Kb, Table};
 use rustix::process::{Resource, Rlimit, Signal};
 
+use self::budget::Budget;
 pub use self::machine::solve;
 use crate::api::{Code, Problem};
 use crate::config;
 
 pub const SUBCOMMAND: &str = "scryer-check";
 const PASSED: &str = "every case holds";
+/// How often the child's time and memory are looked at.
+const POLL: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
 pub struct Scryer {
@@ -64,19 +69,12 @@ impl Scryer {
 
     fn run(&self, text: &[u8], watch: &Watch) -> anyhow::Result<()> {
         let limit = self.limits.timeout.mul_f64(1.0 + text.len() as f64 / 2e6);
+        let budget = Budget::now();
         let (mut output, writer) = io::pipe()?;
-        let mut child = Command::new(&self.program)
-            .arg0("revisor")
-            .args([SUBCOMMAND, &std::process::id().to_string(), &self.limits.memory.0.to_string()])
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()
-            .context("cannot start it")?;
-        let (mut input, (sender, receiver)) =
-            (child.stdin.take().expect("it is piped"), mpsc::channel());
-        std::thread::scope(|scope| {
+        let mut child = self.spawn(text, writer, budget.as_ref()).context("cannot start it")?;
+        let mut input = child.stdin.take().expect("it is piped");
+        let (sender, receiver) = mpsc::channel();
+        let result = std::thread::scope(|scope| {
             scope.spawn(move || input.write_all(text));
             scope.spawn(move || {
                 let mut said = Vec::new();
@@ -85,20 +83,45 @@ impl Scryer {
             });
             let deadline = Instant::now() + limit;
             let said = loop {
-                match receiver.recv_timeout(Duration::from_millis(20)) {
-                    Err(mpsc::RecvTimeoutError::Timeout)
-                        if Instant::now() < deadline && !watch.is_cancelled() => {}
-                    said => break said.ok(),
+                if let Ok(said) = receiver.recv_timeout(POLL) {
+                    break Ok(said);
+                }
+                if Instant::now() > deadline || watch.is_cancelled() {
+                    break Err(anyhow!("it did not finish in {limit:.0?}"));
+                }
+                if budget.as_ref().is_some_and(|budget| budget.is_exhausted(&child)) {
+                    break Err(anyhow!("it was stopped before memory ran out"));
                 }
             };
             _ = child.kill();
-            match (said.as_deref(), child.wait()?) {
-                (Some(PASSED), _) => Ok(()),
-                (None, _) => bail!("it did not finish in {:.0?}", limit),
-                (Some(""), status) => bail!("it ended with {status}"),
-                (Some(said), _) => bail!("{said}"),
+            let status = child.wait()?;
+            match said?.as_str() {
+                PASSED => Ok(()),
+                "" => bail!("it ended with {status}"),
+                said => bail!("{said}"),
             }
-        })
+        });
+        match budget.filter(|budget| budget.bytes < self.limits.memory) {
+            Some(Budget { bytes, .. }) => {
+                result.map_err(|error| anyhow!("{error:#} (the cgroup left it {bytes})"))
+            }
+            None => result,
+        }
+    }
+
+    fn spawn(&self, text: &[u8], output: PipeWriter, budget: Option<&Budget>) -> io::Result<Child> {
+        let mut command = Command::new(&self.program);
+        command
+            .arg0("revisor")
+            .args([SUBCOMMAND, &std::process::id().to_string(), &self.limits.memory.0.to_string()])
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(output.try_clone()?)
+            .stderr(output);
+        match budget {
+            Some(budget) => budget.spawn(&mut command, machine::stack_size(text.len())),
+            None => command.spawn(),
+        }
     }
 }
 
@@ -114,6 +137,8 @@ pub fn child(parent: i32, memory: u64) -> anyhow::Result<()> {
             Some(rustix::process::getrlimit(resource).current.map_or(most, |now| now.min(most)));
         rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
     }
+    // If memory runs out all the same, the kernel should choose this process.
+    _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     crate::threads::yield_to_queries();
     let mut wrong = None;
     solve(&io::read_to_string(io::stdin())?, sample::GOAL, |answer| {
