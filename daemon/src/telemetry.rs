@@ -45,9 +45,21 @@ pub fn start_metrics() -> anyhow::Result<PrometheusHandle> {
         "revisor_inbox_last_scan_timestamp_seconds",
         "When the inbox could last be listed."
     );
+    describe_gauge!("revisor_inbox_watched", "0 while some folder of the inbox sends no events.");
+    describe_gauge!("revisor_inbox_unreadable_folders", "Kbs whose files cannot be listed.");
+    // A counter that has risen before its first scrape shows no increase, so alerts also ask these.
+    describe_gauge!(
+        "revisor_last_rejection_timestamp_seconds",
+        "When a file or request was last refused, or 0."
+    );
+    describe_gauge!(
+        "revisor_last_store_error_timestamp_seconds",
+        "When a commit was last refused or failed, or 0."
+    );
     gauge!("revisor_inbox_last_scan_timestamp_seconds").set(0);
+    gauge!("revisor_last_store_error_timestamp_seconds").set(0);
     counter!("revisor_store_errors_total").absolute(0);
-    counter!("revisor_rejected_total", "kb" => "", "source" => "inbox").absolute(0);
+    introduce_rejections("");
     Ok(handle)
 }
 
@@ -55,6 +67,11 @@ pub fn start_metrics() -> anyhow::Result<PrometheusHandle> {
 pub fn introduce(kb: &str) {
     counter!("revisor_strong_update_failures_total", "kb" => kb.to_owned()).increment(0);
     counter!("revisor_publish_failures_total", "kb" => kb.to_owned()).increment(0);
+    introduce_rejections(kb);
+}
+
+fn introduce_rejections(kb: &str) {
+    gauge!("revisor_last_rejection_timestamp_seconds", "kb" => kb.to_owned()).increment(0);
     for source in [Source::Inbox, Source::Http, Source::Cli] {
         counter!("revisor_rejected_total", "kb" => kb.to_owned(), "source" => source.to_string())
             .increment(0);
@@ -80,12 +97,14 @@ pub fn publishing_failed(kb: &str) {
 pub fn rejection(kb: &str, source: Source) {
     counter!("revisor_rejected_total", "kb" => kb.to_owned(), "source" => source.to_string())
         .increment(1);
+    gauge!("revisor_last_rejection_timestamp_seconds", "kb" => kb.to_owned()).set(now());
 }
 
 pub fn commit(took: Duration, succeeded: bool) {
     histogram!("revisor_store_commit_duration_seconds").record(took);
     if !succeeded {
         counter!("revisor_store_errors_total").increment(1);
+        gauge!("revisor_last_store_error_timestamp_seconds").set(now());
     }
 }
 
@@ -94,12 +113,20 @@ pub fn request(route: &str, status: u16, took: Duration) {
     histogram!("revisor_http_request_duration_seconds", "route" => route.to_owned()).record(took);
 }
 
-pub fn inbox(backlog: usize, oldest: Duration) {
+pub fn inbox(backlog: usize, oldest: Duration, unreadable_folders: usize) {
+    gauge!("revisor_inbox_unreadable_folders").set(unreadable_folders as f64);
     gauge!("revisor_inbox_backlog").set(backlog as f64);
     gauge!("revisor_inbox_oldest_seconds").set(oldest);
 }
 
+pub fn inbox_watched(is_watched: bool) {
+    gauge!("revisor_inbox_watched").set(u8::from(is_watched));
+}
+
 pub fn inbox_scanned() {
-    gauge!("revisor_inbox_last_scan_timestamp_seconds")
-        .set(jiff::Timestamp::now().as_second() as f64);
+    gauge!("revisor_inbox_last_scan_timestamp_seconds").set(now());
+}
+
+fn now() -> f64 {
+    jiff::Timestamp::now().as_second() as f64
 }

@@ -132,3 +132,97 @@ tests:
             exp_annotations:
               summary: A policy cannot be read, and the next start would fail.
               runbook: docs/runbook.md#revisorpolicyinvalid
+
+  - interval: 1m
+    input_series:
+      - series: 'revisor_inbox_unreadable_folders'
+        values: 0x30 1x30
+    alert_rule_test:
+      - { alertname: RevisorInboxUnreadable, eval_time: 30m, exp_alerts: [] }
+      - alertname: RevisorInboxUnreadable
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A folder in the inbox cannot be read.
+              runbook: docs/runbook.md#revisorinboxunreadable
+
+  - interval: 1m
+    input_series:
+      - series: 'revisor_inbox_watched'
+        values: 1x27 0 1x2 0x30
+    alert_rule_test:
+      - { alertname: RevisorInboxUnwatched, eval_time: 30m, exp_alerts: [] }
+      - alertname: RevisorInboxUnwatched
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Some of the inbox sends no events, so its files are slow to apply.
+              runbook: docs/runbook.md#revisorinboxunwatched
+
+  # The first rejection of a kb that does not exist.
+  - interval: 1m
+    input_series:
+      - series: 'revisor_rejected_total{source="http"}'
+        values: 0x50 1x10
+      - series: 'revisor_last_rejection_timestamp_seconds'
+        values: 0x50 3050x10
+    alert_rule_test:
+      - { alertname: RevisorChangesRejected, eval_time: 30m, exp_alerts: [] }
+      - alertname: RevisorChangesRejected
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A change to a new kb was rejected.
+              runbook: docs/runbook.md#revisorchangesrejected
+
+  # A rejection before the first scrape of its kb.
+  - interval: 1m
+    input_series:
+      - series: 'revisor_rejected_total{kb="tx",source="http"}'
+        values: _x50 1x10
+      - series: 'revisor_last_rejection_timestamp_seconds{kb="tx"}'
+        values: _x50 2990x10
+    alert_rule_test:
+      - { alertname: RevisorChangesRejected, eval_time: 30m, exp_alerts: [] }
+      - alertname: RevisorChangesRejected
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { kb: tx, severity: warning }
+            exp_annotations:
+              summary: A change to tx was rejected.
+              runbook: docs/runbook.md#revisorchangesrejected
+
+  # A failed commit before the first scrape.
+  - interval: 1m
+    input_series:
+      - series: 'revisor_store_errors_total'
+        values: _x57 1x3
+      - series: 'revisor_last_store_error_timestamp_seconds'
+        values: _x57 3410x3
+    alert_rule_test:
+      - { alertname: RevisorStoreErrors, eval_time: 30m, exp_alerts: [] }
+      - alertname: RevisorStoreErrors
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The store refuses changes, or is damaged.
+              runbook: docs/runbook.md#revisorstoreerrors
+
+  # Publishing is tried again and again, so its counter may start anywhere.
+  - interval: 1m
+    input_series:
+      - series: 'revisor_publish_failures_total{kb="tx"}'
+        values: _x50 10+60x10
+    alert_rule_test:
+      - { alertname: RevisorPublishingFails, eval_time: 30m, exp_alerts: [] }
+      - alertname: RevisorPublishingFails
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { kb: tx, severity: warning }
+            exp_annotations:
+              summary: The published rules of tx are out of date.
+              runbook: docs/runbook.md#revisorpublishingfails

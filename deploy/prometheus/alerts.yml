@@ -1,3 +1,5 @@
+# `increase()` misses what a counter counted before its first scrape, and a restart resets the time of
+# the last event. So an alert on single events asks for both.
 groups:
   - name: revisor
     rules:
@@ -16,6 +18,7 @@ groups:
           revisor_store_writable == 0
           or revisor_damaged_kbs > 0
           or increase(revisor_store_errors_total[5m]) > 0
+          or time() - (revisor_last_store_error_timestamp_seconds > 0) < 300
         labels: { severity: critical }
         annotations:
           summary: 'The store refuses changes, or is damaged.'
@@ -43,6 +46,7 @@ groups:
       - alert: RevisorChangesRejected
         expr: >-
           sum without (source) (increase(revisor_rejected_total[15m])) > 0
+          or time() - (revisor_last_rejection_timestamp_seconds > 0) < 900
         labels: { severity: warning }
         annotations:
           summary: 'A change to {{ or $labels.kb "a new kb" }} was rejected.'
@@ -66,6 +70,24 @@ groups:
         annotations:
           summary: 'Files wait in the inbox, or it cannot be listed.'
           runbook: docs/runbook.md#revisorinboxstalled
+
+      - alert: RevisorInboxUnreadable
+        expr: >-
+          revisor_inbox_unreadable_folders > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A folder in the inbox cannot be read.'
+          runbook: docs/runbook.md#revisorinboxunreadable
+
+      - alert: RevisorInboxUnwatched
+        expr: >-
+          revisor_inbox_watched == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Some of the inbox sends no events, so its files are slow to apply.'
+          runbook: docs/runbook.md#revisorinboxunwatched
 
       - alert: RevisorPublishingFails
         expr: >-

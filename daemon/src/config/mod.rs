@@ -71,7 +71,7 @@ pub struct Inbox {
     pub path: Option<PathBuf>,
     #[serde(with = "humantime_serde")]
     pub rescan: Duration,
-    /// How long a file must stay unchanged when its writers cannot be seen.
+    /// How long a file must stay unchanged when its writers or its events cannot be seen.
     #[serde(with = "humantime_serde")]
     pub settle: Duration,
     /// Treats the inbox as a network share, even if its file system is not known as one.
@@ -106,6 +106,7 @@ pub struct Prolog {
     /// For a small program. Each megabyte adds half as much again.
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
+    /// Of address space. It never gets more than its cgroup has left.
     pub memory: ByteSize,
 }
 

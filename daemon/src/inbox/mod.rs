@@ -7,6 +7,7 @@ mod scan;
 mod signals;
 mod submit;
 mod tray;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -17,13 +18,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::fs::Dir;
-use notify::RecommendedWatcher;
 use tokio::task::JoinSet;
 
 pub use self::scan::Stamp;
 use self::signals::Signals;
 pub use self::submit::action;
-use self::tray::{Backlog, Tray};
+use self::tray::{Backlog, SharedBacklog, Tray};
+use self::watch::Watch;
 use crate::kbs::Kbs;
 use crate::sync::Unpoisoned;
 
@@ -34,14 +35,14 @@ struct Slot {
     /// Absent during a pass.
     tray: Option<Tray>,
     due: Option<Instant>,
-    backlog: Backlog,
+    backlog: SharedBacklog,
 }
 
 /// The inbox as it is now. A folder that was deleted and made again is another.
 struct Root {
     dir: Arc<Dir>,
     identity: (u64, u64, Option<SystemTime>),
-    _watcher: Option<RecommendedWatcher>,
+    watch: Watch,
 }
 
 /// Runs until the daemon stops.
@@ -65,7 +66,7 @@ pub async fn run(kbs: Arc<Kbs>) {
             slots.retain(|folder, slot| slot.tray.is_none() || folders.contains(folder));
             for folder in folders {
                 let slot = slots.entry(folder.clone()).or_insert_with(|| {
-                    let backlog = Backlog::default();
+                    let backlog = SharedBacklog::default();
                     Slot {
                         tray: Some(Tray::new(
                             kbs.clone(),
@@ -77,7 +78,7 @@ pub async fn run(kbs: Arc<Kbs>) {
                         backlog,
                     }
                 });
-                slot.due.get_or_insert(now);
+                slot.due = Some(slot.due.map_or(now, |due| due.min(now)));
             }
             next_rescan = now + config.inbox.rescan;
         }
@@ -127,13 +128,13 @@ fn folders(
     let now = std::fs::metadata(path).inspect_err(|_| *root = None)?;
     let identity = (now.dev(), now.ino(), now.created().ok());
     if root.as_ref().is_none_or(|root| root.identity != identity) {
-        let watcher = signals.watch(path).inspect_err(
-            |error| tracing::warn!(%error, "cannot watch the inbox; only rescans will find files"),
-        );
+        // The old watcher goes first, since watches may be scarce.
+        *root = None;
         let dir = Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?);
-        *root = Some(Root { dir, identity, _watcher: watcher.ok() });
+        *root = Some(Root { dir, identity, watch: Watch::start(path, signals.clone())? });
     }
-    let dir = &root.as_ref().expect("it was just opened").dir;
+    let Root { dir, watch, .. } = root.as_mut().expect("it was just opened");
+    watch.renew();
     let mut folders: Vec<OsString> =
         dir.entries()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
     folders.retain(|name| !scan::is_ignored(name, true) && dir.is_dir(PathBuf::from(name)));
@@ -143,10 +144,11 @@ fn folders(
 }
 
 fn report(slots: &BTreeMap<OsString, Slot>) {
-    let backlogs = || slots.values().map(|slot| *slot.backlog.lock().unpoisoned());
-    let oldest = backlogs()
-        .filter_map(|(_, since)| since)
-        .min()
-        .map_or(Duration::ZERO, |since| since.elapsed());
-    crate::telemetry::inbox(backlogs().map(|(count, _)| count).sum(), oldest);
+    let backlogs: Vec<Backlog> =
+        slots.values().map(|slot| *slot.backlog.lock().unpoisoned()).collect();
+    let files = backlogs.iter().map(|backlog| backlog.files).sum();
+    let since = backlogs.iter().filter_map(|backlog| backlog.since).min();
+    let oldest = since.map_or(Duration::ZERO, |since| since.elapsed());
+    let unreadable = backlogs.iter().filter(|backlog| backlog.is_unreadable).count();
+    crate::telemetry::inbox(files, oldest, unreadable);
 }

@@ -8,10 +8,10 @@ use revisor_rules::Fault;
 
 use super::lease::{self, Writers};
 use super::scan::{Found, Stamp};
-use super::signals::Sign;
+use super::signals::{Sign, Signals};
 use crate::config::Config;
 
-/// A file that is written in place rests this long after each close, since `>>` closes it often.
+/// A file that is written in place rests this long after each change, since `>>` closes it often.
 const AFTER_CLOSE: Duration = Duration::from_millis(500);
 
 pub enum Readiness {
@@ -32,7 +32,7 @@ pub fn readiness(
     config: &Config,
     inbox: &Dir,
     found: &Found,
-    sign: Option<Sign>,
+    signals: &Signals,
     unchanged: Duration,
 ) -> Readiness {
     if let Some(fault) = &found.fault {
@@ -47,17 +47,19 @@ pub fn readiness(
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Writers::Unknown,
         Err(_) => return Readiness::Open,
     };
+    // What is written to the target of a link is reported under another name, if at all.
+    let sign = signals.sign(&found.path).filter(|_| !found.is_link);
+    let is_unwatched = sign.is_none() && !signals.is_complete();
+    let rest = AFTER_CLOSE.saturating_sub(unchanged);
+    let settle = config.inbox.settle.saturating_sub(unchanged);
     let wait = match (writers, sign) {
         (Writers::Some, _) | (Writers::Unknown, Some(Sign::Writing)) => return Readiness::Open,
         (Writers::Unknown, Some(Sign::RenamedIn)) if !is_shared && file.is_ok() => Duration::ZERO,
-        _ if is_shared || writers == Writers::Unknown => {
-            config.inbox.settle.saturating_sub(unchanged)
-        }
-        (_, Some(Sign::Closed(at))) => AFTER_CLOSE.saturating_sub(at.elapsed()),
-        _ if sign == Some(Sign::Writing) || found.stamp.size == 0 => {
-            AFTER_CLOSE.saturating_sub(unchanged)
-        }
-        _ => Duration::ZERO,
+        _ if is_shared || is_unwatched || writers == Writers::Unknown => settle.max(rest),
+        (_, Some(Sign::RenamedIn)) if found.stamp.size > 0 => Duration::ZERO,
+        (_, Some(Sign::Closed(at))) => AFTER_CLOSE.saturating_sub(at.elapsed()).max(rest),
+        // Even with no sign, as at a start or in a new folder, a producer may be between two rows.
+        _ => rest,
     };
     if !wait.is_zero() {
         return Readiness::Soon(wait);

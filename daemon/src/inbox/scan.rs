@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 use revisor_rules::Fault;
+use rustix::fs::StatVfsMountFlags;
 use serde::{Deserialize, Serialize};
 
-use crate::intake::is_scratch_file;
+use crate::intake::{SCHEMA, is_scratch_file};
 
 /// Differs whenever the file is another, or has been touched.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,9 +41,20 @@ pub struct Found {
     /// Within the inbox.
     pub path: PathBuf,
     pub is_link: bool,
+    /// Whether it is a link, or lies in a folder that is one.
+    pub is_behind_link: bool,
     pub stamp: Stamp,
     /// Why it cannot be read.
     pub fault: Option<Fault>,
+}
+
+/// When a file applies. The times of files behind links or on a read-only mount say nothing:
+/// Kubernetes writes those of a ConfigMap in random order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Schema,
+    ByName,
+    ByTime((i64, i64)),
 }
 
 pub fn is_ignored(name: &OsStr, is_folder: bool) -> bool {
@@ -57,28 +69,37 @@ pub fn label(path: &Path) -> String {
 /// In the order in which they apply. The folder with no name is the inbox itself.
 pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
     let mut found = Vec::new();
-    list(inbox, folder, &mut found)?;
-    found.sort_by(|a, b| {
-        (a.stamp.modified, a.path.file_name(), &a.path).cmp(&(
-            b.stamp.modified,
-            b.path.file_name(),
-            &b.path,
-        ))
+    let is_linked = inbox.symlink_metadata(folder).is_ok_and(|folder| folder.is_symlink());
+    list(inbox, folder, is_linked, &mut found)?;
+    let is_read_only = inbox
+        .open(Path::new(".").join(folder))
+        .and_then(|folder| Ok(rustix::fs::fstatvfs(folder)?))
+        .is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY));
+    found.sort_by_cached_key(|file| {
+        let name = file.path.file_name().unwrap_or_default().to_owned();
+        let is_schema = file.path.parent() == Some(folder) && name.eq_ignore_ascii_case(SCHEMA);
+        let turn = match (is_read_only || file.is_behind_link, is_schema) {
+            (true, true) => Turn::Schema,
+            (true, false) => Turn::ByName,
+            (false, _) => Turn::ByTime(file.stamp.modified),
+        };
+        (turn, name, file.path.clone())
     });
     Ok(found)
 }
 
-fn list(inbox: &Dir, folder: &Path, found: &mut Vec<Found>) -> io::Result<()> {
+fn list(inbox: &Dir, folder: &Path, is_linked: bool, found: &mut Vec<Found>) -> io::Result<()> {
     for entry in inbox.read_dir(Path::new(".").join(folder))? {
         let entry = entry?;
         let (path, is_link) = (folder.join(entry.file_name()), entry.file_type()?.is_symlink());
+        let is_behind_link = is_linked || is_link;
         let (file, fault) = match inbox.metadata(&path) {
             _ if is_ignored(&entry.file_name(), false) => continue,
             Ok(file) if file.is_dir() => match path.iter().count() {
                 _ if is_ignored(&entry.file_name(), true) => continue,
                 1 => continue,
                 2 => {
-                    list(inbox, &path, found)?;
+                    list(inbox, &path, is_behind_link, found)?;
                     continue;
                 }
                 _ => (file, Some(Fault::new("it is a folder inside the folder of a table"))),
@@ -96,7 +117,7 @@ fn list(inbox: &Dir, folder: &Path, found: &mut Vec<Found>) -> io::Result<()> {
             ),
             Err(error) => return Err(error),
         };
-        found.push(Found { path, is_link, stamp: Stamp::of(&file), fault });
+        found.push(Found { path, is_link, is_behind_link, stamp: Stamp::of(&file), fault });
     }
     Ok(())
 }

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RenameMode};
-use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{ErrorKind, Event, EventKind};
 use tokio::sync::Notify;
 
 use super::scan::is_ignored;
@@ -36,8 +36,17 @@ struct Traces {
     leaving: Option<(Option<usize>, Trace)>,
 }
 
+/// Whether every folder sends its events.
+#[derive(Default)]
+struct Coverage {
+    is_complete: bool,
+    /// Why events were missed, since the last attempt to watch began.
+    gap: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Signals {
+    coverage: Mutex<Coverage>,
     traces: Mutex<Traces>,
     /// The top-level folders in which something has happened.
     stirred: Mutex<HashSet<OsString>>,
@@ -45,17 +54,28 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn watch(self: &Arc<Self>, root: &Path) -> notify::Result<RecommendedWatcher> {
-        let (signals, root) = (self.clone(), root.canonicalize()?);
-        let prefix = root.clone();
-        let config = notify::Config::default()
-            .with_follow_symlinks(false)
-            .with_event_kinds(EventKindMask::ALL);
-        let mut watcher =
-            RecommendedWatcher::new(move |event| signals.take(&prefix, event), config)?;
-        watcher.watch(&root, RecursiveMode::Recursive)?;
+    pub fn is_complete(&self) -> bool {
+        self.coverage.lock().unpoisoned().is_complete
+    }
+
+    pub fn note_gap(&self, cause: String) {
+        *self.coverage.lock().unpoisoned() = Coverage { is_complete: false, gap: Some(cause) };
+    }
+
+    pub fn take_gap(&self) -> Option<String> {
+        self.coverage.lock().unpoisoned().gap.take()
+    }
+
+    /// Ends an attempt to watch every folder. It fails with the gap that the attempt left.
+    pub fn confirm_complete(&self) -> Result<(), String> {
+        let mut coverage = self.coverage.lock().unpoisoned();
+        coverage.is_complete = coverage.gap.is_none();
+        coverage.gap.clone().map_or(Ok(()), Err)
+    }
+
+    /// For when some closing may have been missed, so that no sign can be trusted.
+    pub fn forget_all(&self) {
         self.traces.lock().unpoisoned().files.clear();
-        Ok(watcher)
     }
 
     pub fn sign(&self, path: &Path) -> Option<Sign> {
@@ -66,19 +86,42 @@ impl Signals {
         std::mem::take(&mut self.stirred.lock().unpoisoned())
     }
 
-    fn take(&self, root: &Path, event: notify::Result<Event>) {
+    pub fn take(&self, root: &Path, event: notify::Result<Event>) {
+        match event {
+            Ok(event) if event.need_rescan() => {
+                self.note_gap("the kernel's queue of events overflowed".into());
+                self.forget_all();
+            }
+            Ok(event) => self.take_event(root, &event),
+            Err(error) => self.take_error(root, &error),
+        }
+    }
+
+    fn take_error(&self, root: &Path, error: &notify::Error) {
+        let folder = error.paths.first().and_then(|path| path.strip_prefix(root).ok());
+        let is_needless = folder.is_some_and(|path| path.iter().any(|name| is_ignored(name, true)));
+        // At the limit of watches, the watcher also gives up on the folders after this one.
+        if !is_needless || matches!(error.kind, ErrorKind::MaxFilesWatch) {
+            self.note_gap(error.to_string());
+        }
+        if folder.is_none() {
+            self.forget_all();
+        }
+    }
+
+    fn take_event(&self, root: &Path, event: &Event) {
         let mut traces = self.traces.lock().unpoisoned();
-        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-            // Some closing may have been missed, so no sign can be trusted.
-            return traces.files.clear();
-        };
         let is_live = |path: &&Path| {
             path.parent().is_none_or(|folder| !folder.iter().any(|name| is_ignored(name, true)))
         };
         for path in
             event.paths.iter().filter_map(|path| path.strip_prefix(root).ok()).filter(is_live)
         {
-            if traces.note(path, &event) {
+            if is_arrival(event) && root.join(path).is_dir() {
+                // What is known below this path is of an earlier folder.
+                traces.files.retain(|file, _| !file.starts_with(path));
+            }
+            if traces.note(path, event) {
                 // The inbox's own files belong to the folder with no name.
                 let (top, own) = (
                     path.iter().next().unwrap_or_default().to_owned(),
@@ -89,6 +132,10 @@ impl Signals {
             }
         }
     }
+}
+
+fn is_arrival(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(RenameMode::To)))
 }
 
 impl Traces {

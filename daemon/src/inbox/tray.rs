@@ -1,10 +1,12 @@
 //! The folder of one kb. It hands each file in exactly once, in order, and then puts it away.
 
 use std::collections::{HashMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use cap_std::fs::Dir;
 use revisor_rules::Fault;
 use rustix::fs::{Access, AtFlags};
@@ -24,8 +26,18 @@ use crate::sync::Unpoisoned;
 /// A file whose rules fail their check this often is rejected, so that later files get their turn.
 const MOST_FAILED_CHECKS: u32 = 4;
 
-/// How many files wait, and since when the first of them has.
-pub type Backlog = Arc<Mutex<(usize, Option<Instant>)>>;
+/// What waits in a tray.
+#[derive(Clone, Copy, Default)]
+pub struct Backlog {
+    pub files: usize,
+    /// When the file that has waited longest was first seen.
+    pub since: Option<Instant>,
+    /// Whether the folder, or that of one of its tables, cannot be listed.
+    pub is_unreadable: bool,
+}
+
+/// It can be read during a pass.
+pub type SharedBacklog = Arc<Mutex<Backlog>>;
 
 struct Sighting {
     first: Instant,
@@ -43,7 +55,7 @@ pub struct Tray {
     kbs: Arc<Kbs>,
     signals: Arc<Signals>,
     folder: PathBuf,
-    backlog: Backlog,
+    backlog: SharedBacklog,
     /// Read from the store at the first pass.
     records: Option<Records>,
     waiting: HashMap<PathBuf, Sighting>,
@@ -52,7 +64,12 @@ pub struct Tray {
 }
 
 impl Tray {
-    pub fn new(kbs: Arc<Kbs>, signals: Arc<Signals>, folder: PathBuf, backlog: Backlog) -> Self {
+    pub fn new(
+        kbs: Arc<Kbs>,
+        signals: Arc<Signals>,
+        folder: PathBuf,
+        backlog: SharedBacklog,
+    ) -> Self {
         Self {
             kbs,
             signals,
@@ -78,7 +95,10 @@ impl Tray {
     }
 
     fn try_pass(&mut self, inbox: &Dir) -> anyhow::Result<Option<Duration>> {
-        let found = scan::waiting(inbox, &self.folder)?;
+        let found = scan::waiting(inbox, &self.folder);
+        self.backlog.lock().unpoisoned().is_unreadable =
+            found.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::NotFound);
+        let found = found.context("cannot list the folder, or that of one of its tables")?;
         let mut records = self.records.take().map_or_else(|| self.stored(), Ok)?;
         let mut present: HashSet<String> = found.iter().map(|file| label(&file.path)).collect();
         self.track(found.iter().filter(|file| {
@@ -129,8 +149,9 @@ impl Tray {
             };
             self.waiting.insert(file.path.clone(), sighting);
         }
-        *self.backlog.lock().unpoisoned() =
-            (self.waiting.len(), self.waiting.values().map(|file| file.first).min());
+        let mut backlog = self.backlog.lock().unpoisoned();
+        backlog.files = self.waiting.len();
+        backlog.since = self.waiting.values().map(|file| file.first).min();
     }
 
     fn handle(
@@ -150,7 +171,7 @@ impl Tray {
                 &self.kbs.services.config,
                 inbox,
                 file,
-                self.signals.sign(&file.path),
+                &self.signals,
                 sighting.since.elapsed(),
             ) {
                 Readiness::Ready(content) => content,
@@ -162,7 +183,8 @@ impl Tray {
             records.insert(path.clone(), (record, Instant::now()));
             self.waiting.remove(&file.path);
             let mut backlog = self.backlog.lock().unpoisoned();
-            *backlog = (self.waiting.len(), backlog.1.filter(|_| !self.waiting.is_empty()));
+            backlog.files = self.waiting.len();
+            backlog.since = backlog.since.filter(|_| !self.waiting.is_empty());
         }
         let (record, _) = &records[&path];
         if let Some(outcome) = record.outcome.as_ref().filter(|_| !record.stays) {
@@ -187,6 +209,11 @@ impl Tray {
         content: Result<Vec<u8>, Fault>,
         earlier: Option<&Handled>,
     ) -> anyhow::Result<Handled> {
+        // A handled file that its owner makes unreadable for a while is not new afterwards.
+        let unchanged = earlier.filter(|earlier| earlier.stamp.is_same_file(&file.stamp));
+        if let Some(earlier) = unchanged.filter(|_| content.is_err()) {
+            return Ok(Handled { stamp: file.stamp, ..earlier.clone() });
+        }
         let within = label(file.path.strip_prefix(&self.folder)?);
         let origin =
             Origin::of(Source::Inbox, Some(within), content.as_deref().unwrap_or_default());

@@ -32,14 +32,18 @@ spec:
             - { name: REVISOR_OPEN_METRICS, value: "true" }
           ports:
             - { name: http, containerPort: 7717 }
+          # The command finds the daemon with or without TLS, which an HTTP probe cannot.
           startupProbe:
-            httpGet: { path: /healthz, port: http }
+            exec: { command: [revisor, status] }
             periodSeconds: 2
+            timeoutSeconds: 5
             failureThreshold: 150
           livenessProbe:
-            httpGet: { path: /healthz, port: http }
+            exec: { command: [revisor, status] }
+            timeoutSeconds: 5
           readinessProbe:
-            httpGet: { path: /readyz, port: http }
+            exec: { command: [revisor, status] }
+            timeoutSeconds: 5
           volumeMounts:
             - { name: data, mountPath: /data }
           resources:
