@@ -1,6 +1,7 @@
 //! Nobody writes without the token, and nobody reads from afar without one.
 
-use revisor_harness::{Daemon, run};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use revisor_harness::{Daemon, Ran, run};
 
 use crate::{assert_has, lines, setup, with_table};
 
@@ -155,4 +156,78 @@ fn with_tls_the_cli_trusts_the_daemons_own_certificate_and_no_other() {
     };
     assert_has(&from_afar(&[]).exits(2), &["certificate"]);
     from_afar(&["--ca-cert", "cert.pem"]).exits(0);
+}
+
+/// A daemon that serves `chain`.
+fn with_certificate(chain: &str, key: &KeyPair) -> Daemon {
+    let setup = setup().config("[tls]\ncert = 'cert.pem'\nkey = 'key.pem'");
+    setup.write("cert.pem", chain);
+    setup.write("key.pem", key.serialize_pem());
+    setup.start()
+}
+
+fn status_trusting(daemon: &Daemon, host: &str, certificate: &str) -> Ran {
+    let url = daemon.url.replace("127.0.0.1", host);
+    let file = daemon.write("trusted.pem", certificate);
+    run(daemon.command().args(["status", "--url", &url, "--ca-cert"]).arg(file))
+}
+
+/// As `openssl req -x509` makes it: an authority, with no host name.
+fn authority() -> CertificateParams {
+    let mut params = CertificateParams::default();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.distinguished_name.push(DnType::CommonName, "An authority");
+    params
+}
+
+#[test]
+fn a_self_signed_authority_without_a_host_name_can_be_the_daemons_certificate() {
+    let key = KeyPair::generate().unwrap();
+    let certificate = authority().self_signed(&key).unwrap().pem();
+    let daemon = with_certificate(&certificate, &key);
+    daemon.write("table.csv", format!("a,b\n{}", "x,p\n".repeat(300_000)));
+    daemon.cli(&["add", "kb", "table.csv"]).exits(0);
+    status_trusting(&daemon, "127.0.0.1", &certificate).exits(0);
+    let other = authority().self_signed(&KeyPair::generate().unwrap()).unwrap().pem();
+    assert_has(&status_trusting(&daemon, "127.0.0.1", &other).exits(2), &["certificate"]);
+    // A renewal changes the file, and not what the daemon serves.
+    daemon.write("cert.pem", other);
+    daemon.cli(&["status"]).exits(0);
+}
+
+#[test]
+fn an_issued_certificate_works_locally_and_from_afar_only_under_its_name() {
+    let issuer = CertifiedIssuer::self_signed(authority(), KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let params = CertificateParams::new(["localhost".to_owned()]).unwrap();
+    let certificate = params.signed_by(&key, &issuer).unwrap().pem();
+    let daemon = with_certificate(&format!("{certificate}{}", issuer.pem()), &key);
+    daemon.cli(&["status"]).exits(0);
+    status_trusting(&daemon, "localhost", &issuer.pem()).exits(0);
+    status_trusting(&daemon, "127.0.0.1", &certificate).exits(0);
+    let by_address = status_trusting(&daemon, "127.0.0.1", &issuer.pem());
+    assert_has(&by_address.exits(2), &["not valid for name"]);
+}
+
+#[test]
+fn an_expired_certificate_works_only_locally() {
+    let key = KeyPair::generate().unwrap();
+    let mut params = authority();
+    params.not_after = rcgen::date_time_ymd(2001, 1, 1);
+    let certificate = params.self_signed(&key).unwrap().pem();
+    let daemon = with_certificate(&certificate, &key);
+    daemon.cli(&["status"]).exits(0);
+    assert_has(&status_trusting(&daemon, "127.0.0.1", &certificate).exits(2), &["expired"]);
+}
+
+#[test]
+fn a_local_command_refuses_another_certificate_than_was_announced() {
+    let [real, other] = [(); 2].map(|()| {
+        let key = KeyPair::generate().unwrap();
+        with_certificate(&authority().self_signed(&key).unwrap().pem(), &key)
+    });
+    let address = std::fs::read_to_string(real.data.join("address.json")).unwrap();
+    let elsewhere = setup();
+    elsewhere.write("data/address.json", address.replace(&real.url, &other.url));
+    assert_has(&elsewhere.cli(&["status"]).exits(2), &["certificate"]);
 }

@@ -30,6 +30,7 @@ fn a_write_error_refuses_the_change_and_passes_when_its_cause_does() {
                 "store_failed"
             );
         }
+        assert_eq!(daemon.get("kb/versions")["versions"][0]["version"], version);
         daemon.drop_file("kb/patient.csv", format!("a,b\npatient{round},p"));
         assert_eq!(
             (daemon.rows("kb", ""), &daemon.ask("kb/options", json!({}))["version"]),
@@ -62,7 +63,7 @@ fn a_second_daemon_on_the_same_folder_is_told_so() {
 }
 
 /// Orders a strong update, and stops its Scryer child once that has set itself up.
-fn frozen_child(daemon: &Daemon, row: &str) -> Pid {
+pub fn frozen_child(daemon: &Daemon, row: &str) -> Pid {
     daemon.post("kb/examples", format!("a,b\n{row}"));
     daemon.send("POST", "kb/strong-update?wait=false", "").is(202);
     let has_begun = |child: &Pid| {

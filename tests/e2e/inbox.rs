@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use revisor_harness::{Daemon, rows_of_text, wait_for};
@@ -156,7 +158,7 @@ fn a_file_that_stays_is_applied_once_whatever_touches_it() {
     for config in ["read_only = true", ""] {
         let mut daemon = with_table(setup().config(&format!("{QUICK}{config}")), "a,b x|y,p");
         fs::create_dir_all(daemon.inbox("kb"))
-            .and_then(|()| std::os::unix::fs::symlink("nowhere", daemon.inbox("kb/_done")))
+            .and_then(|()| symlink("nowhere", daemon.inbox("kb/_done")))
             .unwrap();
         daemon.drop_file("kb/rows.csv", lines("a,b z,p"));
         daemon.get("kb?after=1");
@@ -178,9 +180,7 @@ fn links_cannot_make_the_daemon_read_or_write_outside_the_inbox() {
     let daemon = with_table(setup().config(QUICK), "a,b x,p");
     let outside = daemon.write("outside/private.csv", lines("a,b private,p"));
     fs::create_dir_all(daemon.inbox("kb")).unwrap();
-    let link = |target: &std::path::Path, name: &str| {
-        std::os::unix::fs::symlink(target, daemon.inbox(name)).unwrap()
-    };
+    let link = |target: &Path, name: &str| symlink(target, daemon.inbox(name)).unwrap();
     link(outside.parent().unwrap(), "kb/_done");
     link(outside.parent().unwrap(), "elsewhere");
     link(&outside, "kb/absolute.csv");
@@ -206,4 +206,82 @@ fn handled_files_are_pruned_by_age_and_a_kb_can_have_its_own_encoding() {
     note(&daemon, "kb/_done/rows.csv.receipt.json");
     wait_for("the pruning", || fs::read_dir(daemon.inbox("kb/_done")).unwrap().count() == 0);
     assert_eq!(daemon.rows("kb", ""), rows_of_text("žlutá"));
+}
+
+/// Appends 40 rows as `>>` does, and so has the file closed nearly all the time.
+pub fn append_rows(path: &Path) {
+    let rows = (0..40).map(|n| format!("n{n},p\n"));
+    for line in std::iter::once("a,b\n".to_owned()).chain(rows) {
+        let mut file = File::options().create(true).append(true).open(path).unwrap();
+        file.write_all(line.as_bytes()).unwrap();
+        drop(file);
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+/// For a kb that had one row, at version 1.
+#[track_caller]
+pub fn assert_appended_rows_make_one_version(daemon: &Daemon) {
+    daemon.get("kb?after=1");
+    assert_eq!(daemon.rows("kb", "version=2").len(), 41);
+}
+
+#[test]
+fn a_file_that_is_growing_at_the_start_is_read_once_it_is_whole() {
+    let mut daemon = with_table(setup().config(QUICK), "a,b x,p");
+    daemon.stop();
+    fs::create_dir(daemon.inbox("kb")).unwrap();
+    let path = daemon.inbox("kb/rows.csv");
+    std::thread::scope(|scope| {
+        scope.spawn(|| append_rows(&path));
+        wait_for("the first rows", || path.metadata().is_ok_and(|file| file.len() > 10));
+        daemon.restart();
+    });
+    assert_appended_rows_make_one_version(&daemon);
+}
+
+#[test]
+fn a_file_that_grows_behind_a_link_is_read_once_it_is_whole() {
+    let daemon = with_table(setup().config(QUICK), "a,b x,p");
+    fs::create_dir_all(daemon.inbox("kb/.real")).unwrap();
+    symlink(".real/rows.csv", daemon.inbox("kb/rows.csv")).unwrap();
+    append_rows(&daemon.inbox("kb/.real/rows.csv"));
+    assert_appended_rows_make_one_version(&daemon);
+}
+
+/// In the order in which they must apply.
+const CONFIG_MAP: [(&str, &str); 3] = [
+    ("schema.toml", "[attributes.a]\naliases = { z = ['zed'] }"),
+    ("1.add.csv", "a,b\nzed,p\nw,p\n"),
+    ("2.withdraw.csv", "a,b\nw,p\n"),
+];
+
+/// Gives the files times that run against their order.
+pub fn write_config_map(folder: &Path) {
+    fs::create_dir_all(folder).unwrap();
+    for (age, (name, content)) in (0..).zip(CONFIG_MAP) {
+        let mut file = File::create(folder.join(name)).unwrap();
+        file.write_all(content.as_bytes()).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_mins(age)).unwrap();
+    }
+}
+
+/// For a kb that had the rows `x,p y,p`, at version 1.
+#[track_caller]
+pub fn assert_config_map_applies_in_order(daemon: &Daemon) {
+    daemon.get("kb?after=1");
+    assert_eq!(daemon.get("kb/versions?before=3")["versions"][0]["file"], "schema.toml");
+    wait_for("all three files", || daemon.version("kb") == 4);
+    assert_eq!(daemon.rows("kb", ""), rows_of_text("x,p y,p z,p"));
+}
+
+#[test]
+fn a_config_map_applies_its_schema_first_and_the_rest_by_name() {
+    let daemon = with_table(setup().config(QUICK), "a,b x|y,p");
+    write_config_map(&daemon.inbox("kb/..2030_01_01"));
+    symlink("..2030_01_01", daemon.inbox("kb/..data")).unwrap();
+    for (name, _) in CONFIG_MAP.into_iter().rev() {
+        symlink(format!("..data/{name}"), daemon.inbox(&format!("kb/{name}"))).unwrap();
+    }
+    assert_config_map_applies_in_order(&daemon);
 }

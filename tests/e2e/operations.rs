@@ -98,3 +98,25 @@ fn a_command_waits_for_a_daemon_that_is_still_loading() {
     starting.kill().and_then(|()| starting.wait()).unwrap();
     assert_eq!(checked.exits(0), "legal\n");
 }
+
+#[test]
+fn a_command_finds_the_daemon_without_its_address_file() {
+    let daemon = setup().start();
+    std::fs::remove_file(daemon.data.join("address.json")).unwrap();
+    daemon.cli(&["status"]).exits(0);
+}
+
+#[test]
+fn the_first_rejection_shows_in_the_metrics_whenever_they_are_first_scraped() {
+    let daemon = setup().start();
+    for source in ["inbox", "http", "cli"] {
+        let series = format!(r#"revisor_rejected_total{{kb="",source="{source}"}}"#);
+        assert_eq!(daemon.metric(&series), Some(0.0));
+    }
+    assert_eq!(daemon.metric("revisor_store_errors_total"), Some(0.0));
+    let last = r#"revisor_last_rejection_timestamp_seconds{kb=""}"#;
+    assert_eq!(daemon.metric(last), Some(0.0));
+    daemon.send("POST", "new/examples", "a,b\nx,\n").refused(422);
+    assert_eq!(daemon.metric(r#"revisor_rejected_total{kb="",source="http"}"#), Some(1.0));
+    assert!(daemon.metric(last) > Some(1e9));
+}

@@ -1,17 +1,18 @@
 //! Backups, damage, power cuts and formats.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use revisor_harness::{Daemon, rows_of_text, run};
+use revisor_harness::{Daemon, Setup, rows_of_text, run};
 use serde_json::{Value, json};
 
 use crate::{assert_has, import, lines, repository, setup, with_table};
 
 /// A little of everything that a store can hold.
-fn furnished() -> Daemon {
-    let daemon = setup().start();
+pub fn furnished(setup: Setup) -> Daemon {
+    let daemon = setup.start();
     let files = [
         ("schema.toml", "[attributes.c]\nvalues = ['1', '2']"),
         ("one.csv", "a,b x|y,p|q"),
@@ -29,7 +30,7 @@ fn furnished() -> Daemon {
 }
 
 #[track_caller]
-fn assert_furnished(daemon: &Daemon) {
+pub fn assert_furnished(daemon: &Daemon) {
     let status = daemon.get("kb");
     assert_eq!(
         [&status["version"], &status["variants"], &status["held"], &status["score"]["tp"]],
@@ -52,7 +53,7 @@ fn copy_folder(from: &Path, to: &Path) {
 
 #[test]
 fn a_backup_made_while_serving_restores_everything_under_a_new_epoch() {
-    let (mut daemon, restored) = (furnished(), setup());
+    let (mut daemon, restored) = (furnished(setup()), setup());
     let path = restored.root.path().join("backup.jsonl");
     let written = daemon.cli(&["backup", path.to_str().unwrap(), "--json"]).json();
     assert_eq!(written["records"], daemon.get("/v1/verify")["records"]);
@@ -86,6 +87,70 @@ fn a_backup_made_while_serving_restores_everything_under_a_new_epoch() {
         fs::read_to_string(daemon.root.path().join("offline.jsonl")).unwrap().lines().count(),
         whole.lines().count()
     );
+}
+
+#[test]
+fn an_offline_backup_has_what_the_daemon_has_and_writes_nothing_to_the_store() {
+    let mut daemon = furnished(setup());
+    let store = daemon.data.join("store");
+    let files = || {
+        let paths = fs::read_dir(&store).unwrap().map(|entry| entry.unwrap().path());
+        paths.map(|path| (path.clone(), fs::read(path).ok())).collect::<BTreeMap<_, _>>()
+    };
+    // The first line has the time, and the last a hash that covers it.
+    let records = |backup: String| -> Vec<String> {
+        backup.lines().filter(|line| line.starts_with(r#"{"record""#)).map(str::to_owned).collect()
+    };
+    for round in 0..3 {
+        for n in 0..200 {
+            daemon.post("other/examples", format!("a,b\nr{round}n{n},p"));
+        }
+        let online = records(daemon.send("GET", "/v1/backup", "").text);
+        daemon.kill();
+        let before = files();
+        daemon.cli(&["backup", "offline.jsonl"]).exits(0);
+        daemon.cli(&["verify"]).exits(0);
+        assert!(files() == before);
+        let offline = fs::read_to_string(daemon.root.path().join("offline.jsonl")).unwrap();
+        assert_eq!(records(offline), online);
+        daemon.restart();
+    }
+}
+
+#[test]
+fn a_backup_is_verified_without_a_temporary_folder() {
+    let backup = repository("tests/fixtures/format-1/backup.jsonl");
+    let verdict = run(setup().command().arg("verify").arg(backup).env("TMPDIR", "/dev/null"));
+    assert_has(&verdict.exits(0), &["5 versions", "All are sound"]);
+}
+
+#[test]
+fn a_store_without_room_serves_all_that_it_has_and_refuses_changes() {
+    let mut daemon = furnished(setup());
+    daemon.stop();
+    let roomy = fs::read_to_string(daemon.root.path().join("revisor.toml")).unwrap();
+    daemon.write("revisor.toml", format!("{roomy}limits.reserve = '1000 PB'"));
+    daemon.restart();
+    assert_serves_read_only(&daemon);
+    daemon.stop();
+    daemon.write("revisor.toml", roomy);
+    daemon.restart();
+    assert_furnished(&daemon);
+}
+
+/// For a daemon that is [`furnished`].
+#[track_caller]
+pub fn assert_serves_read_only(daemon: &Daemon) {
+    assert_eq!(daemon.metric("revisor_store_writable"), Some(0.0));
+    assert_has(&daemon.cli(&["status"]).exits(0), &["Changes are refused"]);
+    assert_eq!(daemon.rows("kb", ""), rows_of_text("x,p x,q y,p z,p Žlutá,q"));
+    assert_eq!(daemon.rows("kb", "version=2"), rows_of_text("x,p x,q y,p y,q z,p"));
+    assert_has(&daemon.cli(&["held", "kb"]).exits(0), &["three"]);
+    daemon.cli(&["log", "kb"]).exits(0);
+    daemon.cli(&["backup", "online.jsonl"]).exits(0);
+    daemon.cli(&["verify"]).exits(0);
+    let refusal = daemon.send("POST", "kb/examples", lines("a,b refused,p"));
+    assert_eq!(refusal.is(503)["code"], "store_failed");
 }
 
 #[test]
@@ -171,7 +236,7 @@ fn commits_that_sled_drops_after_damage_in_its_log_are_missed() {
 
 #[test]
 fn a_snapshot_that_a_kill_left_half_written_does_not_stop_the_start() {
-    let mut daemon = furnished();
+    let mut daemon = furnished(setup());
     for written in [0, 5, 4096] {
         daemon.kill();
         fs::write(daemon.data.join("store/snap.00000000FFFFFFFF.generating"), vec![7; written])
@@ -204,7 +269,9 @@ fn a_store_cut_back_to_what_was_synced_opens_whole() {
             .filter(|_| rng.f64() < kept)
             .for_each(|(old, new)| old[..new.len()].copy_from_slice(new));
         fs::write(cut.data.join("store/db"), image).unwrap();
+        let offline = cut.cli(&["verify", "--json"]).json();
         let cut = cut.start();
+        assert_eq!(offline, cut.get("/v1/verify"), "the files read alike with and without sled");
         let found = cut.version("kb");
         assert!(found == version || found == version + 1, "{found} after {version}");
         assert_eq!(cut.rows("kb", ""), daemon.rows("kb", &format!("version={found}")));

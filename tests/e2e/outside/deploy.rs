@@ -36,6 +36,7 @@ fn the_manifests_build() {
                 &format!("image: revisor:{}", env!("CARGO_PKG_VERSION")),
             ],
         );
+        assert!(!manifests.contains("httpGet"), "such a probe fails once `[tls]` is set");
     }
 }
 

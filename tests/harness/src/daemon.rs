@@ -16,6 +16,7 @@ impl Setup {
             .proxy(None)
             .http_status_as_error(false)
             .max_idle_connections_per_host(16);
+        let logged = self.log_length();
         let mut daemon = Daemon {
             child: self.spawn(),
             setup: self,
@@ -23,7 +24,7 @@ impl Setup {
             url: String::new(),
             token: String::new(),
         };
-        daemon.await_ready();
+        daemon.await_ready(logged);
         daemon
     }
 }
@@ -64,22 +65,31 @@ impl Drop for Daemon {
 }
 
 impl Daemon {
-    fn await_ready(&mut self) {
+    /// `logged` is the length of the log before this start.
+    fn await_ready(&mut self, logged: u64) {
         wait_for("the daemon to be ready", || {
             assert!(self.child.try_wait().unwrap().is_none(), "the daemon has exited");
-            let Ok(address) = fs::read(self.setup.data.join("address.json")) else { return false };
-            self.url = serde_json::from_slice::<Value>(&address).unwrap()["url"]
-                .as_str()
-                .unwrap()
-                .replace("0.0.0.0", "127.0.0.1");
+            let Some(url) = self.announced_url(logged) else { return false };
+            self.url = url;
             match self.url.starts_with("https") {
-                true => self.setup.log().contains("\"ready\""),
+                true => self.log_since(logged).contains("\"ready\""),
                 false => {
                     self.try_send("GET", "/readyz", &[], &[]).is_ok_and(|reply| reply.status == 200)
                 }
             }
         });
         self.token = fs::read_to_string(self.data.join("token")).unwrap().trim().to_owned();
+    }
+
+    /// On a full disk, only the log has it.
+    fn announced_url(&self, logged: u64) -> Option<String> {
+        let json = fs::read_to_string(self.data.join("address.json")).ok().or_else(|| {
+            self.log_since(logged)
+                .lines()
+                .find(|line| line.contains("\"ready\""))
+                .map(str::to_owned)
+        })?;
+        Some(serde_json::from_str::<Value>(&json).ok()?["url"].as_str()?.to_owned())
     }
 
     /// The process that was started, which is the wrapper if there is one.
@@ -138,8 +148,9 @@ impl Daemon {
     /// Kills it, unless it has ended, and starts it again.
     pub fn restart(&mut self) {
         self.kill();
+        let logged = self.log_length();
         self.child = self.spawn();
-        self.await_ready();
+        self.await_ready(logged);
     }
 
     pub fn try_send(

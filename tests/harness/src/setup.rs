@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::{self, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -80,7 +81,19 @@ impl Setup {
     }
 
     pub fn log(&self) -> String {
-        fs::read_to_string(self.root.path().join("log")).unwrap_or_default()
+        self.log_since(0)
+    }
+
+    pub(crate) fn log_length(&self) -> u64 {
+        fs::metadata(self.root.path().join("log")).map_or(0, |log| log.len())
+    }
+
+    pub(crate) fn log_since(&self, offset: u64) -> String {
+        let read = |mut log: fs::File| {
+            log.seek(SeekFrom::Start(offset))?;
+            io::read_to_string(log)
+        };
+        fs::File::open(self.root.path().join("log")).and_then(read).unwrap_or_default()
     }
 
     /// Starts the process, and does not wait for it.
