@@ -32,25 +32,44 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
     Ok(config)
 }
 
-/// What a start puts on the disk. The daemon can answer queries without any of it.
-struct StartFiles {
-    config: Config,
-    tokens: Tokens,
-    address: Address,
+/// Tells where the daemon is, and puts its files on the disk. It can answer queries without any of
+/// them, so the tasks that are returned keep trying what the disk refuses.
+fn announce(config: &Config, tokens: &Tokens, address: &Address) -> io::Result<JoinSet<()>> {
+    let mut chores = JoinSet::new();
+    match address.announce(&config.data) {
+        Ok(announcing) => {
+            chores.spawn(announcing);
+        }
+        Err(error) => tracing::warn!(%error, "cannot announce the address on a socket"),
+    }
+    let tokens = tokens.clone();
+    let data = config.data.clone();
+    keep_trying(&mut chores, "write the tokens", move || tokens.save(&data));
+    let path = Address::path(&config.data);
+    let json = serde_json::to_vec(address)?;
+    // A kill leaves the file, and it must not outlive a failure to replace it.
+    _ = std::fs::remove_file(&path);
+    keep_trying(&mut chores, "write the address", move || {
+        files::replace(&path, 0o644, |file| file.write_all(&json))
+    });
+    let inbox = config.inbox_path();
+    keep_trying(&mut chores, "make the inbox", move || std::fs::create_dir_all(&inbox));
+    Ok(chores)
 }
 
-impl StartFiles {
-    fn write(&self) -> io::Result<()> {
-        let data = &self.config.data;
-        // Whoever finds the address may rely on the tokens.
-        self.tokens.save(data)?;
-        let path = Address::path(data);
-        let json = serde_json::to_vec(&self.address)?;
-        if std::fs::read(&path).ok().as_ref() != Some(&json) {
-            files::replace(&path, 0o644, |file| file.write_all(&json))?;
+/// Makes the first attempt at once.
+fn keep_trying(
+    chores: &mut JoinSet<()>,
+    what: &str,
+    attempt: impl Fn() -> io::Result<()> + Send + Sync + 'static,
+) {
+    let Err(error) = attempt() else { return };
+    tracing::warn!(%error, "cannot {what}; trying again until it works");
+    chores.spawn(async move {
+        while block_in_place(&attempt).is_err() {
+            tokio::time::sleep(RETRY).await;
         }
-        std::fs::create_dir_all(self.config.inbox_path())
-    }
+    });
 }
 
 pub struct Daemon {
@@ -81,23 +100,7 @@ impl Daemon {
             .await
             .with_context(|| format!("cannot listen on {}", config.listen))?;
         let address = Address::of(listener.local_addr()?, &config)?;
-        // A kill leaves the file, and it must not outlive a failure to replace it.
-        _ = std::fs::remove_file(Address::path(&config.data));
-        let mut chores = JoinSet::new();
-        match address.announce(&config.data) {
-            Ok(announcing) => _ = chores.spawn(announcing),
-            Err(error) => tracing::warn!(%error, "cannot announce the address on a socket"),
-        }
-        let files =
-            StartFiles { config: config.clone(), tokens: tokens.clone(), address: address.clone() };
-        if let Err(error) = files.write() {
-            tracing::warn!(%error, "cannot write the tokens, the address or the inbox; trying again until it works");
-            chores.spawn(async move {
-                while block_in_place(|| files.write()).is_err() {
-                    tokio::time::sleep(RETRY).await;
-                }
-            });
-        }
+        let mut chores = announce(&config, &tokens, &address)?;
         let kbs = Arc::new(Kbs::new(services, tokio::runtime::Handle::current()));
         let router = http::router(kbs.clone(), tokens, metrics.clone());
         let server = tokio::spawn(http::server::serve(listener, tls, router, kbs.services.clone()));
