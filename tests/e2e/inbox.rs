@@ -250,10 +250,11 @@ fn a_file_that_grows_behind_a_link_is_read_once_it_is_whole() {
 }
 
 /// In the order in which they must apply.
-const CONFIG_MAP: [(&str, &str); 3] = [
+const CONFIG_MAP: [(&str, &str); 4] = [
     ("schema.toml", "[attributes.a]\naliases = { z = ['zed'] }"),
-    ("1.add.csv", "a,b\nzed,p\nw,p\n"),
-    ("2.withdraw.csv", "a,b\nw,p\n"),
+    ("range.replace.csv", "a,b\nx,p\ny,p\nv,p\n"),
+    ("launch.csv", "a,b\nzed,p\nw,p\n"),
+    ("discontinued.withdraw.csv", "a,b\nw,p\n"),
 ];
 
 /// Gives the files times that run against their order.
@@ -271,12 +272,12 @@ pub fn write_config_map(folder: &Path) {
 pub fn assert_config_map_applies_in_order(daemon: &Daemon) {
     daemon.get("kb?after=1");
     assert_eq!(daemon.get("kb/versions?before=3")["versions"][0]["file"], "schema.toml");
-    wait_for("all three files", || daemon.version("kb") == 4);
-    assert_eq!(daemon.rows("kb", ""), rows_of_text("x,p y,p z,p"));
+    wait_for("all the files", || daemon.version("kb") == 5);
+    assert_eq!(daemon.rows("kb", ""), rows_of_text("x,p y,p v,p z,p"));
 }
 
 #[test]
-fn a_config_map_applies_its_schema_first_and_the_rest_by_name() {
+fn a_config_map_applies_its_schema_first_and_the_rest_by_action() {
     let daemon = with_table(setup().config(QUICK), "a,b x|y,p");
     write_config_map(&daemon.inbox("kb/..2030_01_01"));
     symlink("..2030_01_01", daemon.inbox("kb/..data")).unwrap();

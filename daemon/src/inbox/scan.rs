@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
-use revisor_rules::Fault;
+use revisor_rules::{Action, Fault};
 use rustix::fs::StatVfsMountFlags;
 use serde::{Deserialize, Serialize};
 
+use super::submit::action;
 use crate::intake::{SCHEMA, is_scratch_file};
 
 /// Differs whenever the file is another, or has been touched.
@@ -49,11 +50,14 @@ pub struct Found {
 }
 
 /// When a file applies. The times of files behind links or on a read-only mount say nothing:
-/// Kubernetes writes those of a ConfigMap in random order.
+/// Kubernetes writes those of a ConfigMap in random order. They go by their action, so that no
+/// replacement undoes an addition, and no withdrawal comes before its rows.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Turn {
     Schema,
-    ByName,
+    Replacements,
+    Additions,
+    Withdrawals,
     ByTime((i64, i64)),
 }
 
@@ -80,7 +84,11 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
         let is_schema = file.path.parent() == Some(folder) && name.eq_ignore_ascii_case(SCHEMA);
         let turn = match (is_read_only || file.is_behind_link, is_schema) {
             (true, true) => Turn::Schema,
-            (true, false) => Turn::ByName,
+            (true, false) => match action(&name.to_string_lossy()) {
+                Ok(Action::Replace) => Turn::Replacements,
+                Ok(Action::Withdraw) => Turn::Withdrawals,
+                _ => Turn::Additions,
+            },
             (false, _) => Turn::ByTime(file.stamp.modified),
         };
         (turn, name, file.path.clone())

@@ -338,7 +338,7 @@ fn a_file_that_grows_while_events_overflow_makes_one_version() {
 
 #[test]
 #[ignore = "needs root, to mount a small disk"]
-fn files_on_a_read_only_mount_apply_the_schema_first_and_the_rest_by_name() {
+fn files_on_a_read_only_mount_apply_the_schema_first_and_the_rest_by_action() {
     let mut daemon = with_table(setup(), "a,b x|y,p");
     daemon.stop();
     let disk = Mounted::small_disk(&daemon.inbox("kb"));
