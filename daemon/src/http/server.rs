@@ -13,9 +13,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::{Error, ServerConfig};
 
 use crate::api::{Code, Problem};
 use crate::config::Tls;
@@ -49,7 +49,13 @@ pub fn acceptor(tls: &Tls) -> anyhow::Result<TlsAcceptor> {
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key);
-    Ok(Arc::new(config.context("the certificate and the key do not make a pair")?).into())
+    let cause = match &config {
+        Err(Error::InvalidCertificate(_)) => {
+            "the certificate is not one of X.509 version 3; give it a `subjectAltName`"
+        }
+        _ => "the certificate and the key do not make a pair",
+    };
+    Ok(Arc::new(config.context(cause)?).into())
 }
 
 /// Returns once the daemon is stopping and every request under way is answered.

@@ -64,8 +64,14 @@ impl Planner {
         suspects.into_iter().map(|(table, _)| table).collect()
     }
 
-    pub(crate) fn implication<'k>(&mut self, kb: &'k Kb, table: &Table) -> Implication<'k> {
-        let others = kb.tables().filter(|other| other.name() != table.name());
+    /// Whether `tables` imply one that may be among them.
+    pub(crate) fn implication<'k>(
+        &mut self,
+        kb: &Kb,
+        table: &Table,
+        tables: impl Iterator<Item = &'k Table> + Clone,
+    ) -> Implication<'k> {
+        let others = tables.filter(|other| other.name() != table.name());
         let constraints = self.workspace.constraints(others.clone());
         let rules: Vec<Rule> = table.program().collect();
         let mut memory = Memory::default();

@@ -143,6 +143,7 @@ impl Planner {
         if trial.workspace.is_bloated() || trial.workspace.memory.weight == 0 {
             trial.replace_workspace(Workspace::default());
         }
+        trial.workspace.keep_constraints_of(kb);
         let constraints = trial.workspace.constraints(kb.tables());
         trial.workspace.memory.begin_plan();
         let (root, work) = trial.solve(kb, &constraints, domains(kb), limit)?;

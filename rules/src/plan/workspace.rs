@@ -60,9 +60,8 @@ impl Workspace {
     }
 
     pub fn constraints<'k>(&mut self, tables: impl Iterator<Item = &'k Table>) -> Vec<Constraint> {
-        let known = std::mem::take(&mut self.constraints);
         let constraint = |table: &Table| {
-            let constraint = known.get(&table.stamp()).cloned().unwrap_or_else(|| {
+            let constraint = self.constraints.get(&table.stamp()).cloned().unwrap_or_else(|| {
                 let exceptions = joined(table.exceptions().rev());
                 self.constraint(table.columns(), table.rules().cloned().chain(exceptions))
             });
@@ -70,6 +69,12 @@ impl Workspace {
             constraint
         };
         tables.map(constraint).collect()
+    }
+
+    /// Forgets the constraints of the tables that a kb no longer has.
+    pub fn keep_constraints_of(&mut self, kb: &Kb) {
+        let stamps: foldhash::HashSet<u64> = kb.tables().map(Table::stamp).collect();
+        self.constraints.retain(|stamp, _| stamps.contains(stamp));
     }
 
     pub fn constraint(

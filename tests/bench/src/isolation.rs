@@ -227,17 +227,20 @@ fn explain_on_chains() {
 fn repeated_tables() {
     let [few, many] = [500, 2000].map(|count| {
         let daemon = setup().start();
-        let table = |n: usize| (format!("t{n}.csv"), b"a,b\nx,p\ny,q\nz,p|q\n".to_vec());
-        import(&daemon, "kb", &Vec::from_iter((0..count).map(table)));
-        let add =
-            |n: usize| timed(|| daemon.post(&format!("kb/examples?table=t{n}"), "a,b\nx,q")).1;
-        median((0..21).map(add))
+        let table = |n: usize| (format!("t{n}.csv"), b"a,b\nx|y,p|q\n".to_vec());
+        let files = Vec::from_iter((0..count).map(table));
+        // A new value makes each of the other tables a restriction, which its twins imply.
+        let add = |turn: usize| {
+            import(&daemon, &format!("kb{turn}"), &files);
+            timed(|| daemon.post(&format!("kb{turn}/examples?table=t0"), "a,b\nz,q")).1
+        };
+        median((0..3).map(add))
     });
     beside(
         "One row added among 2,000 tables that repeat each other",
         many,
         ("among 500", few),
-        5.0,
+        6.0,
     );
 }
 

@@ -14,6 +14,8 @@ use crate::{AttributeId, Choices, Kb, Table, ValueSet};
 /// So many legal variants are tried for a near miss, and so many values of each attribute.
 const SAMPLES: usize = 32;
 const VALUES: usize = 8;
+/// Among more tables than this, a proof is first sought among so many that are near.
+const NEAR_TABLES: usize = 16;
 
 /// Why a table is, or is not, implied by the others.
 enum Evidence {
@@ -54,13 +56,22 @@ impl Dossier {
             crate::interrupt::point();
             if !self.evidence.contains_key(table.name()) {
                 let witness = neighbourhood.near_miss(table).map(Evidence::Witness);
-                self.evidence
-                    .insert(table.name().into(), witness.or_else(|| solved(kb, table, planner))?);
+                self.evidence.insert(
+                    table.name().into(),
+                    witness.or_else(|| neighbourhood.solve(table, planner))?,
+                );
             }
             let Evidence::Proof(proof) = &self.evidence[table.name()] else { return None };
             let old = before.and_then(|kb| Some((kb, kb.table(table.name())?)));
-            let was_implied = |(kb, old)| {
-                !is_full(kb, old) && matches!(planner.implication(kb, old), Implication::Proven(_))
+            let was_implied = |(kb, old): (&Kb, &Table)| {
+                // The tables of the new proof are the likeliest to have made an old one.
+                let likely = proof.iter().filter_map(|name| kb.table(name));
+                !is_full(kb, old)
+                    && (matches!(planner.implication(kb, old, likely), Implication::Proven(_))
+                        || matches!(
+                            planner.implication(kb, old, kb.tables()),
+                            Implication::Proven(_)
+                        ))
             };
             (!old.is_some_and(was_implied)).then(|| {
                 let (name, by) = (table.name(), Vec::from_iter(proof[1..].iter().map(Arc::as_ref)));
@@ -112,20 +123,55 @@ struct Neighbourhood<'k> {
     kb: &'k Kb,
     samples: Vec<Choices>,
     tables_with: Vec<Vec<&'k Table>>,
+    /// By their sorted columns.
+    twins: HashMap<Vec<AttributeId>, Vec<&'k Table>>,
 }
 
 impl<'k> Neighbourhood<'k> {
     fn of(Served { kb, plan }: Served<'k>) -> Self {
         let mut rng = fastrand::Rng::with_seed(0);
         let mut tables_with = vec![Vec::new(); kb.attribute_count()];
+        let mut twins: HashMap<_, Vec<_>> = HashMap::default();
         for table in kb.tables() {
+            twins.entry(sorted_columns(table)).or_default().push(table);
             table.columns().iter().for_each(|id| tables_with[id.index()].push(table));
         }
         Self {
             kb,
             samples: (0..SAMPLES).filter_map(|_| plan.any_variant(kb, &mut rng)).collect(),
             tables_with,
+            twins,
         }
+    }
+
+    fn solve(&self, table: &Table, planner: &mut Planner) -> Option<Evidence> {
+        let kb = self.kb;
+        let mut implication = Implication::Undecided;
+        if kb.tables().len() > NEAR_TABLES {
+            implication = planner.implication(kb, table, self.near(table).into_iter());
+        }
+        if !matches!(implication, Implication::Proven(_)) {
+            implication = planner.implication(kb, table, kb.tables());
+        }
+        match implication {
+            Implication::Undecided => None,
+            Implication::Refuted(variant) => Some(Evidence::Witness(variant)),
+            Implication::Proven(by) => Some(Evidence::Proof(
+                [table].into_iter().chain(by).map(|t| t.name().into()).collect(),
+            )),
+        }
+    }
+
+    /// Some tables with its columns, and some with the one that is in the fewest.
+    fn near(&self, table: &Table) -> Vec<&'k Table> {
+        let lists = table.columns().iter().map(|id| &self.tables_with[id.index()]);
+        let sharing = lists.filter(|tables| tables.len() > 1).min_by_key(|tables| tables.len());
+        let mut near: Vec<&Table> =
+            self.twins[&sorted_columns(table)].iter().copied().take(NEAR_TABLES / 2).collect();
+        near.extend(sharing.into_iter().flatten().take(NEAR_TABLES / 2));
+        near.sort_by_key(|table| table.name());
+        near.dedup_by_key(|table| table.name());
+        near
     }
 
     fn near_miss(&self, table: &Table) -> Option<Choices> {
@@ -147,12 +193,8 @@ impl<'k> Neighbourhood<'k> {
     }
 }
 
-fn solved(kb: &Kb, table: &Table, planner: &mut Planner) -> Option<Evidence> {
-    match planner.implication(kb, table) {
-        Implication::Undecided => None,
-        Implication::Refuted(variant) => Some(Evidence::Witness(variant)),
-        Implication::Proven(by) => {
-            Some(Evidence::Proof([table].into_iter().chain(by).map(|t| t.name().into()).collect()))
-        }
-    }
+fn sorted_columns(table: &Table) -> Vec<AttributeId> {
+    let mut columns = table.columns().to_vec();
+    columns.sort_unstable();
+    columns
 }
