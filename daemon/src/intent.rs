@@ -2,7 +2,7 @@
 
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::{fold, slips};
-use revisor_rules::{Action, Fault};
+use revisor_rules::{Action, Fault, Faults, Sheet};
 
 /// `NAME.table.csv` is the table `NAME`, whatever that name seems to say.
 const TABLE_MARK: &str = ".table";
@@ -57,6 +57,26 @@ const WORDS: [&str; 28] = [
     "usun",
 ];
 
+/// These say that the rows are not legal. They may be written as two words.
+const NEGATIONS: [&str; 16] = [
+    "illegal",
+    "invalid",
+    "incompatible",
+    "incompatibilities",
+    "impossible",
+    "unavailable",
+    "unsupported",
+    "eol",
+    "notallowed",
+    "notlegal",
+    "notvalid",
+    "notpossible",
+    "notpermitted",
+    "notavailable",
+    "notcompatible",
+    "nogo",
+];
+
 /// These have other meanings too, so they count only where an action would stand.
 const ENDINGS: [&str; 6] = ["drop", "ban", "minus", "subtract", "undo", "deny"];
 
@@ -72,10 +92,7 @@ pub fn action(name: &str) -> Result<Action, Fault> {
     if let Some(action) = stated_action(name) {
         return Ok(action);
     }
-    let is_near_replace = |word: &String| slips(word, "replace") <= 1;
-    let doubtful =
-        removal_word(stem(name)).or_else(|| words(stem(name)).into_iter().find(is_near_replace));
-    match doubtful {
+    match doubtful_word(stem(name), Action::Add) {
         Some(word) => Err(Fault::new(format!(
             "its name has the word {}, which looks like an action but sets none",
             quoted(&word)
@@ -87,16 +104,14 @@ pub fn action(name: &str) -> Result<Action, Fault> {
 
 /// Refuses to make rows legal whose file asks for something else.
 pub fn check(name: &str, action: Action) -> Result<(), Fault> {
-    let (cause, way_out) = match (action, stated_action(name)) {
-        (Action::Withdraw, _)
-        | (_, Some(Action::Add))
-        | (Action::Replace, Some(Action::Replace)) => {
-            return Ok(());
-        }
-        (_, Some(Action::Replace)) => ("says `replace`".to_owned(), "replace the table by it"),
-        (_, Some(Action::Withdraw)) => ("says `withdraw`".to_owned(), "withdraw it"),
-        (_, None) => match removal_word(stem(name)) {
-            Some(word) => (format!("has the word {}", quoted(&word)), "withdraw it"),
+    let cause = match stated_action(name) {
+        _ if action == Action::Withdraw => return Ok(()),
+        Some(stated) if stated == action || marked_table(name).is_some() => return Ok(()),
+        Some(Action::Add) => "says `add`".to_owned(),
+        Some(Action::Replace) => "says `replace`".to_owned(),
+        Some(Action::Withdraw) => "says `withdraw`".to_owned(),
+        None => match doubtful_word(stem(name), action) {
+            Some(word) => format!("has the word {}", quoted(&word)),
             None => return Ok(()),
         },
     };
@@ -104,33 +119,76 @@ pub fn check(name: &str, action: Action) -> Result<(), Fault> {
         Action::Add => ("add its rows", "add"),
         _ => ("make its rows the only legal ones", "replace"),
     };
-    Err(Fault::new(format!("its name {cause}, but this would {effect}"))
-        .hint(format!("{way_out} or, if that is meant, name it `NAME.{ending}.csv`")))
+    Err(Fault::new(format!("its name {cause}, but this would {effect}")).hint(format!(
+        "use the action that it asks for or, if this one is meant, name it `NAME.{ending}.csv`"
+    )))
 }
 
-/// The table that a file of a product's folder holds.
-pub fn table_of(name: &str) -> Result<&str, Fault> {
+/// The same for what a file says of itself: its title, or the name of its sheet.
+pub fn check_captions(sheet: &Sheet, action: Action) -> Result<(), Faults> {
+    let is_settled =
+        action == Action::Withdraw || sheet.file.as_deref().and_then(stated_action).is_some();
+    let caption = sheet
+        .captions
+        .iter()
+        .find(|caption| removal_word(caption).or_else(|| negation(caption)).is_some());
+    let Some(caption) = caption.filter(|_| !is_settled) else { return Ok(()) };
+    let fault = Fault::new(format!("it is headed {}, but this would make its rows legal", quoted(caption)))
+.hint("withdraw it or, if its rows are legal, end its name in `.add`, `.replace` or `.table` before the extension");
+    Err(Faults::from(fault).in_file(sheet.file.as_deref()))
+}
+
+/// The table that a file of a product's folder holds. `files` are all those of the folder.
+pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
     if let Some(table) = marked_table(name) {
         return Ok(table);
     }
     let table = stem(name);
-    let cause = match removal_word(table) {
-        Some(word) => {
-            format!("its name has the word {}, but a table lists legal rows", quoted(&word))
-        }
-        None if table.eq_ignore_ascii_case("readme") => "it could be notes or a table".to_owned(),
-        None => return Ok(table),
+    // A table by itself is whatever set its name describes. Beside others, it says what is legal.
+    let word = removal_word(table).or_else(|| negation(table).filter(|_| files.len() > 1));
+    let original =
+        || original_of(table).and_then(|original| files.iter().find(|file| stem(file) == original));
+    let cause = if let Some(word) = word {
+        format!("its name has the word {}, but a table lists legal rows", quoted(&word))
+    } else if table.contains('.') && stated_action(name).is_some() {
+        "its name is that of a change for the inbox, and not of a table".to_owned()
+    } else if let Some(original) = original() {
+        format!(
+            "it looks like a copy of {}, and a variant would need a row in both",
+            quoted(original)
+        )
+    } else if table.eq_ignore_ascii_case("readme") {
+        "it could be notes or a table".to_owned()
+    } else {
+        return Ok(table);
     };
     Err(Fault::new(cause).hint(format!(
-        "take it out of the folder or, if it lists legal rows, name it {}",
+        "take it out of the folder or, if it is a table of legal rows, name it {}",
         quoted(&format!("{table}{TABLE_MARK}{}", &name[table.len()..]))
     )))
+}
+
+/// File managers name a copy `drive (1)`, `drive - Copy` or `drive copy 2`.
+fn original_of(stem: &str) -> Option<&str> {
+    let unnumbered = stem.trim_end_matches(|c: char| c.is_ascii_digit() || "() ".contains(c));
+    let marks = [" - Copy", " copy", " (copy", " - Kopie"];
+    let original = marks.iter().find_map(|mark| unnumbered.strip_suffix(mark));
+    original.or_else(|| {
+        Some(
+            stem.strip_suffix(')')?
+                .trim_end_matches(|c: char| c.is_ascii_digit())
+                .strip_suffix('(')?
+                .trim_end(),
+        )
+    })
 }
 
 /// The name under which a table's file is read back as that table.
 pub fn file_of(table: &str) -> String {
     let plain = format!("{table}.csv");
-    let is_plain = table_of(&plain) == Ok(table) && !is_gold(&plain);
+    let is_plain = table_of(&plain, &["", ""]) == Ok(table)
+        && !is_gold(&plain)
+        && original_of(table).is_none();
     if is_plain { plain } else { format!("{table}{TABLE_MARK}.csv") }
 }
 
@@ -151,6 +209,22 @@ fn stated_action(name: &str) -> Option<Action> {
         "add" => Some(Action::Add),
         _ => marked_table(name).map(|_| Action::Add),
     }
+}
+
+/// A word that speaks against an action which makes rows legal.
+fn doubtful_word(stem: &str, action: Action) -> Option<String> {
+    let is_near_replace = |word: &String| action == Action::Add && slips(word, "replace") <= 1;
+    removal_word(stem)
+        .or_else(|| negation(stem))
+        .or_else(|| words(stem).into_iter().find(is_near_replace))
+}
+
+fn negation(text: &str) -> Option<String> {
+    let words = words(text);
+    let pairs = words.windows(2).map(|pair| pair.join(" "));
+    pairs
+        .chain(words.iter().cloned())
+        .find(|phrase| NEGATIONS.contains(&phrase.replace(' ', "").as_str()))
 }
 
 fn removal_word(stem: &str) -> Option<String> {

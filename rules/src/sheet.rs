@@ -20,6 +20,9 @@ pub struct Sheet {
     pub row_numbers: Vec<u32>,
     /// What its reader had to assume.
     pub notes: Vec<String>,
+    /// What the file says of itself: its titles, and the name of its sheet.
+    #[serde(skip)]
+    pub captions: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

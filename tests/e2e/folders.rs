@@ -115,7 +115,10 @@ fn served(daemon: &Daemon, kb: &str) -> Value {
 
 #[test]
 fn an_export_reads_back_as_the_same_product_whatever_its_tables_are_called() {
-    const TABLES: [&str; 10] = [
+    const TABLES: [&str; 13] = [
+        "illegal",
+        "d.(1)",
+        "e.add",
         "readme",
         "Gold",
         "schema",
@@ -151,6 +154,11 @@ fn an_export_reads_back_as_the_same_product_whatever_its_tables_are_called() {
         if daemon.cli(&["import", "copy", &kb, "--force"]).code == 0 {
             assert_eq!(served(&daemon, "copy"), served(&daemon, &kb), "seed {seed}");
             daemon.send("DELETE", "copy", "").is(200);
+            assert_eq!(
+                daemon.cli(&["import", &kb, &kb, "--json"]).json()["changed"],
+                false,
+                "seed {seed}"
+            );
             accepted += 1;
         }
     }
@@ -192,10 +200,13 @@ fn another_order_of_columns_is_no_difference_in_rows() {
 }
 
 #[test]
-fn a_file_that_might_be_a_table_is_never_passed_over() {
+fn a_file_that_may_or_may_not_be_a_table_is_refused() {
     let daemon = setup().start();
     for (name, cause) in [
         ("readme.csv", "notes or a table"),
+        ("t (1).csv", "a copy of `t.csv`"),
+        ("t - Copy.csv", "a copy of"),
+        ("t.add.csv", "for the inbox"),
         ("seat.cvs", "cannot be read"),
         ("seat.xlsb", "cannot be read"),
     ] {

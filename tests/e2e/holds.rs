@@ -29,6 +29,10 @@ fn a_slip_in_a_folder_is_held() {
     let slips = [
         (vec![DRIVE, PAINT], "it would remove a table: `seat`"),
         (
+            vec![DRIVE, PAINT, SEAT, ("news.csv", "seat,motor no,C25|S45")],
+            "with the columns of `seat`",
+        ),
+        (
             vec![DRIVE, PAINT, ("seat.csv", "engine,seat C25,yes|no S45,no")],
             "from `motor`, `seat` to `engine`, `seat`",
         ),
@@ -117,10 +121,32 @@ fn gold_cases_neither_go_blind_nor_go_away() {
         json!(["gold cases would name what no longer exists: `red` of `colour`"])
     );
     let held = daemon.send("PUT", "kb/gold", lines(gold)).is(202);
-    assert_eq!(held["reasons"], json!(["it would drop gold cases: row 2"]));
+    assert_eq!(held["reasons"], json!(["it would drop or reverse gold cases: row 2"]));
     daemon
         .send("PUT", "kb/gold", lines("Colour,model,expected blue,,illegal RED,Tour,illegal"))
         .is(200);
+}
+
+#[test]
+fn a_schema_that_drops_a_declaration_is_held() {
+    let daemon = bikes();
+    daemon.send("PUT", "kb/schema", "[attributes.seat]\nvalues = ['yes', 'no']").is(200);
+    for schema in ["", "[attributes.saet]\nexact = true"] {
+        let held = daemon.send("PUT", "kb/schema", schema).is(202);
+        assert_eq!(held["reasons"], json!(["the schema would no longer declare: `seat`"]));
+    }
+}
+
+#[test]
+fn a_late_file_does_not_revive_a_retired_kb() {
+    let daemon = bikes();
+    daemon.cli(&["remove", "kb"]).exits(0);
+    let held = daemon.send("POST", "kb/examples", lines("model,colour Tour,red")).is(202);
+    assert_has(&held["reasons"].to_string(), &["was retired"]);
+    import(&daemon, "kb", &[DRIVE, SEAT, PAINT]).exits(0);
+
+    daemon.send("PUT", "fresh/schema", "[attributes.a]\nexact = true").is(200);
+    daemon.post("fresh/examples", lines("a x"));
 }
 
 #[test]

@@ -9,7 +9,11 @@ use revisor_rules::Action;
 use crate::samples::zip;
 use crate::{assert_has, lines, setup, with_table};
 
-const REMOVALS: [&str; 16] = [
+const REMOVALS: [&str; 20] = [
+    "not_allowed.csv",
+    "Illegal combos.csv",
+    "NotValid.csv",
+    "eol-2027.csv",
     "old_delete.csv",
     "remove-old.csv",
     "old to delete.csv",
@@ -35,7 +39,7 @@ fn a_name_that_asks_for_removal_is_never_added() {
         assert!(intent::check(name, Action::Add).is_err(), "{name}");
         assert!(intent::check(name, Action::Replace).is_err(), "{name}");
         assert!(intent::check(name, Action::Withdraw).is_ok(), "{name}");
-        assert!(intent::table_of(name).is_err(), "{name}");
+        assert!(intent::table_of(name, &[name, "range.csv"]).is_err(), "{name}");
     }
     for name in [
         "remote_control.csv",
@@ -64,6 +68,20 @@ fn every_way_in_looks_at_the_name() {
     daemon.send("POST", "kb/examples?file=old.withdraw.csv", &rows).refused(422);
     let folder = zip(&[("variants.csv", b"a\nx\ny\nz"), ("old_delete.csv", rows.as_bytes())]);
     assert_has(&daemon.send("POST", "kb/import", folder).refused(422), &["`old_delete.table.csv`"]);
+    daemon.write("new.add.csv", &rows);
+    daemon.write("new.replcae.csv", &rows);
+    assert_has(&daemon.cli(&["replace", "kb", "new.add.csv"]).exits(1), &["says `add`"]);
+    assert_has(&daemon.cli(&["add", "kb", "new.replcae.csv"]).exits(1), &["`replcae`"]);
+
+    let titled = "Discontinued combinations\n\na\nx\nw\n";
+    assert_has(&daemon.send("POST", "kb/examples", titled).refused(422), &["it is headed"]);
+    daemon.post("kb/examples?file=new.add.csv&dry_run", titled);
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().set_name("To delete").unwrap().write_column(0, 0, ["a", "w"]).unwrap();
+    assert_has(
+        &daemon.send("POST", "kb/examples", workbook.save_to_buffer().unwrap()).refused(422),
+        &["`To delete`"],
+    );
     assert_eq!(daemon.rows("kb", ""), rows_of_text("x y z"));
 }
 
@@ -87,6 +105,7 @@ fn an_unknown_or_empty_parameter_is_an_error_on_every_route() {
         }
     }
     daemon.send("DELETE", "kb?table", "").refused(400);
+    assert_has(&daemon.send("DELETE", "kb?dry_run=1", "").refused(400), &["`dry_run`"]);
     daemon.send("POST", "kb/examples?dry_run=true&dry_run=false", lines("a y")).refused(400);
     assert_eq!(daemon.version("kb"), 1);
 }

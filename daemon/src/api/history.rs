@@ -65,6 +65,8 @@ pub struct Diff {
     pub gained: Option<Count>,
     pub lost: Option<Count>,
     pub schema_changed: bool,
+    #[serde(default)]
+    pub gold_changed: bool,
     pub tables: Vec<TableDiff>,
 }
 

@@ -115,8 +115,11 @@ pub fn variants(common: &Common, question: &Question, limit: usize) -> Done {
     let mut buffer = vec![0; 1 << 16];
     loop {
         let read = file.read(&mut buffer).context("the daemon broke off")?;
-        if read == 0 || !print::piece(&buffer[..read])? {
+        if read == 0 {
             break;
+        }
+        if !print::piece(&buffer[..read])? {
+            return Ok(true);
         }
     }
     if count.is_zero() {

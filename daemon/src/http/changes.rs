@@ -101,7 +101,9 @@ async fn examples(
     let read = move |reader: Reader, file: Option<&str>, bytes: &[u8]| {
         let intended = file.map_or(Ok(()), |name| intent::check(name, action));
         intended.map_err(|fault| Faults::from(fault).in_file(file))?;
-        Ok(Change::Examples { table, action, sheet: reader.read(file, bytes)? })
+        let sheet = reader.read(file, bytes)?;
+        intent::check_captions(&sheet, action)?;
+        Ok(Change::Examples { table, action, sheet })
     };
     answer(&app.submit(kb, request, dialect, body, read).await?)
 }

@@ -88,8 +88,18 @@ impl<T: DeserializeOwned + IntoParams + Default, S: Sync> FromRequestParts<S> fo
         let fields: Vec<Parameter> = T::into_params(|| None);
         let mut own = pairs(query)?;
         own.retain(|(key, _)| fields.iter().any(|field| field.name == *key));
-        let own = serde_urlencoded::to_string(own).map_err(invalid)?;
-        serde_urlencoded::from_str(&own).map(Self).map_err(invalid)
+        let parse = |pairs: &[(String, String)]| {
+            serde_urlencoded::from_str::<T>(
+                &serde_urlencoded::to_string(pairs).expect("they are texts"),
+            )
+        };
+        parse(&own).map(Self).map_err(|error| {
+            // The error does not say which parameter it is about.
+            match own.iter().find(|pair| parse(std::slice::from_ref(pair)).is_err()) {
+                Some((key, _)) => invalid(format_args!("{}: {error}", quoted(key))),
+                None => invalid(error),
+            }
+        })
     }
 }
 

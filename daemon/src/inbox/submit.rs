@@ -47,5 +47,7 @@ fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults> {
         return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
     }
     let (table, action) = (table.map(Name::new).transpose()?, crate::intent::action(name)?);
-    Ok(Change::Examples { table, action, sheet: reader.read(Some(path), bytes)? })
+    let sheet = reader.read(Some(path), bytes)?;
+    crate::intent::check_captions(&sheet, action)?;
+    Ok(Change::Examples { table, action, sheet })
 }

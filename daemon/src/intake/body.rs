@@ -134,6 +134,7 @@ impl Body {
         }
         self.header.doubt(reader, &self.sheet).into_iter().for_each(|fault| faults.push(fault));
         self.sheet.notes.extend(self.header.note());
+        self.sheet.captions = self.header.titles;
         faults.or(self.sheet)
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Draft, Fault, Faults, Kb, Schema, Sheet};
+use revisor_rules::{Action, Draft, Fault, Faults, Kb, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
@@ -44,12 +44,12 @@ fn is_unreadable_table(name: &str) -> bool {
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-fn table_of(file: &str) -> Result<Name, Fault> {
+fn table_of(file: &str, files: &[&str]) -> Result<Name, Fault> {
     if is_unreadable_table(file) {
         let fault = Fault::new("it looks like a table, but files with this ending cannot be read");
         return Err(fault.hint("save it as .xlsx, .ods or .csv, or take it out of the folder"));
     }
-    Name::new(intent::table_of(file)?)
+    Name::new(intent::table_of(file, files)?)
 }
 
 impl Folder {
@@ -135,9 +135,15 @@ impl Folder {
             ))
             .into());
         }
+        let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
         let read = |(name, bytes): &&(String, Vec<u8>)| {
-            let table = table_of(name).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
-            Ok((table.to_string(), reader.read(Some(name), bytes)?))
+            let table =
+                table_of(name, &names).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
+            let sheet = reader.read(Some(name), bytes)?;
+            if !intent::is_gold(name) {
+                intent::check_captions(&sheet, Action::Replace)?;
+            }
+            Ok((table.to_string(), sheet))
         };
         let sheets: Vec<Result<_, Faults>> = match &files[..] {
             [only] => vec![read(only)],

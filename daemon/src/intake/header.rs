@@ -20,6 +20,8 @@ pub fn filled(cells: &[String]) -> impl Iterator<Item = (usize, &String)> {
 #[derive(Clone)]
 pub struct Header {
     pub line: Line,
+    /// The text of the lines above it.
+    pub titles: Vec<String>,
     /// Whether lines above it were passed over, by their shape alone.
     is_guessed: bool,
     is_set_apart: bool,
@@ -80,6 +82,11 @@ impl Reader<'_> {
         let line = lines[place].clone();
         let is_unsure = self.dialect.header_row.is_none() && self.known_names(&line.1) == 0;
         let header = Header {
+            titles: lines[..place]
+                .iter()
+                .flat_map(|(_, cells)| filled(cells))
+                .map(|(_, text)| text.clone())
+                .collect(),
             is_guessed: is_unsure && place > 0,
             is_set_apart: is_unsure && is_set_apart(lines, place),
             line,
@@ -117,7 +124,7 @@ impl Header {
 
     /// The header of several rows that this one is a part of. Its shape leaves nothing to guess.
     pub fn with_names(self, names: Vec<String>) -> Self {
-        Self { line: (self.line.0, names), is_guessed: false, is_set_apart: false }
+        Self { line: (self.line.0, names), is_guessed: false, is_set_apart: false, ..self }
     }
 
     /// A guess that nothing confirms is said in the receipt.

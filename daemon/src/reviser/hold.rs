@@ -188,7 +188,7 @@ impl Reviser {
         )?;
         let reasons = self.reasons(current, &proposal, stored.since(), stored.is_staged)?;
         let stale = self.refuse_if_stale(current, &proposal, stored).err();
-        let Proposal { revision, receipt, next, .. } = proposal;
+        let Proposal { revision, receipt, next, gold, .. } = proposal;
         let diff = Diff {
             from: current.version,
             to: next.version,
@@ -196,6 +196,7 @@ impl Reviser {
             gained: receipt.gained.clone(),
             lost: receipt.lost.clone(),
             schema_changed: current.kb.schema() != next.kb.schema(),
+            gold_changed: gold.is_some(),
             tables: revision.table_diffs(&current.kb).into_iter().map(Into::into).collect(),
         };
         Ok(Held {

@@ -12,7 +12,8 @@ impl Reviser {
     /// Version 0 is the kb before anything was in it.
     pub fn diff(&self, from: Version, to: Version) -> Result<Diff, Problem> {
         let (old, new) = rayon::join(|| self.state_from_zero(from), || self.state_from_zero(to));
-        let diff = diff::Diff::between(&old?.kb, &new?.kb, self.services.config.limits.kb);
+        let (old, new) = (old?, new?);
+        let diff = diff::Diff::between(&old.kb, &new.kb, self.services.config.limits.kb);
         Ok(Diff {
             from,
             to,
@@ -20,6 +21,7 @@ impl Reviser {
             gained: diff.gained.map(Count),
             lost: diff.lost.map(Count),
             schema_changed: diff.schema_changed,
+            gold_changed: !old.gold.has_cases_of(&new.gold),
             tables: diff.tables.into_iter().map(Into::into).collect(),
         })
     }

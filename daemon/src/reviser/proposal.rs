@@ -78,7 +78,7 @@ impl Reviser {
         if let Some(sheet) = cases {
             gold = Some(Arc::new(Gold::read(sheet, &revision.kb, None)?));
         }
-        let gold = gold.filter(|gold| *gold != current.state().gold);
+        let gold = gold.filter(|gold| !gold.has_cases_of(&current.state().gold));
 
         let allowance = match cause {
             Cause::Rollback => Allowance::Unlimited,

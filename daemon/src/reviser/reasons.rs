@@ -9,6 +9,7 @@ use super::proposal::Proposal;
 use super::undo::Since;
 use super::{Reviser, Snapshot};
 use crate::api::{Cause, Count, Problem, Version};
+use crate::store::Entry;
 
 /// One thing that an operator agrees to by approving.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -17,6 +18,8 @@ pub(super) enum Hazard {
     MostRows(String),
     TableAdded(String),
     TableRemoved(String),
+    Revived,
+    Undeclared(String),
     OtherColumns(String),
     /// An attribute and its value.
     Impossible(String, String),
@@ -76,8 +79,17 @@ impl Reviser {
             return Ok(reasons);
         }
         reasons.extend(of_tables(current, proposal));
+        reasons.extend(of_schema(current, proposal));
         reasons.extend(of_values(current, proposal));
         reasons.extend(of_gold(current, proposal));
+        if proposal.cause != Cause::Import
+            && current.is_retired()
+            && !proposal.next.is_retired()
+            && self.has_had_tables(current)?
+        {
+            let text = "the kb was retired, and it would be served again with this table alone";
+            reasons.push(Reason::new(text.into(), [Hazard::Revived]));
+        }
         if proposal.cause == Cause::Import {
             for undone in self.undone(current, proposal, since)? {
                 let text = format!("it would undo {undone}");
@@ -86,6 +98,34 @@ impl Reviser {
         }
         Ok(reasons)
     }
+
+    fn has_had_tables(&self, current: &Snapshot) -> Result<bool, Problem> {
+        for entry in self.services.store.log::<Entry>(&self.name, 1..=current.version.0, true) {
+            if !entry?.record.tables.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// A schema that is missing or empty would let in the typos that the old one kept out.
+fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
+    let next = &proposal.next.kb;
+    let is_kept =
+        |name: &str| next.schema().attributes.keys().any(|other| spelling::alike(other, name));
+    let declared = current.kb.schema().attributes.iter();
+    let lost = declared.filter(|(name, declaration)| {
+        **declaration != Default::default()
+            && !next.schema().attributes.contains_key(*name)
+            && !is_kept(name)
+            && current.kb.attribute_id(name).is_some()
+    });
+    Reason::of_list(
+        "the schema would no longer declare",
+        lost.map(|(name, _)| quoted(name)).collect(),
+        Hazard::Undeclared,
+    )
 }
 
 fn of_tables(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
@@ -115,7 +155,19 @@ fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Op
             );
             (change.withdrawn * 2 > rows).then(|| Reason::new(text, [Hazard::MostRows(name)]))
         }
-        Fate::Created if proposal.cause == Cause::Import || current.is_retired() => None,
+        Fate::Created if current.is_retired() => None,
+        Fate::Created if proposal.cause == Cause::Import => {
+            let next = &proposal.next.kb;
+            let own = next.table(&change.table)?;
+            let twin = next
+                .tables()
+                .find(|other| other.name() != own.name() && other.has_columns(own.columns()))?;
+            let text = format!(
+                "it would add the table {name} with the columns of {}, so a variant would need a row in both",
+                quoted(twin.name())
+            );
+            Some(Reason::new(text, [Hazard::TableAdded(name)]))
+        }
         Fate::Created => {
             let names = current.kb.tables().map(|table| table.name());
             let mut text = format!("it would add the table {name}");
@@ -185,7 +237,7 @@ fn of_gold(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
             after.regressions(before),
             Hazard::GoldWrong,
         ),
-        Reason::of_list("it would drop gold cases", dropped, Hazard::GoldDropped),
+        Reason::of_list("it would drop or reverse gold cases", dropped, Hazard::GoldDropped),
         Reason::of_list(
             "gold cases would name what no longer exists",
             orphans,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Action, Draft, FIRST_TABLE};
 use crate::quote::{quoted, quoted_list};
-use crate::{AttributeId, Fault, Table};
+use crate::{AttributeId, Fault, Table, spelling};
 
 impl Draft {
     pub(super) fn table_for(
@@ -40,7 +40,16 @@ impl Draft {
             self.kb.tables().filter(|table| table.has_columns(given)).collect();
         let distance = |table: &&Table| {
             let shared = given.iter().filter(|id| table.columns().contains(id)).count();
-            given.len() + table.columns().len() - 2 * shared
+            let is_slip = |id: &&AttributeId| {
+                !table.columns().contains(id)
+                    && spelling::nearest(
+                        self.kb.attribute(**id).name(),
+                        self.kb.column_names(table),
+                    )
+                    .is_some()
+            };
+            2 * (given.len() + table.columns().len() - 2 * shared)
+                - given.iter().filter(is_slip).count()
         };
         let cause = match (&fitting[..], self.kb.tables().min_by_key(distance)) {
             ([only], _) => return Ok(only),
@@ -54,6 +63,13 @@ impl Draft {
                 quoted_list(several.iter().map(|t| t.name()))
             ),
         };
+        if given.iter().any(|id| {
+            !self.kb.is_asked(*id) && spelling::alike(self.kb.attribute(*id).name(), "expected")
+        }) {
+            return Err(
+                Fault::new(cause).hint("a gold standard goes in by `revisor gold` or `import`")
+            );
+        }
         Err(Fault::new(cause)
             .hint("name the table with `--table`, `?table=` or a folder in the inbox"))
     }

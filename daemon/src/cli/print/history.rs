@@ -92,6 +92,9 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
     if diff.schema_changed {
         writeln!(out, "The schema differs.")?;
     }
+    if diff.gold_changed {
+        writeln!(out, "The gold standard differs.")?;
+    }
     for table in &diff.tables {
         if table.fate == Fate::Reordered {
             writeln!(out, "\n{}: its columns have another order", table.name)?;

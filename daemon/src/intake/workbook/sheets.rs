@@ -13,7 +13,7 @@ pub const MOST_SHEETS: usize = 10_000;
 pub struct Sheets<'a> {
     reader: Reader<'a>,
     names: Vec<String>,
-    filled: Vec<Rows<'a>>,
+    filled: Vec<(String, Rows<'a>)>,
 }
 
 impl<'a> Sheets<'a> {
@@ -23,7 +23,7 @@ impl<'a> Sheets<'a> {
 
     /// Where to put the rows of a sheet, unless it is to be passed over.
     pub fn begin(&mut self, name: &str, is_visible: bool) -> Result<Option<&mut Rows<'a>>, Fault> {
-        self.filled.retain(|rows| !rows.is_empty());
+        self.filled.retain(|(_, rows)| !rows.is_empty());
         self.names.push(name.to_owned());
         check_count(self.names.len(), MOST_SHEETS, "sheets")?;
         let wanted = self.reader.dialect.sheet.as_ref();
@@ -31,15 +31,20 @@ impl<'a> Sheets<'a> {
         if !is_wanted || self.filled.len() > 1 {
             return Ok(None);
         }
-        Ok(Some(self.filled.push_mut(Rows::new(self.reader))))
+        Ok(Some(&mut self.filled.push_mut((name.to_owned(), Rows::new(self.reader))).1))
     }
 
     pub fn finish(mut self) -> Result<Sheet, Faults> {
-        self.filled.retain(|rows| !rows.is_empty());
+        self.filled.retain(|(_, rows)| !rows.is_empty());
         let cause = match (self.filled.len(), &self.reader.dialect.sheet) {
             (0, None) => return Err(Fault::new("it is empty").into()),
             (0, Some(wanted)) => format!("no sheet {} has content", quoted(wanted)),
-            (1, _) => return self.filled.remove(0).finish(),
+            (1, _) => {
+                let (name, rows) = self.filled.remove(0);
+                let mut sheet = rows.finish()?;
+                sheet.captions.push(name);
+                return Ok(sheet);
+            }
             _ => "several sheets have content".to_owned(),
         };
         let hint = format!("set `sheet` to one of {}", quoted_list(&self.names));

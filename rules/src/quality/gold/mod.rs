@@ -103,6 +103,14 @@ impl Gold {
         self.cases.is_empty()
     }
 
+    /// Whether the two have the same cases in the same order, however their files were laid out.
+    pub fn has_cases_of(&self, other: &Self) -> bool {
+        let is_same = |(own, theirs): (&Case, &Case)| {
+            own.name == theirs.name && self.content(own) == other.content(theirs)
+        };
+        self.cases.len() == other.cases.len() && self.cases.iter().zip(&other.cases).all(is_same)
+    }
+
     /// The names of its cases that `next` does not have, as the kb of `next` understands both.
     pub fn dropped_by(&self, next: &Self, kb: &Kb) -> Vec<String> {
         let kept: HashSet<_> = next.meanings(kb).collect();
