@@ -17,49 +17,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod attribute;
-pub mod cell;
-mod choices;
-mod cost;
-pub mod diff;
-mod draft;
-mod edit;
+mod change;
 pub mod export;
-mod fault;
-pub mod filter;
 pub mod induce;
 pub mod interrupt;
-mod kb;
-mod limits;
+mod model;
 pub mod plan;
 pub mod quality;
-pub mod quote;
-mod rows;
-mod rule;
-mod schema;
-mod sheet;
-pub mod spelling;
-mod strong;
-mod table;
-mod trace;
-mod value;
+mod sets;
+mod text;
 
-pub use self::attribute::{Attribute, AttributeId};
-pub use self::choices::{Choices, Unknown};
-pub use self::cost::{Cost, Tally};
-pub use self::draft::{Action, Draft, FIRST_TABLE, Fate, Revision, TableChange};
-pub use self::edit::{Definition, Edit, Listing, Misfit};
-pub use self::fault::{Fault, Faults};
-pub use self::kb::Kb;
-pub use self::limits::Limits;
-pub use self::rows::Rows;
-pub use self::rule::Rule;
-pub use self::schema::{Declaration, Schema};
-pub use self::sheet::{Column, Sheet};
-pub use self::strong::{Inducer, InductionError};
-pub use self::table::{Baseline, Difference, Table};
-pub use self::trace::Trace;
-pub use self::value::{ValueId, ValueSet, Values};
+pub use self::change::{
+    Action, Definition, Delta, Draft, Edit, Effect, FIRST_TABLE, Fate, Inducer, InductionError,
+    Listing, Misfit, Revision, TableChange, Trace, diff,
+};
+pub use self::model::{
+    Attribute, AttributeId, Baseline, Choices, Cost, Declaration, Difference, Kb, Limits,
+    Restriction, Schema, Table, Tally, Unknown,
+};
+pub use self::sets::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId, ValueSet, Values, filter};
+pub use self::text::{Column, Fault, Faults, Sheet, cell, quote, spelling};
 
 /// Lets an enum be parsed from the names by which serde knows its variants.
 macro_rules! parse_by_name {

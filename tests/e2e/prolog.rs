@@ -8,7 +8,7 @@ use revisor::prolog::{Scryer, solve};
 use revisor::reviser::{Change, Reviser};
 use revisor::services::Services;
 use revisor_policies::Trigger;
-use revisor_rules::induce::{Effort, Induced, Problem, Watch, induce};
+use revisor_rules::induce::{Effort, Induced, Instance, Watch, induce};
 use revisor_rules::{Action, Draft, Kb, Sheet};
 
 use crate::{BINARY, assert_has, import, lines, setup, with_table};
@@ -105,8 +105,8 @@ fn failure_with(spoil: impl FnOnce(&mut Services, &revisor_harness::Setup)) -> S
 
 #[test]
 fn the_native_proof_keeps_a_wrong_induction_from_being_served() {
-    fn one_rule_short(problem: &Problem, effort: Effort, watch: &Watch) -> Induced {
-        Induced { rules: induce(problem, effort, watch).rules.split_off(1), lower_bound: 1 }
+    fn one_rule_short(instance: &Instance, effort: Effort, watch: &Watch) -> Induced {
+        Induced { rules: induce(instance, effort, watch).rules.split_off(1), lower_bound: 1 }
     }
     assert_has(
         &failure_with(|services, _| services.inducer.algorithm = one_rule_short),

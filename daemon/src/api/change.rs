@@ -97,7 +97,7 @@ impl TableFigures {
         let (rules, exceptions, cost) =
             (table.rules().len(), table.exceptions().len(), kb.cost(table));
         Self {
-            rows: table.len().into(),
+            rows: Count(table.row_count().clone()),
             rules,
             exceptions,
             cost: cost.current,

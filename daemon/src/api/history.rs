@@ -83,6 +83,10 @@ pub struct RowsAsRules {
     pub columns: Vec<String>,
     pub rows: Count,
     pub rules: Vec<Vec<Vec<String>>>,
+    /// What these rules allow is not among the rows. There are some only where leaving it out of
+    /// `rules` would take very many rules.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<Vec<Vec<String>>>,
     /// How many more rules there are.
     #[serde(default)]
     pub more: usize,
@@ -95,8 +99,8 @@ impl From<diff::TableDiff> for TableDiff {
 }
 
 impl From<diff::Side> for RowsAsRules {
-    fn from(diff::Side { columns, rows, rules }: diff::Side) -> Self {
-        Self { columns, rows: rows.into(), rules, more: 0 }
+    fn from(diff::Side { columns, rows, rules, except }: diff::Side) -> Self {
+        Self { columns, rows: Count(rows), rules, except, more: 0 }
     }
 }
 
@@ -106,8 +110,10 @@ impl Diff {
         for side in
             self.tables.iter_mut().flat_map(|table| [&mut table.added, &mut table.withdrawn])
         {
-            side.more += side.rules.len().saturating_sub(most);
-            side.rules.truncate(most);
+            for rules in [&mut side.rules, &mut side.except] {
+                side.more += rules.len().saturating_sub(most);
+                rules.truncate(most);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use revisor_rules::export::atom;
-use revisor_rules::{Kb, Table, ValueSet};
+use revisor_rules::{Kb, Rule, Table, ValueId, ValueSet};
 
 /// The cases of all tables together take about this many clause attempts.
 const ATTEMPTS: usize = 400_000;
@@ -20,19 +20,20 @@ pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
     for table in tables {
         let values: usize = table.listed().iter().map(ValueSet::len).sum();
         let count =
-            (ATTEMPTS / tables.len() / (table.tally().clauses + values + 1_000)).clamp(4, 100);
+            (ATTEMPTS / tables.len() / (table.clause_count() + values + 1_000)).clamp(4, 100);
         // The exceptions are what an induction has to take in, so some of them are always asked.
-        let mut rows = rng.choose_multiple(table.rows(), count);
-        rows.extend(rng.choose_multiple(table.exceptions(), count / 2));
-        for row in rows {
+        let mut clauses = rng.choose_multiple(table.program(), count);
+        clauses.extend(rng.choose_multiple(table.exceptions(), count / 2));
+        for clause in clauses.iter().cycle().take(count.max(clauses.len())) {
+            let row = some_row(clause, &mut rng);
             let mut near_miss = || {
-                let (mut row, column) = (row.to_vec(), rng.usize(..row.len()));
+                let mut row = row.clone();
+                let column = rng.usize(..row.len());
                 row[column] = *rng.choice(truth.attribute(table.columns()[column]).ordered())?;
                 (!table.contains(&row)).then_some((row, "illegal"))
             };
-            for (row, expected) in
-                (0..20).find_map(|_| near_miss()).into_iter().chain([(row.to_vec(), "legal")])
-            {
+            let illegal = (0..20).find_map(|_| near_miss());
+            for (row, expected) in illegal.into_iter().chain([(row, "legal")]) {
                 let values: Vec<String> =
                     truth.row_texts(table, &row).into_iter().map(atom).collect();
                 _ = writeln!(
@@ -45,4 +46,8 @@ pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
         }
     }
     facts
+}
+
+fn some_row(rule: &Rule, rng: &mut Rng) -> Vec<ValueId> {
+    rule.iter().filter_map(|set| set.iter().nth(rng.usize(..set.len()))).collect()
 }

@@ -188,7 +188,7 @@ impl Snapshot {
         let kb = &self.kb;
         let most = query.limit.unwrap_or(10).clamp(1, 100);
         // Blaming may solve the product once for each table.
-        let clauses: usize = kb.tables().map(|table| table.tally().clauses).sum();
+        let clauses: usize = kb.tables().map(|table| table.clause_count()).sum();
         pace.afford(
             self.pass() * (20 * most + query.choices.0.len()) + 100 * clauses * kb.tables().len(),
         )?;

@@ -120,7 +120,7 @@ impl Reviser {
         precondition.check(current.version)?;
         let mut stored = self.stored(id)?;
         let mut trial = planner.trial();
-        let proposal = self.propose(&mut trial, linter, &current, stored.change.clone())?;
+        let mut proposal = self.propose(&mut trial, linter, &current, stored.change.clone())?;
         self.refuse_if_stale(&current, &proposal, &stored)?;
 
         let key = Kind::Waiting.of(&self.name, id);
@@ -134,8 +134,10 @@ impl Reviser {
             )));
         }
         batch.remove(key);
+        let next_linter = std::mem::take(&mut proposal.linter);
         self.apply(journal, proposal, stored.held.origin, Some(id), batch)?;
         trial.keep();
+        *linter = next_linter;
         self.note_settled(id, "approved");
         Ok(())
     }
@@ -180,12 +182,8 @@ impl Reviser {
         current: &Snapshot,
         stored: &Stored,
     ) -> Result<Held, Problem> {
-        let proposal = self.propose(
-            &mut planner.trial(),
-            &mut Linter::default(),
-            current,
-            stored.change.clone(),
-        )?;
+        let proposal =
+            self.propose(&mut planner.trial(), &Linter::default(), current, stored.change.clone())?;
         let reasons = self.reasons(current, &proposal, stored.since(), stored.is_staged)?;
         let stale = self.refuse_if_stale(current, &proposal, stored).err();
         let Proposal { revision, receipt, next, gold, .. } = proposal;
@@ -248,7 +246,7 @@ impl Reviser {
     fn reasons_at(&self, version: Version, stored: &Stored) -> Result<Vec<Reason>, Problem> {
         let mut planner = self.scratch_planner();
         let then = Snapshot::of_accepted(version, self.state_from_zero(version)?, &mut planner);
-        match self.propose(&mut planner, &mut Linter::default(), &then, stored.change.clone()) {
+        match self.propose(&mut planner, &Linter::default(), &then, stored.change.clone()) {
             Ok(proposal) => self.reasons(&then, &proposal, stored.since(), false),
             // The limits may have been others then.
             Err(problem) if problem.code.is_refusal() => Ok(Vec::new()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use revisor_rules::{Rows, Table, Trace, diff};
+use revisor_rules::{Restriction, Rows, Table, Trace, diff};
 
 use super::Reviser;
 use crate::api::{Code, Count, Diff, Pairs, Problem, Provenance, RowProvenance, Version};
@@ -31,8 +31,9 @@ impl Reviser {
         let snapshot = self.snapshot();
         let kb = &snapshot.kb;
         let (choices, _) = snapshot.choices_without_hints(values)?;
+        let is_violated = |table: &Table| Restriction::Table(table).is_violated_by(&choices);
         let tables: Vec<&Table> =
-            kb.tables().filter(|table| choices.violate(table).is_some()).collect();
+            kb.tables().filter(|table| is_violated(table).is_some()).collect();
         if tables.is_empty() {
             return Err(
                 Code::InvalidQuery.because("give a value for every column of at least one table")
@@ -40,9 +41,9 @@ impl Reviser {
         }
         let trace = |table: &Table| {
             let row = table.columns().iter().filter_map(|id| choices.get(*id)).collect();
-            Trace::new(kb, table, Rows::of_cells(table.columns().len(), row))
+            Trace::new(kb, table, vec![Rows::of_cells(table.columns().len(), row).into()])
         };
-        let legal = tables.iter().filter(|table| choices.violate(table) == Some(false));
+        let legal = tables.iter().filter(|table| is_violated(table) == Some(false));
         let mut traces: HashMap<&str, Trace> =
             legal.map(|table| (table.name(), trace(table))).collect();
 

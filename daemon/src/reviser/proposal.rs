@@ -22,6 +22,8 @@ pub(super) struct Proposal {
     pub gold: Option<Arc<Gold>>,
     pub restored: Option<Version>,
     pub next: Snapshot,
+    /// It knows `next`, so keep it only if the proposal is applied.
+    pub linter: Linter,
     pub receipt: Receipt,
     pub started: Instant,
 }
@@ -39,7 +41,7 @@ impl Reviser {
     pub(super) fn propose(
         &self,
         planner: &mut Planner,
-        linter: &mut Linter,
+        linter: &Linter,
         current: &Snapshot,
         change: Change,
     ) -> Result<Proposal, Problem> {
@@ -80,29 +82,41 @@ impl Reviser {
         }
         let gold = gold.filter(|gold| !gold.has_cases_of(&current.state().gold));
 
+        let [added, _] = revision.delta.counts();
         let allowance = match cause {
             Cause::Rollback => Allowance::Unlimited,
-            _ if revision.changes.iter().all(|change| change.added == 0) => Allowance::Correction,
+            _ if added == num_bigint::BigUint::ZERO => Allowance::Correction,
             _ => Allowance::Change,
         };
         let plan = match revision.edits[..] {
             [] => current.plan.clone(),
-            _ => planner.update_with(allowance, &current.plan, &current.kb, &revision.kb)?,
+            _ => planner.follow(&current.plan, &revision.kb, &revision.delta, allowance)?,
         };
         let served = Served { kb: &revision.kb, plan: &plan };
         let verdicts = match (&gold, &current.verdicts) {
             (Some(gold), _) => judge(gold.clone(), served),
             (None, verdicts) => {
-                verdicts.as_ref().map(|verdicts| verdicts.revised(&current.kb, served))
+                verdicts.as_ref().map(|verdicts| verdicts.revised(&revision.delta, served))
             }
         };
         let next = current.followed_by(revision.kb.clone(), plan, verdicts);
         let changed = !revision.edits.is_empty() || gold.is_some();
+        let mut linter = linter.clone();
         let receipt = Receipt {
             version: if changed { next.version } else { current.version },
             changed,
-            ..receipt(planner, linter, current, &next, &revision)
+            ..receipt(planner, &mut linter, current, &next, &revision)
         };
-        Ok(Proposal { cause, is_of_whole_kb, revision, gold, restored, next, receipt, started })
+        Ok(Proposal {
+            cause,
+            is_of_whole_kb,
+            revision,
+            gold,
+            restored,
+            next,
+            linter,
+            receipt,
+            started,
+        })
     }
 }

@@ -129,10 +129,10 @@ fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
 }
 
 fn of_tables(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
-    let changes = &proposal.revision.changes;
+    let changes = &proposal.revision.delta.tables;
     let mut reasons: Vec<Reason> =
         changes.iter().filter_map(|change| of_table(current, proposal, change)).collect();
-    let removed = changes.iter().filter(|change| change.fate == Fate::Removed);
+    let removed = changes.iter().filter(|change| change.effect.fate() == Fate::Removed);
     let removed: Vec<String> = removed.map(|change| quoted(&change.table)).collect();
     let what =
         if removed.len() == 1 { "it would remove a table" } else { "it would remove tables" };
@@ -145,15 +145,16 @@ fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Op
     let columns = |kb: &Kb| {
         quoted_list(kb.table(&change.table).into_iter().flat_map(|table| kb.column_names(table)))
     };
-    match change.fate {
+    match change.effect.fate() {
         Fate::Revised => {
-            let rows = current.kb.table(&change.table)?.len();
+            let rows = current.kb.table(&change.table)?.row_count();
+            let [_, withdrawn] = change.effect.counts();
             let text = format!(
                 "it would withdraw {} of the {} rows of table {name}",
-                Count::from(change.withdrawn),
-                Count::from(rows)
+                Count(withdrawn.clone()),
+                Count(rows.clone())
             );
-            (change.withdrawn * 2 > rows).then(|| Reason::new(text, [Hazard::MostRows(name)]))
+            (withdrawn * 2u8 > *rows).then(|| Reason::new(text, [Hazard::MostRows(name)]))
         }
         Fate::Created if current.is_retired() => None,
         Fate::Created if proposal.cause == Cause::Import => {
@@ -178,7 +179,7 @@ fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Op
         }
         // A Prolog program names a table's columns by their places.
         Fate::Reordered | Fate::Reshaped => {
-            let what = if change.fate == Fate::Reordered {
+            let what = if change.effect.fate() == Fate::Reordered {
                 "the order of the columns"
             } else {
                 "the columns"

@@ -1,5 +1,6 @@
 //! The account of what a change does.
 
+use num_bigint::BigUint;
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::{Check, Finding, Linter};
 use revisor_rules::quote::quoted_list;
@@ -17,32 +18,43 @@ pub(super) fn receipt(
     next: &Snapshot,
     revision: &Revision,
 ) -> Receipt {
-    let (before, after, changes) = (current.plan.count(), next.plan.count(), &revision.changes);
-    let total = |count: fn(&TableChange) -> usize| changes.iter().map(count).sum::<usize>();
-    let (added, withdrawn) = (total(|change| change.added), total(|change| change.withdrawn));
-    let is_one_way = next.kb.has_shape_of(&current.kb) && (added == 0 || withdrawn == 0);
+    let before = current.plan.count();
+    let after = next.plan.count();
+    let delta = &revision.delta;
+    let [added, withdrawn] = delta.counts();
+    let is_one_way =
+        delta.rows_alone().is_some() && (added == BigUint::ZERO || withdrawn == BigUint::ZERO);
     let common = if is_one_way {
         Some(before.min(after).clone())
     } else {
-        planner.count_common(&current.kb, &next.kb, [&current.plan, &next.plan])
+        planner.count_common([&current.kb, &next.kb], [&current.plan, &next.plan], delta)
     };
-    let findings = linter.introduced(current.served(), next.served(), planner);
+    let findings = linter.introduced(current.served(), next.served(), delta, planner);
     let was_listed = |(id, values): (AttributeId, ValueSet)| {
         (id, values.intersection(current.kb.attribute(id).domain()))
     };
     Receipt {
-        added: added.into(),
-        withdrawn: withdrawn.into(),
+        added: Count(added),
+        withdrawn: Count(withdrawn),
         variants: Count(after.clone()),
         gained: common.as_ref().map(|common| Count(after - common)),
         lost: common.as_ref().map(|common| Count(before - common)),
-        tables: changes.iter().map(|change| table_record(&current.kb, &next.kb, change)).collect(),
+        tables: delta
+            .tables
+            .iter()
+            .map(|change| table_record(&current.kb, &next.kb, change))
+            .collect(),
         new_values: revision.new_values.clone(),
         impossible: lists(&next.kb, next.lost_values(current)),
         possible_again: lists(&next.kb, current.lost_values(next).map(was_listed)),
         blocked: blocked(revision, &findings, planner),
         findings,
-        notes: revision.notes.iter().cloned().chain(schema_note(&current.kb, &next.kb)).collect(),
+        notes: revision
+            .notes
+            .iter()
+            .cloned()
+            .chain(delta.is_schema_changed.then(|| schema_note(&current.kb, &next.kb)).flatten())
+            .collect(),
         ..Receipt::default()
     }
 }
@@ -60,12 +72,13 @@ fn lists(kb: &Kb, sets: impl Iterator<Item = (AttributeId, ValueSet)>) -> ValueL
 
 /// The first unused rows of the tables that were added to.
 fn blocked(
-    Revision { kb, changes, .. }: &Revision,
+    Revision { kb, delta, .. }: &Revision,
     findings: &[Finding],
     planner: &mut Planner,
 ) -> Vec<Blocked> {
     let is_added_to = |table: &&Table| {
-        changes.iter().any(|c| *c.table == *table.name() && c.fate == Fate::Revised && c.added > 0)
+        let change = delta.tables.iter().find(|change| *change.table == *table.name());
+        change.and_then(|change| change.effect.rows()).is_some_and(|rows| !rows.added.is_empty())
     };
     let unused =
         findings.iter().filter(|finding| finding.code == Check::UnusedRow).filter_map(|finding| {
@@ -85,13 +98,24 @@ fn blocked(
     unused.flatten().take(MOST_BLOCKED).map(blocked).collect()
 }
 
-pub(super) fn table_record(before: &Kb, after: &Kb, change: &TableChange) -> TableRecord {
-    let figures = |kb: &Kb| kb.table(&change.table).map(|table| TableFigures::of(kb, table));
+fn table_record(before: &Kb, after: &Kb, change: &TableChange) -> TableRecord {
+    let [added, withdrawn] = change.effect.counts().map(|rows| Count(rows.clone()));
     TableRecord {
-        name: change.table.clone(),
-        fate: change.fate,
-        added: change.added.into(),
-        withdrawn: change.withdrawn.into(),
+        fate: change.effect.fate(),
+        added,
+        withdrawn,
+        ..same_rows(before, after, &change.table)
+    }
+}
+
+/// The record of a table that has at most got other rules.
+pub(super) fn same_rows(before: &Kb, after: &Kb, name: &str) -> TableRecord {
+    let figures = |kb: &Kb| kb.table(name).map(|table| TableFigures::of(kb, table));
+    TableRecord {
+        name: name.into(),
+        fate: Fate::Revised,
+        added: Count::default(),
+        withdrawn: Count::default(),
         before: figures(before),
         after: figures(after),
     }
@@ -105,6 +129,8 @@ fn schema_note(before: &Kb, after: &Kb) -> Option<String> {
             .keys()
             .filter(|name| !after.schema().attributes.contains_key(*name))
     };
-    (!after.has_shape_of(before) && dropped().next().is_some())
+    dropped()
+        .next()
+        .is_some()
         .then(|| format!("the schema no longer declares {}", quoted_list(dropped())))
 }

@@ -62,7 +62,7 @@ fn table_status(kb: &Kb, table: &Table) -> TableStatus {
     TableStatus {
         name: table.name().to_owned(),
         columns: kb.column_names(table).map(str::to_owned).collect(),
-        rows: table.len().into(),
+        rows: Count(table.row_count().clone()),
         rules: table.rules().len(),
         exceptions: table.exceptions().len(),
         cost: kb.cost(table),
@@ -74,7 +74,7 @@ fn table_status(kb: &Kb, table: &Table) -> TableStatus {
 fn trigger_status(kb: &Kb, Gauge { trigger, now, threshold }: Gauge) -> TriggerStatus {
     let until_degraded = |table: &Table| {
         let target = (1.0 + threshold) * table.baseline().cost.max(1.0);
-        table.tally().exceptions_until(target, kb.combinations(table))
+        kb.tally(table).exceptions_until(target)
     };
     let rest = Some((threshold - now).max(0.0) as u64);
     let (examples_left, table) = match trigger {

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use revisor_policies::Trigger;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::{Allowance, Planner};
-use revisor_rules::{Fate, Inducer, InductionError, Table, TableChange};
+use revisor_rules::{Delta, Inducer, InductionError, Table};
 
-use super::receipt::table_record;
+use super::receipt::same_rows;
 use super::{Reviser, Snapshot};
 use crate::api::{Cause, Code, Count, Failure, Problem, Source, Stage, VersionRecord};
 use crate::store::{Batch, Content};
@@ -100,8 +100,9 @@ impl Reviser {
         let current = self.snapshot();
         let kb = current.kb.with_rules_of(&induced, &start.kb);
         if current.version != start.version {
-            plan = plan
-                .and_then(|plan| planner.update_with(Allowance::Correction, &plan, &induced, &kb));
+            let meanwhile = Delta::between(&induced, &kb);
+            plan =
+                plan.and_then(|plan| planner.follow(&plan, &kb, &meanwhile, Allowance::Correction));
         }
         // Other rules can be harder to compile, but the plan that is served allows the same variants.
         let planner = plan.is_ok().then_some(planner);
@@ -147,11 +148,7 @@ fn record(
     due: &[&Table],
     started: Instant,
 ) -> VersionRecord {
-    let figures = |table: &&Table| {
-        let change =
-            TableChange { table: table.name().into(), fate: Fate::Revised, added: 0, withdrawn: 0 };
-        table_record(&current.kb, &next.kb, &change)
-    };
+    let figures = |table: &&Table| same_rows(&current.kb, &next.kb, table.name());
     VersionRecord {
         version: next.version,
         time: Timestamp::now(),

@@ -5,7 +5,7 @@ use revisor_rules::induce::Watch;
 use revisor_rules::quality::Check;
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::fold;
-use revisor_rules::{Edit, Fate, Fault, Faults, Table, Unknown};
+use revisor_rules::{Edit, Fault, Faults, Table, Unknown};
 
 use super::proposal::Proposal;
 use super::undo::Since;
@@ -48,8 +48,10 @@ impl Reviser {
             return self.hold(journal, change, request, proposal.receipt, reasons);
         }
         let outcome = Outcome::Applied(Box::new(proposal.receipt.clone()));
+        let next_linter = std::mem::take(&mut proposal.linter);
         self.apply(journal, proposal, request.origin.clone(), None, request.batch(&outcome))?;
         trial.keep();
+        *linter = next_linter;
         Ok(outcome)
     }
 
@@ -153,10 +155,12 @@ impl Reviser {
             )?;
         }
         let induction_seconds = (!induced.is_empty()).then(|| started.elapsed().as_secs_f64());
-        let weak = || revision.changes.iter().filter(|change| change.fate == Fate::Revised);
-        let examples: u64 = weak().map(|change| (change.added + change.withdrawn) as u64).sum();
+        let weak = || revision.delta.tables.iter().filter_map(|change| change.effect.rows());
+        let examples: u64 =
+            weak().map(|change| (change.added.lines() + change.withdrawn.lines()) as u64).sum();
         let leaves_backlog = revision
-            .changes
+            .delta
+            .tables
             .iter()
             .filter_map(|c| revision.kb.table(&c.table))
             .any(Table::is_revised);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use revisor_rules::quote::{quoted, quoted_list};
-use revisor_rules::{Difference, Edit, Fate, Kb, Rows, Schema, Trace};
+use revisor_rules::{Edit, Kb, Schema, TableChange, Trace};
 
 use super::proposal::Proposal;
 use super::{Reviser, Snapshot};
@@ -105,18 +105,12 @@ impl Reviser {
 /// By table, the rows that a proposal brings or takes. `None` stands for the table as a whole.
 fn traces_of<'p>(current: &Snapshot, proposal: &'p Proposal) -> HashMap<&'p str, Option<Trace>> {
     let next = &proposal.next.kb;
-    let trace = |name: &str| {
-        let old = current.kb.table(name)?;
-        let Difference { added, withdrawn } = old.difference(next.table(name)?);
-        let rows = Rows::collect(old.columns().len(), added.iter().chain(withdrawn.iter()));
-        Some(Trace::new(next, old, rows))
+    let trace = |change: &TableChange| {
+        let rows = change.effect.rows()?;
+        let table = current.kb.table(&change.table)?;
+        Some(Trace::new(next, table, vec![rows.added.clone(), rows.withdrawn.clone()]))
     };
-    let changes = proposal.revision.changes.iter();
-    changes
-        .map(|change| {
-            (&*change.table, (change.fate == Fate::Revised).then(|| trace(&change.table)).flatten())
-        })
-        .collect()
+    proposal.revision.delta.tables.iter().map(|change| (&*change.table, trace(change))).collect()
 }
 
 /// Whether two changes of a schema concern the same attribute.

@@ -47,10 +47,10 @@ impl Checkpointer {
         let cost = |edit: &Edit| match edit {
             // A withdrawal looks at every clause, and a definition at every row.
             Edit::Revise { table, withdrawn, .. } if !withdrawn.is_empty() => {
-                kb.table(table).map_or(0, |t| t.tally().clauses / 16)
+                kb.table(table).map_or(0, |table| table.clause_count() / 16)
             }
             Edit::Define(definition) => {
-                kb.table(&definition.name).map_or(0, |table| table.len() / 16)
+                kb.table(&definition.name).map_or(0, |table| table.clause_count() / 16)
             }
             _ => 0,
         };
@@ -60,12 +60,14 @@ impl Checkpointer {
     /// Whether a replay would by now cost more than writing the changed tables does.
     pub fn is_due(&self, kb: &Kb) -> bool {
         self.debt > 100 * CLAUSES_PER_VERSION
-            && self.debt > self.changed(kb).map(|table| table.tally().clauses).sum()
+            && self.debt > self.changed(kb).map(Table::clause_count).sum()
     }
 
     fn changed<'k>(&self, kb: &'k Kb) -> impl Iterator<Item = &'k Table> {
-        let is_same = |old: &Table, new: &Table| {
-            old.stamp() == new.stamp() && old.baseline() == new.baseline()
+        let delta = revisor_rules::Delta::between(&self.state.kb, kb);
+        let is_same = move |old: &Table, new: &Table| {
+            delta.tables.iter().all(|change| *change.table != *new.name())
+                && old.baseline() == new.baseline()
         };
         kb.tables().filter(move |new| {
             !self.state.kb.table(new.name()).is_some_and(|old| is_same(old, new))

@@ -10,8 +10,8 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     let kb = export.kb;
     field(out, "{", "form", &export.form)?;
     write!(out, ",\"tables\":[")?;
-    for (place, part) in export.parts.iter().enumerate() {
-        let table = part.table;
+    for (place, program) in export.programs.iter().enumerate() {
+        let table = program.table;
         field(out, if place == 0 { "\n{" } else { ",\n{" }, "name", &table.name())?;
         field(out, ",", "columns", &kb.column_names(table).collect::<Vec<_>>())?;
         if export.form == Form::Forbidden {
@@ -24,8 +24,8 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
                 &attributes.map(|a| a.texts(a.domain())).collect::<Vec<_>>(),
             )?;
         }
-        field(out, ",", "lower_bound", &part.lower_bound)?;
-        for (name, rules) in [("exceptions", &part.exceptions), ("rules", &part.rules)] {
+        field(out, ",", "lower_bound", &program.lower_bound)?;
+        for (name, rules) in [("exceptions", &program.exceptions), ("rules", &program.rules)] {
             write!(out, ",\n \"{name}\":[")?;
             for (place, rule) in rules.iter().enumerate() {
                 out.write_all(if place == 0 { b"\n  " } else { b",\n  " })?;

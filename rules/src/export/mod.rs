@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::prolog::atom;
 pub use self::variants::VariantsCsv;
 use crate::cell::{Cell, CsvLayout, FORBIDDEN_MARK};
-use crate::induce::{self, Effort, Induced, Problem, TooManyRules};
+use crate::induce::{self, Effort, Examples, Induced, Instance, TooManyRules};
 use crate::quote::{quoted, quoted_list};
 use crate::{Fault, Kb, Rule, Table, ValueId};
 
@@ -41,10 +41,10 @@ crate::parse_by_name!(Format, Form);
 pub struct Export<'a> {
     kb: &'a Kb,
     form: Form,
-    parts: Vec<Part<'a>>,
+    programs: Vec<Program<'a>>,
 }
 
-struct Part<'a> {
+struct Program<'a> {
     table: &'a Table,
     exceptions: Vec<Rule>,
     rules: Vec<Rule>,
@@ -54,50 +54,48 @@ struct Part<'a> {
 impl<'a> Export<'a> {
     /// One table, or all.
     pub fn new(kb: &'a Kb, table: Option<&str>) -> Result<Self, Fault> {
-        let part = |table: &'a Table| Part {
+        let of_table = |table: &'a Table| Program {
             table,
-            exceptions: table.exceptions().map(Rule::of_row).collect(),
+            exceptions: table.exceptions().collect(),
             rules: table.rules().cloned().collect(),
             lower_bound: table.lower_bound(),
         };
-        let parts = match table {
-            Some(name) => vec![part(kb.find_table(name)?)],
-            None => kb.tables().map(part).collect(),
+        let programs = match table {
+            Some(name) => vec![of_table(kb.find_table(name)?)],
+            None => kb.tables().map(of_table).collect(),
         };
-        Ok(Self { kb, form: Form::Legal, parts })
+        Ok(Self { kb, form: Form::Legal, programs })
     }
 
     /// Turns to the forbidden form, in which each table may take `budget` rules.
     pub fn inverted(mut self, effort: Effort, budget: usize) -> Result<Self, Fault> {
-        for part in &mut self.parts {
+        for program in &mut self.programs {
             crate::interrupt::point();
-            let table = part.table;
-            let problem = Problem {
-                rows: &table.row_set(),
-                order: table
-                    .columns()
-                    .iter()
-                    .map(|id| self.kb.attribute(*id).ordered().to_vec())
-                    .collect(),
-                start: table.program().collect(),
-            };
+            let table = program.table;
+            let legal: Vec<Rule> = table.program().collect();
+            let order = table
+                .columns()
+                .iter()
+                .map(|id| self.kb.attribute(*id).ordered().to_vec())
+                .collect();
+            let instance = Instance { examples: Examples::Rules(&legal), order, start: &legal };
             let refusal = |error: TooManyRules| {
                 Fault::new(format!("table {}: {error}", quoted(table.name())))
                     .hint("a sparse table is shorter in the legal form; or raise the budget")
             };
             let Induced { rules, lower_bound } =
-                induce::forbidden(&problem, effort, budget).map_err(refusal)?;
-            *part = Part { table, exceptions: Vec::new(), rules, lower_bound };
+                induce::forbidden(&instance, effort, budget).map_err(refusal)?;
+            *program = Program { table, exceptions: Vec::new(), rules, lower_bound };
         }
         Ok(Self { form: Form::Forbidden, ..self })
     }
 
     pub fn to_bytes(&self, format: Format) -> Result<Vec<u8>, Fault> {
         let mut bytes = Vec::new();
-        let written: io::Result<()> = match (format, &self.parts[..]) {
+        let written: io::Result<()> = match (format, &self.programs[..]) {
             (Format::Prolog, _) => prolog::write(self, &mut bytes),
             (Format::Json, _) => json::write(self, &mut bytes),
-            (Format::Csv, [Part { table, exceptions, rules, .. }]) => {
+            (Format::Csv, [Program { table, exceptions, rules, .. }]) => {
                 let cells =
                     |rule| self.kb.spelled(table, rule).into_iter().map(Cell::write).collect();
                 let mut rows: Vec<Vec<String>> =
@@ -110,11 +108,11 @@ impl<'a> Export<'a> {
                 }
                 return Ok(layout.file(&rows));
             }
-            (Format::Csv, parts) => {
-                let names = quoted_list(parts.iter().map(|part| part.table.name()));
+            (Format::Csv, programs) => {
+                let names = quoted_list(programs.iter().map(|program| program.table.name()));
                 let fault = Fault::new(format!(
                     "a CSV file holds one table, and there are {}",
-                    parts.len()
+                    programs.len()
                 ));
                 return Err(fault.hint(format!("name one of {names}, or export to a folder")));
             }

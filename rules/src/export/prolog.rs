@@ -3,33 +3,34 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use super::{Export, Form, Part};
+use super::{Export, Form, Program};
 use crate::{AttributeId, Kb, Rule, filter};
 
 const HEAD: &str = include_str!("head.pl");
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
-    let Export { kb, form, parts } = export;
+    let Export { kb, form, programs } = export;
     let (predicate, matches) = match form {
         Form::Legal => ("allows", "allows(Table, Row), values(Names, Row)"),
         Form::Forbidden => ("forbids", r"values(Names, Row), \+ forbids(Table, Row)"),
     };
     writeln!(out, "{HEAD}matches(Table, Names, Row) :- {matches}.\n")?;
-    let is_whole = parts.len() == kb.tables().len();
-    let is_used =
-        |id: &&AttributeId| is_whole || parts.iter().any(|part| part.table.columns().contains(id));
+    let is_whole = programs.len() == kb.tables().len();
+    let is_used = |id: &&AttributeId| {
+        is_whole || programs.iter().any(|program| program.table.columns().contains(id))
+    };
     let attributes: Vec<_> =
         kb.questions().iter().filter(is_used).map(|id| kb.attribute(*id)).collect();
     writeln!(out, "attributes({}).\n", list(attributes.iter().map(|attribute| attribute.name())))?;
-    for part in parts {
+    for program in programs {
         writeln!(
             out,
             "columns({}, {}).",
-            atom(part.table.name()),
-            list(kb.column_names(part.table))
+            atom(program.table.name()),
+            list(kb.column_names(program.table))
         )?;
     }
-    define_if(parts.is_empty(), "columns", out)?;
+    define_if(programs.is_empty(), "columns", out)?;
     writeln!(out)?;
     for attribute in &attributes {
         let name = atom(attribute.name());
@@ -38,9 +39,9 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
         }
     }
     define_if(attributes.iter().all(|attribute| attribute.domain().is_empty()), "value", out)?;
-    parts.iter().try_for_each(|part| write_table(kb, part, predicate, out))?;
+    programs.iter().try_for_each(|program| write_table(kb, program, predicate, out))?;
     define_if(
-        parts.iter().all(|part| part.rules.len() + part.exceptions.len() == 0),
+        programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0),
         predicate,
         out,
     )
@@ -51,14 +52,20 @@ fn define_if(is_missing: bool, predicate: &str, out: &mut impl Write) -> io::Res
     if is_missing { writeln!(out, "{predicate}(_, _) :- fail.") } else { Ok(()) }
 }
 
-fn write_table(kb: &Kb, part: &Part, predicate: &str, out: &mut impl Write) -> io::Result<()> {
-    let (table, variables) = (atom(part.table.name()), variables(kb.column_names(part.table)));
-    for (kind, rules) in [("Exceptions", &part.exceptions), ("Rules", &part.rules)] {
+fn write_table(
+    kb: &Kb,
+    program: &Program,
+    predicate: &str,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let (table, variables) =
+        (atom(program.table.name()), variables(kb.column_names(program.table)));
+    for (kind, rules) in [("Exceptions", &program.exceptions), ("Rules", &program.rules)] {
         if !rules.is_empty() {
             writeln!(out, "\n% {kind} of {table}: {}.", variables.join(", "))?;
         }
         for rule in rules {
-            let (row, body) = clause(kb, part.table.columns(), &variables, rule);
+            let (row, body) = clause(kb, program.table.columns(), &variables, rule);
             writeln!(out, "{predicate}({table}, [{row}]){body}.")?;
         }
     }

@@ -35,6 +35,15 @@ impl Effort {
         }
     }
 
+    /// The steps for growing and dropping rules that have so many sets in all.
+    pub(super) fn steps_to_reshape(self, sets: u64) -> u64 {
+        match self {
+            Self::Fast => 1_000_000 + 100 * sets,
+            Self::Default => 20_000_000 + 500 * sets,
+            Self::Best => 1_000_000_000 + 5_000 * sets,
+        }
+    }
+
     /// The turns without gain after which a search ends, `gap` rules above the lower bound.
     pub(super) fn patience(self, rules: usize, gap: usize) -> u64 {
         let turns = 500 + 30 * (rules * gap) as u64;

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
-use super::grid::Grid;
 use super::grow::{Block, Grower};
 use super::reach::Reach;
+use crate::sets::Grid;
 
 /// Finds each row whose uncovered reach fits in one rule: no other rule through that row can do
 /// better. No two such rows fit in one rule, so each also adds one to the lower bound.

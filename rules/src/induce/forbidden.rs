@@ -1,9 +1,10 @@
 //! The paper's inverted form: rules for the combinations that are not legal.
 
-use super::grid::Grid;
+use super::listed::Listed;
 use super::merge::Classes;
-use super::{Effort, Induced, Problem, Watch, induce};
-use crate::{Rows, Rule, ValueId, ValueSet, filter};
+use super::{Effort, Examples, Induced, Instance, Watch, induce};
+use crate::sets::{Grid, overlap};
+use crate::{Budget, Rows, Rule, ValueId, ValueSet, filter};
 
 /// Up to this many merged combinations, the forbidden ones are listed and induced like any rows.
 const LISTABLE: u64 = 1 << 19;
@@ -14,20 +15,30 @@ const STEPS: u64 = 1_500_000_000;
 #[error("the forbidden combinations do not fit in the budget of {0} rules")]
 pub struct TooManyRules(pub usize);
 
-/// At most `budget` rules that allow exactly what the rows do not. The problem's order must hold
+/// At most `budget` rules that allow exactly what the rows do not. The instance's order must hold
 /// the whole domains, and its start the legal rules.
 pub fn forbidden(
-    problem: &Problem,
+    instance: &Instance,
     effort: Effort,
     budget: usize,
 ) -> Result<Induced, TooManyRules> {
-    if problem.order.iter().any(Vec::is_empty) {
+    if instance.order.iter().any(Vec::is_empty) {
         return Ok(Induced::default());
     }
-    let classes = Classes::of(problem);
-    let (sizes, cells) = (classes.sizes(), classes.cells(problem));
-    let whole: Rule = sizes.iter().map(|size| (0..*size).map(ValueId).collect()).collect();
-    let grid = Grid::new(cells, &sizes);
+    let induced = match Listed::of(instance) {
+        Some(listed) => of_rows(&listed, effort, budget),
+        None => of_rules(instance, budget).map(unproven),
+    };
+    induced.filter(|induced| induced.rules.len() <= budget).ok_or(TooManyRules(budget))
+}
+
+fn unproven(rules: Vec<Rule>) -> Induced {
+    Induced { lower_bound: rules.len().min(1), rules }
+}
+
+fn of_rows(listed: &Listed, effort: Effort, budget: usize) -> Option<Induced> {
+    let (classes, grid) = Classes::with_grid(listed);
+    let whole: Rule = grid.sizes().iter().map(|size| (0..*size).map(ValueId).collect()).collect();
     let mut induced = if whole.volume() <= LISTABLE {
         by_listing(&grid, &whole, effort)
     } else {
@@ -35,16 +46,36 @@ pub fn forbidden(
             let sets = classes.merged(rule).into_iter();
             sets.map(|classes| classes.into_iter().map(ValueId).collect()).collect()
         };
-        let legal: Vec<Rule> = problem.start.iter().map(merged).collect();
-        let rules = by_widening(&grid, &whole, &legal, budget).ok_or(TooManyRules(budget))?;
-        Induced { lower_bound: rules.len().min(1), rules }
+        let legal: Vec<Rule> = listed.start.iter().map(merged).collect();
+        unproven(by_widening(&grid, &whole, &legal, budget)?)
     };
     for rule in &mut induced.rules {
         let values =
             |(column, set): (usize, &ValueSet)| classes.values(column, set.iter().map(|c| c.0));
         *rule = rule.iter().enumerate().map(values).collect();
     }
-    if induced.rules.len() > budget { Err(TooManyRules(budget)) } else { Ok(induced) }
+    Some(induced)
+}
+
+/// Cuts the legal rules out of all combinations, and widens each piece that no rule holds yet.
+fn of_rules(instance: &Instance, budget: usize) -> Option<Vec<Rule>> {
+    let whole: Rule =
+        instance.order.iter().map(|values| values.iter().copied().collect()).collect();
+    let legal: Vec<&Rule> = instance.start.iter().collect();
+    let mut steps = Budget::new(STEPS / 8);
+    let pieces = overlap::outside(&whole, &legal, budget.saturating_mul(16), &mut steps).ok()??;
+    let mut rules: Vec<Rule> = Vec::new();
+    for piece in pieces {
+        steps.spend(rules.len() / 8).ok()?;
+        if !rules.iter().any(|rule| piece.is_within(rule)) {
+            steps.spend(legal.len() * whole.len() / 2).ok()?;
+            rules.push(widened(piece.to_vec(), &whole, instance.start));
+        }
+        if rules.len() > budget {
+            return None;
+        }
+    }
+    Some(filter::conjunctive(rules))
 }
 
 fn by_listing(grid: &Grid, whole: &Rule, effort: Effort) -> Induced {
@@ -57,13 +88,18 @@ fn by_listing(grid: &Grid, whole: &Rule, effort: Effort) -> Induced {
         }
     });
     let order = rows.listed().iter().map(|set| set.iter().collect()).collect();
-    induce(&Problem { rows: &rows, order, start: Vec::new() }, effort, &Watch::default())
+    induce(
+        &Instance { examples: Examples::Rows(&rows), order, start: &[] },
+        effort,
+        &Watch::default(),
+    )
 }
 
 /// A forbidden combination leaves the legal rows at some column. Each way of leaving them that no
 /// rule covers yet, the earliest columns first, is widened as far as the legal rules allow.
 fn by_widening(grid: &Grid, whole: &Rule, legal: &[Rule], budget: usize) -> Option<Vec<Rule>> {
-    let (mut rules, mut steps): (Vec<Rule>, u64) = (Vec::new(), 0);
+    let mut rules: Vec<Rule> = Vec::new();
+    let mut steps = 0;
     if grid.len() == 0 {
         return Some(vec![whole.clone()]);
     }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::grid::Grid;
+use crate::sets::Grid;
 
 /// A rule of the grid, with its rows.
 #[derive(Clone, Default)]

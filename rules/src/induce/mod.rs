@@ -4,12 +4,13 @@ mod cover;
 mod effort;
 mod essential;
 mod forbidden;
-mod grid;
+
 mod grow;
-mod keys;
+mod listed;
 mod merge;
 mod order;
 mod reach;
+mod reshape;
 mod search;
 mod watch;
 
@@ -20,25 +21,31 @@ use rayon::prelude::*;
 
 pub use self::effort::Effort;
 pub use self::forbidden::{TooManyRules, forbidden};
-use self::grid::Grid;
+
 use self::grow::Block;
-pub(crate) use self::keys::{cell_key, row_key};
+use self::listed::Listed;
 use self::merge::Classes;
 pub(crate) use self::order::cheapest_first;
 use self::reach::Reach;
 use self::search::Search;
 pub use self::watch::Watch;
+use crate::sets::Grid;
 use crate::{Rows, Rule, ValueId};
 
-/// Below this, starting threads costs more than they save.
-pub(crate) const PARALLEL_ROWS: usize = 1 << 16;
+/// The legal rows.
+#[derive(Clone, Copy)]
+pub enum Examples<'a> {
+    Rows(&'a Rows),
+    /// They may overlap.
+    Rules(&'a [Rule]),
+}
 
-pub struct Problem<'a> {
-    pub rows: &'a Rows,
+pub struct Instance<'a> {
+    pub examples: Examples<'a>,
     /// For each column, its values in an order that does not depend on that of the rows.
     pub order: Vec<Vec<ValueId>>,
     /// Exact rules for the rows, if there are any yet. The result has no more than these.
-    pub start: Vec<Rule>,
+    pub start: &'a [Rule],
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,22 +57,41 @@ pub struct Induced {
 }
 
 /// Once `watch` is cancelled, it returns the best that it has.
-pub fn induce(problem: &Problem, effort: Effort, watch: &Watch) -> Induced {
-    if problem.rows.is_empty() {
+pub fn induce(instance: &Instance, effort: Effort, watch: &Watch) -> Induced {
+    let of_rows = Listed::of(instance).map(|listed| cover(&listed, effort, watch));
+    match (instance.examples, of_rows) {
+        (Examples::Rules(rules), Some(induced)) if induced.rules.len() > rules.len() => {
+            let reshaped = reshape::reshape(rules, &instance.order, effort, watch);
+            Induced { lower_bound: induced.lower_bound, ..reshaped }
+        }
+        (Examples::Rules(rules), None) => reshape::reshape(rules, &instance.order, effort, watch),
+        (_, induced) => induced.expect("rows are listed"),
+    }
+}
+
+/// Looks for a smallest cover of listed rows.
+fn cover(listed: &Listed, effort: Effort, watch: &Watch) -> Induced {
+    if listed.rows.is_empty() {
         return Induced::default();
     }
-    let classes = Classes::of(problem);
-    let grid = Grid::new(classes.cells(problem), &classes.sizes());
+    // 1. Merge the values that no row tells apart, and group the rows into lines.
+    let (classes, grid) = Classes::with_grid(listed);
+
+    // 2. Take the rules that some smallest cover is sure to have.
     let mut open = grid.loneliest_first();
     let essentials =
         essential::essentials(&grid, &mut open, effort.steps_to_prove(grid.len().into()));
-    let mut progress = Progress { watch, rows: problem.rows.len() as u64, credited: 0 };
+
+    // 3. Search for a cover of the other rows.
+    let mut progress = Progress { watch, rows: listed.rows.len() as u64, credited: 0 };
     let (searched, bound) = if open.is_empty() {
         (Vec::new(), 0)
     } else {
-        let given: Vec<_> = problem.start.iter().map(|rule| classes.merged(rule)).collect();
+        let given: Vec<_> = listed.start.iter().map(|rule| classes.merged(rule)).collect();
         search(&grid, &open, &given, effort, &mut progress)
     };
+
+    // 4. Order the rules for least cost, and give them their values back.
     let blocks: Vec<&Block> = essentials.iter().chain(searched.iter().map(Arc::as_ref)).collect();
     let rows_of: Vec<&[u32]> = blocks.iter().map(|block| block.rows.as_slice()).collect();
     let weights = (0..grid.len()).map(|row| classes.weight(&grid, row)).collect();
@@ -83,22 +109,25 @@ fn search(
     effort: Effort,
     progress: &mut Progress,
 ) -> (Vec<Arc<Block>>, usize) {
-    let (mut reach, steps_to_prove) = (Reach::new(grid), effort.steps_to_prove(grid.len().into()));
-    let mut bound = reach.strangers(open, steps_to_prove);
+    let mut reach = Reach::new(grid);
+    let steps_to_prove = effort.steps_to_prove(grid.len().into());
+    let mut bound = reach.count_independent(open, steps_to_prove);
     let begin = |seed| {
         let fresh = Search::new(grid, open, &[], seed);
         let continued = (!given.is_empty()).then(|| Search::new(grid, open, given, seed));
         continued.filter(|continued| continued.best.len() <= fresh.best.len()).unwrap_or(fresh)
     };
     let mut searches: Vec<Search> = (0..effort.searches()).map(begin).collect();
-    let (watch, budget, mut spent) = (progress.watch, effort.steps_to_search(open.len() as u64), 0);
+    let watch = progress.watch;
+    let budget = effort.steps_to_search(open.len() as u64);
+    let mut spent = 0;
     loop {
         let leader = searches.iter().min_by_key(|search| search.best.len()).expect("there is one");
         // The rows that the search finds hard make a good bound. Trying costs, so it is rare.
         if spent > 0 && leader.best.len() > bound && reach.steps * 8 < spent {
             let mut hardest = open.to_vec();
             hardest.sort_by_key(|row| Reverse(leader.weight(*row)));
-            bound = bound.max(reach.strangers(&hardest, steps_to_prove));
+            bound = bound.max(reach.count_independent(&hardest, steps_to_prove));
             reach.steps += 8 * open.len() as u64;
         }
         let gap = leader.best.len() - bound;
@@ -127,6 +156,7 @@ struct Progress<'a> {
 impl Progress<'_> {
     fn reach(&mut self, part: u64, whole: u64) {
         let due = self.rows * part / whole;
-        self.watch.advance(due - std::mem::replace(&mut self.credited, due));
+        self.watch.advance(due - self.credited);
+        self.credited = due;
     }
 }

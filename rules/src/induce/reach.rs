@@ -1,6 +1,6 @@
 //! The reach of a row: all rows that fit in one rule with it.
 
-use super::grid::Grid;
+use crate::sets::Grid;
 
 pub struct Reach<'g> {
     grid: &'g Grid,
@@ -43,7 +43,7 @@ impl<'g> Reach<'g> {
 
     /// A lower bound on the rules that cover `rows`: picks each that fits in one rule with none
     /// picked before, for as long as `budget` steps last.
-    pub fn strangers(&mut self, rows: &[u32], budget: u64) -> usize {
+    pub fn count_independent(&mut self, rows: &[u32], budget: u64) -> usize {
         let mut is_near = vec![false; self.is_reached.len()];
         let (end, mut picked) = (self.steps + budget, 0);
         for row in rows {

@@ -6,8 +6,8 @@ use fastrand::Rng;
 
 use super::Watch;
 use super::cover::Cover;
-use super::grid::Grid;
 use super::grow::{Block, Grower};
+use crate::sets::Grid;
 
 pub struct Search<'g> {
     grower: Grower<'g>,

@@ -1,7 +1,5 @@
 //! Compiles a network top-down: propagate, split into independent parts, decide, share.
 
-use std::cmp::Reverse;
-
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
@@ -9,7 +7,9 @@ use smallvec::SmallVec;
 use super::graph::{Branch, Leaf, Part};
 use super::memory::{Memory, Solved};
 use super::network::Network;
-use crate::{AttributeId, Rule, ValueId, ValueSet, interrupt};
+use super::question::Chooser;
+use crate::sets::{Components, overlap};
+use crate::{AttributeId, Rule, ValueSet, interrupt};
 
 /// Looking at this many conditions, or keeping this many words of a key, costs about one node.
 const STEPS_PER_NODE: u64 = 64;
@@ -19,10 +19,10 @@ const STEPS_PER_NODE: u64 = 64;
 pub struct OverBudget(pub u64);
 
 /// Attributes and the constraints that tie them to each other and to nothing else.
-#[derive(Default)]
-struct Component {
-    attributes: Vec<AttributeId>,
-    constraints: Vec<u32>,
+#[derive(Clone, Default)]
+pub struct Component {
+    pub attributes: Vec<AttributeId>,
+    pub constraints: Vec<u32>,
 }
 
 /// Some values that the same rules allow, with those rules by constraint.
@@ -34,8 +34,8 @@ struct Class {
 pub struct Compiler<'a> {
     pub network: Network<'a>,
     memory: &'a mut Memory,
-    /// By attribute: its parent in the union-find of one split, then its component.
-    links: Vec<u32>,
+    components: Components,
+    chooser: Chooser,
     key: Vec<u32>,
     /// The components that those now being solved have used so far.
     uses: Vec<u32>,
@@ -51,7 +51,8 @@ pub struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub fn new(network: Network<'a>, memory: &'a mut Memory, budget: u64) -> Self {
         Self {
-            links: vec![0; network.attribute_count()],
+            components: Components::new(network.attribute_count()),
+            chooser: Chooser::new(&network),
             network,
             memory,
             key: Vec::new(),
@@ -63,7 +64,6 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Give it a memory of its own, since what it solves is incomplete.
     pub fn for_one_solution(self) -> Self {
         Self { stops_at_first: true, ..self }
     }
@@ -87,7 +87,7 @@ impl<'a> Compiler<'a> {
 
     /// A solution that none of `rules` allows, if there is one. It halves a domain along a rule
     /// until no rule is left, and the constraints prune on the way.
-    pub fn evade(
+    pub fn find_outside(
         &mut self,
         attributes: &[AttributeId],
         constraints: usize,
@@ -112,7 +112,7 @@ impl<'a> Compiler<'a> {
         {
             let mark = self.network.mark();
             self.network.narrow(columns[column], half);
-            if let Some(solution) = self.evade(attributes, constraints, columns, &rules)? {
+            if let Some(solution) = self.find_outside(attributes, constraints, columns, &rules)? {
                 return Ok(Some(solution));
             }
             self.network.undo(mark);
@@ -131,12 +131,14 @@ impl<'a> Compiler<'a> {
         if self.work() > self.budget { Err(OverBudget(self.budget)) } else { Ok(()) }
     }
 
+    /// The branch for the present domains: a leaf for each free attribute, and a part for each group.
     fn split(
         &mut self,
         whole: &Component,
         decided: Option<AttributeId>,
     ) -> Result<Option<Branch>, OverBudget> {
         let (mut leaves, mut components) = self.components(whole);
+        // The leaf of the decided attribute goes first, so that a query leaves the branch at once.
         if let Some(place) = leaves.iter().position(|leaf| Some(leaf.attribute) == decided) {
             leaves[..=place].rotate_right(1);
         }
@@ -153,48 +155,28 @@ impl<'a> Compiler<'a> {
 
     /// The attributes that nothing restricts any more, and the groups of the others.
     fn components(&mut self, whole: &Component) -> (Vec<Leaf>, Vec<Component>) {
-        const FREE: u32 = u32::MAX;
-        let Self { network, links, .. } = self;
-        fn root(links: &mut [u32], mut at: usize) -> usize {
-            if links[at] == FREE {
-                links[at] = at as u32;
-            }
-            while links[at] as usize != at {
-                links[at] = links[links[at] as usize];
-                at = links[at] as usize;
-            }
-            at
-        }
-        whole.attributes.iter().for_each(|attribute| links[attribute.index()] = FREE);
-        for constraint in &whole.constraints {
-            let mut scope = network.scope(*constraint);
-            let Some(first) = scope.next() else { continue };
-            let first = root(links, first.index());
-            for other in scope {
-                let other = root(links, other.index());
-                links[other] = first as u32;
-            }
-        }
-        let (mut leaves, mut components) = (Vec::new(), Vec::<Component>::new());
-        let mut roots: SmallVec<[usize; 16]> = SmallVec::new();
+        let network = &mut self.network;
+        let scopes = whole
+            .constraints
+            .iter()
+            .map(|constraint| network.scope(*constraint).map(AttributeId::index));
+        let count = self
+            .components
+            .find(whole.attributes.iter().map(|attribute| attribute.index()), scopes);
+        let mut leaves = Vec::new();
+        let mut components = vec![Component::default(); count];
         for attribute in whole.attributes.iter().copied() {
-            if links[attribute.index()] == FREE {
-                leaves.push(Leaf::new(attribute, network.domain(attribute).clone()));
-                continue;
+            match self.components.of(attribute.index()) {
+                Some(place) => components[place].attributes.push(attribute),
+                None => leaves.push(Leaf::new(attribute, network.domain(attribute).clone())),
             }
-            let root = root(links, attribute.index());
-            let place = roots.iter().position(|other| *other == root).unwrap_or_else(|| {
-                roots.push(root);
-                components.push(Component::default());
-                roots.len() - 1
-            });
-            components[place].attributes.push(attribute);
         }
         for constraint in &whole.constraints {
-            if let Some(attribute) = network.scope(*constraint).next() {
-                let root = root(links, attribute.index());
-                let place =
-                    roots.iter().position(|other| *other == root).expect("it has a component");
+            if let Some(place) = network
+                .scope(*constraint)
+                .next()
+                .and_then(|first| self.components.of(first.index()))
+            {
                 components[place].constraints.push(*constraint);
             }
         }
@@ -203,6 +185,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn solve(&mut self, component: &Component) -> Result<Option<Part>, OverBudget> {
+        // 1. The same live rules over the same domains have the same solutions.
         self.write_key(component);
         if let Some((place, solved)) = self.memory.find(&self.key) {
             let part = solved.part.clone();
@@ -214,7 +197,9 @@ impl<'a> Compiler<'a> {
         let unrecorded = self.network.steps - self.recorded;
         let key: Box<[u32]> = self.key.as_slice().into();
         self.network.steps += key.len() as u64;
-        let attribute = self.decisive(component);
+
+        // 2. Decide one attribute, for each class of its values. What is left may fall apart.
+        let attribute = self.chooser.next(&self.network, component);
         let mut branches = Vec::new();
         for Class { values, rules } in self.classes(attribute) {
             self.spend(STEPS_PER_NODE)?;
@@ -231,6 +216,8 @@ impl<'a> Compiler<'a> {
                 break;
             }
         }
+
+        // 3. Share the node with any equal one, and remember it with what it cost.
         let part = (!branches.is_empty()).then(|| self.memory.node(grouped(branches)));
         let steps = self.network.steps - self.recorded - unrecorded;
         self.recorded += steps;
@@ -257,41 +244,24 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The attribute in most constraints, since deciding it is most likely to split the rest.
-    fn decisive(&mut self, component: &Component) -> AttributeId {
-        let Self { network, links: degrees, .. } = self;
-        component.attributes.iter().for_each(|attribute| degrees[attribute.index()] = 0);
-        let scopes = component.constraints.iter().flat_map(|constraint| network.scope(*constraint));
-        scopes.for_each(|attribute| degrees[attribute.index()] += 1);
-        let rank = |attribute: &AttributeId| {
-            (Reverse(degrees[attribute.index()]), network.domain(*attribute).len())
-        };
-        component.attributes.iter().copied().min_by_key(rank).expect("a component has attributes")
-    }
-
-    /// Deals the live rules out to the values in one pass, so that many values cost no more than few.
+    /// The classes of an attribute's values that the same live rules allow.
     fn classes(&mut self, attribute: AttributeId) -> Vec<Class> {
         let network = &self.network;
-        let domain = network.domain(attribute);
-        let values: Vec<ValueId> = domain.iter().collect();
-        let mut dealt: Vec<Vec<(u32, u32)>> = vec![Vec::new(); values.len()];
-        for (constraint, column) in network.restricting(attribute) {
-            for rule in network.live(constraint) {
-                for value in network.condition(*rule, column).intersection(domain).iter() {
-                    dealt[values.partition_point(|other| *other < value)].push((constraint, *rule));
-                }
-            }
-        }
-        self.network.steps += dealt.iter().map(Vec::len).sum::<usize>() as u64;
-        let mut classes: IndexMap<_, SmallVec<[ValueId; 4]>, RandomState> = IndexMap::default();
-        dealt
-            .into_iter()
-            .zip(values)
-            .for_each(|(rules, value)| classes.entry(rules).or_default().push(value));
+        let live = |(constraint, column)| {
+            network.live(constraint).iter().map(move |rule| (constraint, *rule, column))
+        };
+        let rules: Vec<(u32, u32, u32)> = network.restricting(attribute).flat_map(live).collect();
+        let sets = rules.iter().map(|(_, rule, column)| network.condition(*rule, *column));
+        let class = |(values, places): (ValueSet, Vec<u32>)| {
+            let rules = places.iter().map(|place| rules[*place as usize]);
+            Class { values, rules: rules.map(|(constraint, rule, _)| (constraint, rule)).collect() }
+        };
+        let classes: Vec<Class> =
+            overlap::classes(network.domain(attribute), sets).into_iter().map(class).collect();
+        self.network.steps +=
+            classes.iter().map(|class| class.values.len() * class.rules.len()).sum::<usize>()
+                as u64;
         classes
-            .into_iter()
-            .map(|(rules, values)| Class { values: values.into_iter().collect(), rules })
-            .collect()
     }
 }
 

@@ -1,17 +1,17 @@
-//! Questions about the tables themselves, which the finished plan can no longer answer.
+//! Questions about the restrictions themselves, which the finished plan can no longer answer.
 
 use super::memory::Memory;
 use super::network::Constraint;
 use super::planner::Planner;
 use super::workspace::domains;
-use crate::{Choices, Kb, Rule, Table, ValueSet};
+use crate::{Choices, Kb, Restriction, Rule, ValueSet};
 
-/// Whether the other tables allow anything that one table does not.
+/// Whether some restrictions allow anything that another does not.
 pub(crate) enum Implication<'k> {
     /// They do, such as this variant.
     Refuted(Choices),
     /// They do not, as these among them show.
-    Proven(Vec<&'k Table>),
+    Proven(Vec<Restriction<'k>>),
     Undecided,
 }
 
@@ -19,9 +19,9 @@ pub(crate) enum Implication<'k> {
 const IMPLICATION_NODES: u64 = 20_000;
 
 impl Planner {
-    /// Some tables that together allow no variant with these choices, of which none can be spared.
-    /// Empty if the choices fit, or if a value is outside its domain.
-    pub fn blame<'k>(&mut self, kb: &'k Kb, choices: &Choices) -> Vec<&'k Table> {
+    /// Some restrictions that together allow no variant with these choices, of which none can be
+    /// spared. Empty if the choices fit, or if a value is outside its domain.
+    pub fn blame<'k>(&mut self, kb: &'k Kb, choices: &Choices) -> Vec<Restriction<'k>> {
         let mut domains = domains(kb);
         for (id, value) in choices.iter(kb) {
             domains[id.index()] = domains[id.index()].intersection(&ValueSet::one(value));
@@ -29,75 +29,76 @@ impl Planner {
                 return Vec::new();
             }
         }
-        if let Some(table) =
-            kb.tables().find(|table| table.is_empty() || choices.violate(table) == Some(true))
-        {
-            return vec![table];
+        let is_enough =
+            |own: &Restriction| own.size() == 0 || own.is_violated_by(choices) == Some(true);
+        if let Some(restriction) = kb.restrictions().find(is_enough) {
+            return vec![restriction];
         }
-        let mut suspects: Vec<_> =
-            kb.tables().zip(self.workspace.constraints(kb.tables())).collect();
-        // Drops one suspect. If the rest still refute the choices, those that took no part go too.
-        let mut acquit = |suspects: &mut Vec<(&Table, Constraint)>, one: Option<usize>| {
-            let others = suspects.iter().enumerate().filter(|(place, _)| Some(*place) != one);
-            let constraints: Vec<_> =
-                others.map(|(_, (_, constraint))| constraint.clone()).collect();
-            let mut memory = Memory::default();
-            let mut solver = self
-                .workspace
-                .compiler(&constraints, domains.clone(), Some(&mut memory), self.budget)
-                .for_one_solution();
-            let is_refuted = matches!(solver.compile(kb.questions(), constraints.len()), Ok(None));
-            if is_refuted {
-                one.map(|place| suspects.remove(place));
-                let mut acted = solver.network.has_acted.iter();
-                suspects.retain(|_| acted.next() == Some(&true));
-            }
-            is_refuted
-        };
-        if !acquit(&mut suspects, None) {
-            return Vec::new();
-        }
+
+        let all: Vec<Suspect> =
+            kb.restrictions().zip(self.workspace.constraints(kb.restrictions())).collect();
+        let Some(mut suspects) = self.refutation(kb, &domains, all) else { return Vec::new() };
+        // The first `needed` cannot be spared. Try each of the others without itself.
         let mut needed = 0;
         while needed < suspects.len() {
-            needed += usize::from(!acquit(&mut suspects, Some(needed)));
+            let others = [&suspects[..needed], &suspects[needed + 1..]].concat();
+            match self.refutation(kb, &domains, others) {
+                Some(fewer) => suspects = fewer,
+                None => needed += 1,
+            }
         }
-        suspects.into_iter().map(|(table, _)| table).collect()
+        suspects.into_iter().map(|(restriction, _)| restriction).collect()
     }
 
-    /// Whether `tables` imply one that may be among them.
+    /// If the suspects allow nothing within the domains, those of them that took part in showing it.
+    fn refutation<'k>(
+        &mut self,
+        kb: &Kb,
+        domains: &[ValueSet],
+        suspects: Vec<Suspect<'k>>,
+    ) -> Option<Vec<Suspect<'k>>> {
+        let constraints: Vec<Constraint> =
+            suspects.iter().map(|(_, constraint)| constraint.clone()).collect();
+        let mut memory = Memory::default();
+        let mut solver =
+            self.workspace.solver(&constraints, domains.to_vec(), &mut memory, self.budget);
+        let is_refuted = matches!(solver.compile(kb.questions(), constraints.len()), Ok(None));
+        is_refuted.then(|| having_acted(suspects, &solver.network.has_acted))
+    }
+
+    /// Whether some restrictions imply one that may be among them.
     pub(crate) fn implication<'k>(
         &mut self,
         kb: &Kb,
-        table: &Table,
-        tables: impl Iterator<Item = &'k Table> + Clone,
+        implied: Restriction,
+        among: impl Iterator<Item = Restriction<'k>>,
     ) -> Implication<'k> {
-        let others = tables.filter(|other| other.name() != table.name());
-        let constraints = self.workspace.constraints(others.clone());
-        let rules: Vec<Rule> = table.program().collect();
+        let others: Vec<Restriction> =
+            among.filter(|other| other.name() != implied.name()).collect();
+        let constraints = self.workspace.constraints(others.iter().copied());
+        let rules: Vec<&Rule> = implied.rules().iter().collect();
         let mut memory = Memory::default();
-        let mut solver = self
-            .workspace
-            .compiler(&constraints, domains(kb), Some(&mut memory), IMPLICATION_NODES)
-            .for_one_solution();
-        match solver.evade(
-            kb.questions(),
-            constraints.len(),
-            table.columns(),
-            &rules.iter().collect::<Vec<_>>(),
-        ) {
+        let mut solver =
+            self.workspace.solver(&constraints, domains(kb), &mut memory, IMPLICATION_NODES);
+        match solver.find_outside(kb.questions(), constraints.len(), implied.scope(), &rules) {
             Ok(Some(solution)) => {
                 let mut variant = Choices::none(kb);
                 solution.choose(&mut variant, &mut |_| 0);
                 Implication::Refuted(variant)
             }
-            Ok(None) => Implication::Proven(
-                others
-                    .zip(&solver.network.has_acted)
-                    .filter(|(_, acted)| **acted)
-                    .map(|(t, _)| t)
-                    .collect(),
-            ),
+            Ok(None) => Implication::Proven(having_acted(others, &solver.network.has_acted)),
             Err(_) => Implication::Undecided,
         }
     }
+}
+
+type Suspect<'k> = (Restriction<'k>, Constraint);
+
+fn having_acted<T>(items: Vec<T>, has_acted: &[bool]) -> Vec<T> {
+    items
+        .into_iter()
+        .zip(has_acted)
+        .filter(|(_, has_acted)| **has_acted)
+        .map(|(item, _)| item)
+        .collect()
 }

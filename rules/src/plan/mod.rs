@@ -10,6 +10,7 @@ mod memory;
 mod network;
 mod options;
 mod planner;
+mod question;
 mod repair;
 mod usage;
 mod variants;
@@ -25,7 +26,7 @@ use self::graph::Branch;
 pub(crate) use self::inquiry::Implication;
 pub use self::options::Options;
 pub use self::planner::{Allowance, Planner, Trial};
-pub(crate) use self::usage::Selection;
+pub(crate) use self::usage::{Probe, Selection};
 pub use self::variants::Walk;
 use crate::{Choices, Kb};
 

@@ -1,4 +1,4 @@
-//! The tables as constraints on the domains, with propagation and a way back.
+//! The restrictions as constraints on the domains, with propagation and a way back.
 //!
 //! It works on rules and not on rows, so a table of 50,000 rows may weigh ten.
 
@@ -56,7 +56,8 @@ impl<'a> Network<'a> {
     /// Every constraint waits for the first [`propagate`](Self::propagate), the last one first.
     pub fn new(book: &'a RuleBook, constraints: &'a [Constraint], domains: Vec<ValueSet>) -> Self {
         let mut occurrences = vec![SmallVec::new(); domains.len()];
-        let (mut states, mut arena) = (Vec::with_capacity(constraints.len()), Vec::new());
+        let mut states = Vec::with_capacity(constraints.len());
+        let mut arena = Vec::new();
         for (number, constraint) in (0..).zip(constraints) {
             for (column, attribute) in (0..).zip(constraint.columns.iter()) {
                 occurrences[attribute.index()].push((number, column));
@@ -87,6 +88,10 @@ impl<'a> Network<'a> {
         self.domains.len()
     }
 
+    pub fn constraint_count(&self) -> usize {
+        self.constraints.len()
+    }
+
     pub fn domain(&self, attribute: AttributeId) -> &ValueSet {
         &self.domains[attribute.index()]
     }
@@ -105,6 +110,15 @@ impl<'a> Network<'a> {
     pub fn restricting(&self, attribute: AttributeId) -> impl Iterator<Item = (u32, u32)> {
         let occurrences = self.occurrences[attribute.index()].iter().copied();
         occurrences.filter(|(constraint, column)| self.columns(*constraint).contains(column))
+    }
+
+    /// The places in a constraint's scope at which a rule does not allow the whole domain.
+    pub fn restricted_by(&self, constraint: u32, rule: u32) -> impl Iterator<Item = usize> {
+        let sets = &self.book[rule as usize].1;
+        let scope = self.columns(constraint).iter().zip(self.scope(constraint)).enumerate();
+        scope
+            .filter(move |(_, (column, id))| !self.domain(*id).is_subset(&sets[**column as usize]))
+            .map(|(place, _)| place)
     }
 
     pub fn condition(&self, rule: u32, column: u32) -> &'a ValueSet {
@@ -154,7 +168,8 @@ impl<'a> Network<'a> {
         holds
     }
 
-    fn columns(&self, constraint: u32) -> &[u32] {
+    /// The columns of its scope.
+    pub fn columns(&self, constraint: u32) -> &[u32] {
         &self.arena[self.states[constraint as usize].scope.clone()]
     }
 
@@ -164,11 +179,15 @@ impl<'a> Network<'a> {
     }
 
     fn revise(&mut self, constraint: u32) -> bool {
-        let (book, attributes) = (self.book, &self.constraints[constraint as usize].columns);
+        let book = self.book;
+        let attributes = &self.constraints[constraint as usize].columns;
         let mut scope: SmallVec<[usize; 16]> =
             self.columns(constraint).iter().map(|c| *c as usize).collect();
-        let (old, start) = (self.states[constraint as usize].live.clone(), self.arena.len());
+        let old = self.states[constraint as usize].live.clone();
+        let start = self.arena.len();
         self.steps += (old.len() * scope.len()) as u64;
+
+        // 1. Keep the rules that the domains still meet.
         let mut rules: SmallVec<[&[ValueSet]; 32]> = SmallVec::new();
         for place in old {
             let number = self.arena[place];
@@ -182,10 +201,12 @@ impl<'a> Network<'a> {
             self.has_acted[constraint as usize] = true;
             return false;
         }
-        // The frame filter: a column stays in scope only while some rule restricts it.
+
+        // 2. Narrow each domain to what those rules allow. By the frame filter, a column stays in
+        // scope only while some rule restricts it.
         scope.retain(|column| {
-            let (conditions, attribute) =
-                (rules.iter().map(|rule| &rule[*column]), attributes[*column]);
+            let conditions = rules.iter().map(|rule| &rule[*column]);
+            let attribute = attributes[*column];
             let supported = ValueSet::union_of(conditions.clone());
             if !self.domain(attribute).is_subset(&supported) {
                 self.has_acted[constraint as usize] = true;
@@ -193,6 +214,8 @@ impl<'a> Network<'a> {
             }
             !conditions.into_iter().all(|condition| self.domain(attribute).is_subset(condition))
         });
+
+        // 3. If the rules allow all that is left, the constraint is done with.
         let mut domains: SmallVec<[_; 16]> =
             scope.iter().map(|c| (*c, self.domain(attributes[*c]).clone())).collect();
         let middle = self.arena.len();
@@ -213,7 +236,9 @@ fn fills(rules: &[&[ValueSet]], domains: &mut [(usize, ValueSet)], splits: &mut 
             .map(|(c, domain)| rule[*c].count_in(domain) as f64 / domain.len() as f64);
         shares.product()
     };
-    let (mut total, mut largest) = (0.0, (0.0, &[][..]));
+    // Rules that are too small together cannot fill the domains.
+    let mut total = 0.0;
+    let mut largest = (0.0, &[][..]);
     for rule in rules {
         let share = share(rule);
         total += share;
@@ -228,6 +253,7 @@ fn fills(rules: &[&[ValueSet]], domains: &mut [(usize, ValueSet)], splits: &mut 
     else {
         return true;
     };
+    // Split along the largest rule, and fill both halves.
     *splits -= 1;
     let (column, whole) = domains[place].clone();
     let halves = [whole.difference(&largest.1[column]), whole.intersection(&largest.1[column])];

@@ -6,7 +6,7 @@ use num_bigint::BigUint;
 
 use super::Plan;
 use super::fold::{Count, Counting, Fitting, Measure};
-use crate::value::Gathering;
+use crate::sets::Gathering;
 use crate::{AttributeId, Choices, Kb, ValueSet};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,8 +9,11 @@ use super::Plan;
 use super::compile::OverBudget;
 use super::graph::Branch;
 use super::network::Constraint;
-use super::workspace::{Mark, Workspace, domains, joined};
-use crate::{AttributeId, Kb, Table, ValueId, ValueSet};
+use super::workspace::{Mark, Workspace, domains};
+use crate::{AttributeId, Delta, Effect, Kb, RowSet, Rule, Table, TableChange, ValueSet};
+
+/// Added rules that overlap more old clauses than this are compiled with the whole table.
+const MOST_OVERLAPS: usize = 256;
 
 /// A correction may take so many budgets more than the plan that it corrects.
 const HEADROOM: u64 = 4;
@@ -69,43 +72,55 @@ impl Planner {
 
     /// The plan of `after`, given that of its ancestor `before`.
     pub fn update(&mut self, plan: &Plan, before: &Kb, after: &Kb) -> Result<Plan, OverBudget> {
-        self.update_with(Allowance::Change, plan, before, after)
+        self.follow(plan, after, &Delta::between(before, after), Allowance::Change)
     }
 
-    pub fn update_with(
+    /// The same for a caller who knows what has changed.
+    pub fn follow(
         &mut self,
-        allowance: Allowance,
         plan: &Plan,
-        before: &Kb,
         after: &Kb,
+        delta: &Delta,
+        allowance: Allowance,
     ) -> Result<Plan, OverBudget> {
         // Branches never take a plan past the budget, since only a whole compilation can tell
         // whether a restart would manage.
         let room = self.limit(after, 0, Allowance::Change).saturating_sub(plan.work);
-        if let Some(extended) = self.extend(plan, before, after, room) {
+        if let Some(extended) = self.extend(plan, after, delta, room) {
             return Ok(extended);
         }
         let compiled = self.compile_within(after, self.limit(after, plan.work, allowance))?;
         // Growth is what weak updates have added, and not what a new table has.
-        let is_weak = before.has_shape_of(after) && after.tables().any(Table::is_revised);
+        let is_weak = delta.rows_alone().is_some() && after.tables().any(Table::is_revised);
         Ok(if is_weak { Plan { built_size: plan.built_size, ..compiled } } else { compiled })
     }
 
     /// For rows added to one table, this is the paper's explanation-based step: the other tables are
     /// solved under the new rows, and the result hangs from the root as one more branch. No old
     /// variant has a new row, so the branch is disjoint from the rest.
-    fn extend(&mut self, plan: &Plan, before: &Kb, after: &Kb, limit: u64) -> Option<Plan> {
+    fn extend(&mut self, plan: &Plan, after: &Kb, delta: &Delta, limit: u64) -> Option<Plan> {
         let is_own = Arc::ptr_eq(&plan.lineage, &self.workspace.lineage);
-        let (table, rows) = additions(before, after).filter(|_| is_own && limit > 0)?;
+        let (name, added) = additions(delta).filter(|_| is_own && limit > 0)?;
+        let columns = after.table(name)?.columns();
         let mut trial = self.trial();
         if trial.workspace.is_bloated() {
             let successor = trial.workspace.successor();
             trial.replace_workspace(successor);
         }
         let workspace = &mut trial.workspace;
-        let others = after.tables().filter(|other| other.stamp() != table.stamp());
+        let others = after.restrictions().filter(|other| other.name() != name);
         let mut constraints = workspace.constraints(others);
-        constraints.push(workspace.constraint(table.columns(), joined(rows.into_iter())));
+        constraints.push(workspace.constraint(columns, Table::join(added.to_rules())));
+        let hull: Rule = if added.except.is_empty() {
+            Rule::of_row(&[])
+        } else {
+            added.listed().into_iter().collect()
+        };
+        for old in &added.except {
+            let (scope, rules) = negation(old, &hull);
+            let scope: Vec<AttributeId> = scope.iter().map(|column| columns[*column]).collect();
+            constraints.push(workspace.constraint(&scope, rules));
+        }
         let branches = workspace.memory.branches;
         let (branch, work) = trial.solve(after, &constraints, domains(after), limit).ok()?;
         let memory = &trial.workspace.memory;
@@ -116,7 +131,12 @@ impl Planner {
 
     /// How many variants both a kb and its ancestor allow. Two products that are easy apart can be
     /// too hard together, and then it is `None`. `plans` are theirs.
-    pub fn count_common(&mut self, before: &Kb, after: &Kb, plans: [&Plan; 2]) -> Option<BigUint> {
+    pub fn count_common(
+        &mut self,
+        [before, after]: [&Kb; 2],
+        plans: [&Plan; 2],
+        delta: &Delta,
+    ) -> Option<BigUint> {
         let is_asked = |id: &AttributeId| before.is_asked(*id);
         if before.questions().len() != after.questions().len()
             || !after.questions().iter().all(is_asked)
@@ -124,10 +144,8 @@ impl Planner {
             return Some(BigUint::ZERO);
         }
         let mut trial = self.trial();
-        let is_gone =
-            |old: &&Table| after.table(old.name()).is_none_or(|new| new.stamp() != old.stamp());
-        let tables = after.tables().chain(before.tables().filter(is_gone));
-        let constraints = trial.workspace.constraints(tables);
+        let gone = delta.tables.iter().filter_map(|change| before.restriction(&change.table));
+        let constraints = trial.workspace.constraints(after.restrictions().chain(gone));
         let mut domains = domains(after);
         for id in before.questions() {
             domains[id.index()] = domains[id.index()].intersection(before.attribute(*id).domain());
@@ -144,7 +162,7 @@ impl Planner {
             trial.replace_workspace(Workspace::default());
         }
         trial.workspace.keep_constraints_of(kb);
-        let constraints = trial.workspace.constraints(kb.tables());
+        let constraints = trial.workspace.constraints(kb.restrictions());
         trial.workspace.memory.begin_plan();
         let (root, work) = trial.solve(kb, &constraints, domains(kb), limit)?;
         if trial.workspace.first_weight == 0 {
@@ -173,7 +191,7 @@ impl Planner {
         domains: Vec<ValueSet>,
         limit: u64,
     ) -> Result<(Option<Branch>, u64), OverBudget> {
-        let mut compiler = self.workspace.compiler(constraints, domains, None, limit);
+        let mut compiler = self.workspace.compiler(constraints, domains, limit);
         let root = compiler.compile(kb.questions(), constraints.len());
         Ok((root.map_err(|_| OverBudget(self.budget))?, compiler.work()))
     }
@@ -226,16 +244,37 @@ impl DerefMut for Trial<'_> {
 
 /// The work that is free of charge, since a large table needs a large plan without being hard.
 fn share(kb: &Kb) -> u64 {
-    kb.tables().map(|table| 2 * (table.tally().clauses * table.columns().len()) as u64).sum()
+    kb.restrictions()
+        .map(|restriction| 2 * (restriction.size() * restriction.scope().len()) as u64)
+        .sum()
 }
 
-/// The table and its new rows, if these are all that sets the two kbs apart.
-fn additions<'k>(before: &Kb, after: &'k Kb) -> Option<(&'k Table, Vec<&'k [ValueId]>)> {
-    if before.tables().len() != after.tables().len() || !before.has_shape_of(after) {
-        return None;
+/// The table and its new rows, if these are all that has changed.
+fn additions(delta: &Delta) -> Option<(&str, &RowSet)> {
+    let [TableChange { table, effect }] = &delta.tables[..] else { return None };
+    match effect {
+        Effect::Revised(rows) => {
+            let is_addition = !delta.is_schema_changed && rows.withdrawn.is_empty();
+            (is_addition && rows.added.except.len() <= MOST_OVERLAPS)
+                .then_some((table, &rows.added))
+        }
+        Effect::Created(_)
+        | Effect::Removed(_)
+        | Effect::Reshaped { .. }
+        | Effect::Reordered(_)
+        | Effect::Redefined(_) => None,
     }
-    let mut changed =
-        before.tables().zip(after.tables()).filter(|(old, new)| old.stamp() != new.stamp());
-    let (old, new) = changed.next().filter(|_| changed.next().is_none())?;
-    Some((new, new.additions_since(old)?.collect()))
+}
+
+/// The columns in which a rule narrows `hull`, and rules over them for the rest of `hull`: a row is
+/// outside the rule if it is so in one column.
+fn negation(rule: &Rule, hull: &Rule) -> (Vec<usize>, Vec<Rule>) {
+    let narrow: Vec<usize> =
+        (0..rule.len()).filter(|column| !hull[*column].is_subset(&rule[*column])).collect();
+    let within = hull.select(&narrow);
+    let outside = |(place, column): (usize, &usize)| {
+        within.with(place, hull[*column].difference(&rule[*column]))
+    };
+    let rules = narrow.iter().enumerate().map(outside).collect();
+    (narrow, rules)
 }

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Plan;
 use super::graph::{Branch, Leaf, Node};
-use crate::induce::cell_key;
+use crate::sets::cell_key;
 use crate::{AttributeId, Choices, Kb, ValueId, interrupt};
 
 /// The choices that a repair changes.

@@ -1,4 +1,4 @@
-//! Which rows of the tables some legal variant uses. One pass answers for many rows, a bit each.
+//! Which rows, or rules, some legal variant has. One pass answers for many, a bit each.
 
 use std::cmp::Reverse;
 
@@ -7,14 +7,31 @@ use rayon::prelude::*;
 use super::Plan;
 use super::fold::Measure;
 use super::graph::Leaf;
-use crate::{AttributeId, Kb, Table, ValueId};
+use crate::{AttributeId, Kb, Rule, ValueId};
 
 const WORDS: usize = 8;
 type Bits = [u64; WORDS];
 const NONE: Bits = [0; WORDS];
 
-/// Some rows of one table.
-pub(crate) type Selection<'a> = (&'a Table, Vec<&'a [ValueId]>);
+/// A row, or a rule. A rule is used if one of its rows is.
+pub(crate) trait Probe: Copy + Send + Sync {
+    fn values(self, column: usize) -> impl Iterator<Item = ValueId>;
+}
+
+impl Probe for &[ValueId] {
+    fn values(self, column: usize) -> impl Iterator<Item = ValueId> {
+        std::iter::once(self[column])
+    }
+}
+
+impl Probe for &Rule {
+    fn values(self, column: usize) -> impl Iterator<Item = ValueId> {
+        self[column].iter()
+    }
+}
+
+/// Some attributes, and probes over them.
+pub(crate) type Selection<'a, P> = (&'a [AttributeId], Vec<P>);
 
 /// The rows of a block that have one attribute.
 #[derive(Clone, Default)]
@@ -93,22 +110,25 @@ impl Measure for Using {
 type Place = (u32, u32);
 
 impl Plan {
-    /// Leaves each selection the rows that no legal variant has.
-    pub(crate) fn unused<'a>(&self, kb: &Kb, selections: Vec<Selection<'a>>) -> Vec<Selection<'a>> {
+    /// For each selection, the probes that no legal variant has, in their order.
+    pub(crate) fn unused<P: Probe>(&self, kb: &Kb, selections: &[Selection<P>]) -> Vec<Vec<P>> {
         let unused = |block: &[(u64, Place)]| {
             crate::interrupt::point();
             let mut using =
                 Using { rows: NONE, having: vec![Having::default(); kb.attribute_count()] };
             for (bit, (_, (selection, row))) in block.iter().enumerate() {
-                let (table, rows) = &selections[*selection as usize];
-                let cells = table.columns().iter().zip(rows[*row as usize]);
-                cells.for_each(|(id, value)| using.insert(bit, *id, *value));
+                let (columns, rows) = &selections[*selection as usize];
+                for (column, id) in columns.iter().enumerate() {
+                    rows[*row as usize]
+                        .values(column)
+                        .for_each(|value| using.insert(bit, *id, value));
+                }
             }
             let used = self.fold(0, using, |used, _| used.unwrap_or_default());
             let unused = (0..block.len()).filter(|bit| used[bit / 64] >> (bit % 64) & 1 == 0);
             unused.map(|bit| block[bit].1).collect::<Vec<Place>>()
         };
-        let mut rows = keyed(kb, &selections);
+        let mut rows = keyed(kb, selections);
         let mut unused = match rows.len() {
             0 => Vec::new(),
             few if few <= 64 * WORDS => unused(&rows),
@@ -118,10 +138,9 @@ impl Plan {
             }
         };
         unused.sort_unstable();
-        let mut left: Vec<Selection> =
-            selections.iter().map(|(table, _)| (*table, Vec::new())).collect();
+        let mut left = vec![Vec::new(); selections.len()];
         for (selection, row) in unused {
-            left[selection as usize].1.push(selections[selection as usize].1[row as usize]);
+            left[selection as usize].push(selections[selection as usize].1[row as usize]);
         }
         left
     }
@@ -129,15 +148,20 @@ impl Plan {
 
 /// Each row with its values of the attributes that the plan decides first. Rows that agree in
 /// those, of whatever table, lie under the same few branches, and a pass skips all the others.
-fn keyed(kb: &Kb, selections: &[Selection]) -> Vec<(u64, Place)> {
+fn keyed<P: Probe>(kb: &Kb, selections: &[Selection<P>]) -> Vec<(u64, Place)> {
+    if selections.iter().all(|(_, rows)| rows.is_empty()) {
+        return Vec::new();
+    }
     let mut hubs = kb.questions().to_vec();
     hubs.sort_by_key(|id| (Reverse(kb.degree(*id)), kb.attribute(*id).domain().len()));
     let mut keyed = Vec::with_capacity(selections.iter().map(|(_, rows)| rows.len()).sum());
-    for (selection, (table, rows)) in (0..).zip(selections) {
-        let column = |rank: usize| table.columns().iter().position(|id| Some(id) == hubs.get(rank));
+    for (selection, (scope, rows)) in (0..).zip(selections) {
+        let column = |rank: usize| scope.iter().position(|id| Some(id) == hubs.get(rank));
         let columns: [Option<usize>; 4] = std::array::from_fn(column);
-        let key = |row: &[ValueId]| {
-            let digits = columns.iter().map(|column| column.map_or(u16::MAX, |c| row[c].0 as u16));
+        let key = |row: &P| {
+            let digits = columns.iter().map(|column| {
+                column.and_then(|c| row.values(c).next()).map_or(u16::MAX, |value| value.0 as u16)
+            });
             digits.fold(0, |key, digit| key << 16 | u64::from(digit))
         };
         keyed.extend((0..).zip(rows).map(|(place, row)| (key(row), (selection, place))));

@@ -7,7 +7,7 @@ use super::Plan;
 use super::fold::{Measure, Pass};
 use super::graph::Leaf;
 use super::lister::Lister;
-use crate::value::Gathering;
+use crate::sets::Gathering;
 use crate::{AttributeId, Choices, Kb, ValueId, ValueSet, interrupt};
 
 /// Batches grow up to about this many values.

@@ -7,16 +7,13 @@ use foldhash::HashMap;
 use super::compile::Compiler;
 use super::memory::{self, Memory};
 use super::network::{Constraint, Network, RuleBook};
-use crate::{AttributeId, Kb, Rule, Table, ValueId, ValueSet, filter};
-
-/// More rows than this are joined into rules before they are compiled.
-const FEW_ROWS: usize = 32;
+use crate::{AttributeId, Kb, Restriction, Rule, ValueSet};
 
 #[derive(Default)]
 pub struct Workspace {
     book: RuleBook,
-    /// By table stamp.
-    constraints: HashMap<u64, Constraint>,
+    /// By name, the rules that each restriction last had, and their numbers in the book.
+    constraints: HashMap<Box<str>, (Arc<[Rule]>, Constraint)>,
     pub memory: Memory,
     /// The memory's weight after its first compilation, against which its growth is measured.
     pub first_weight: u64,
@@ -47,34 +44,53 @@ impl Workspace {
         self.memory.weight > 3 * self.first_weight + 20_000
     }
 
-    /// A compiler that shares the workspace's memory or, if it is given one, has that to itself.
+    /// A compiler that shares the workspace's memory.
     pub fn compiler<'a>(
         &'a mut self,
         constraints: &'a [Constraint],
         domains: Vec<ValueSet>,
-        memory: Option<&'a mut Memory>,
         budget: u64,
     ) -> Compiler<'a> {
-        let network = Network::new(&self.book, constraints, domains);
-        Compiler::new(network, memory.unwrap_or(&mut self.memory), budget)
+        Compiler::new(Network::new(&self.book, constraints, domains), &mut self.memory, budget)
     }
 
-    pub fn constraints<'k>(&mut self, tables: impl Iterator<Item = &'k Table>) -> Vec<Constraint> {
-        let constraint = |table: &Table| {
-            let constraint = self.constraints.get(&table.stamp()).cloned().unwrap_or_else(|| {
-                let exceptions = joined(table.exceptions().rev());
-                self.constraint(table.columns(), table.rules().cloned().chain(exceptions))
-            });
-            self.constraints.insert(table.stamp(), constraint.clone());
-            constraint
-        };
-        tables.map(constraint).collect()
+    /// One that stops at the first solution. What it solves is incomplete, so it needs a memory of its own.
+    pub fn solver<'a>(
+        &'a self,
+        constraints: &'a [Constraint],
+        domains: Vec<ValueSet>,
+        memory: &'a mut Memory,
+        budget: u64,
+    ) -> Compiler<'a> {
+        Compiler::new(Network::new(&self.book, constraints, domains), memory, budget)
+            .for_one_solution()
     }
 
-    /// Forgets the constraints of the tables that a kb no longer has.
+    pub fn constraints<'k>(
+        &mut self,
+        restrictions: impl Iterator<Item = Restriction<'k>>,
+    ) -> Vec<Constraint> {
+        restrictions.map(|restriction| self.constraint_of(restriction)).collect()
+    }
+
+    fn constraint_of(&mut self, restriction: Restriction) -> Constraint {
+        let rules = restriction.rules();
+        if let Some((known, constraint)) = self.constraints.get(restriction.name())
+            && *constraint.columns == *restriction.scope()
+            && (Arc::ptr_eq(known, rules) || known == rules)
+        {
+            return constraint.clone();
+        }
+        let constraint = self.constraint(restriction.scope(), rules.iter().cloned());
+        self.constraints.insert(restriction.name().into(), (rules.clone(), constraint.clone()));
+        constraint
+    }
+
+    /// Forgets the restrictions that a kb no longer has.
     pub fn keep_constraints_of(&mut self, kb: &Kb) {
-        let stamps: foldhash::HashSet<u64> = kb.tables().map(Table::stamp).collect();
-        self.constraints.retain(|stamp, _| stamps.contains(stamp));
+        if self.constraints.len() > kb.restrictions().len() {
+            self.constraints.retain(|name, _| kb.restriction(name).is_some());
+        }
     }
 
     pub fn constraint(
@@ -97,7 +113,7 @@ impl Workspace {
     pub fn undo(&mut self, mark: Mark) {
         if mark.rules < self.book.len() {
             let is_old = |rule: &u32| (*rule as usize) < mark.rules;
-            self.constraints.retain(|_, constraint| constraint.rules.iter().all(is_old));
+            self.constraints.retain(|_, (_, constraint)| constraint.rules.iter().all(is_old));
             self.book.truncate(mark.rules);
         }
         self.memory.undo(mark.memory);
@@ -108,9 +124,4 @@ impl Workspace {
 pub fn domains(kb: &Kb) -> Vec<ValueSet> {
     let ids = (0..kb.attribute_count() as u32).map(AttributeId);
     ids.map(|id| kb.attribute(id).domain().clone()).collect()
-}
-
-pub fn joined<'r>(rows: impl Iterator<Item = &'r [ValueId]>) -> Vec<Rule> {
-    let rules: Vec<Rule> = rows.map(Rule::of_row).collect();
-    if rules.len() > FEW_ROWS { filter::conjunctive(rules) } else { rules }
 }

@@ -3,11 +3,18 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
+use crate::model::ratio;
+use crate::sets::total_volume;
 use crate::spelling::fold;
-use crate::{Kb, Rows, Table, ValueId};
+use crate::{Budget, Kb, RowSet, Rows, Rule, Table, ValueId, ValueSet};
 
+/// Rows that differ in one value are sought among this many wrong ones at most.
+const MOST_PAIRED: u64 = 10_000_000;
+
+/// Each count stops at 2^64 − 1. The scores are exact beyond that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Matches {
@@ -66,29 +73,21 @@ pub fn compare(kb: &Kb, reference: &Kb) -> Comparison {
                 [side] = Some(table);
         }
     }
-    let compared = |[own, theirs]: [Option<&Table>; 2]| {
-        let unrelated = Matches {
-            missing: theirs.map_or(0, Table::len),
-            spurious: own.map_or(0, Table::len),
-            ..Matches::default()
-        };
-        let matches = own
+    let mut tables = Vec::new();
+    let mut total = Counts::default();
+    for [own, theirs] in pairs.into_values() {
+        let related = own
             .zip(theirs)
-            .and_then(|(own, theirs)| Some(matches(own, &translated(kb, own, reference, theirs)?)));
-        let (name, matches) = (
-            own.or(theirs).expect("one side has it").name().to_owned(),
-            matches.unwrap_or(unrelated),
-        );
-        TableComparison { name, matches, scores: matches.scores() }
-    };
-    let tables: Vec<TableComparison> = pairs.into_values().map(compared).collect();
-    let sum = |count: fn(&Matches) -> usize| tables.iter().map(|table| count(&table.matches)).sum();
-    let total = Matches {
-        correct: sum(|m| m.correct),
-        partial: sum(|m| m.partial),
-        missing: sum(|m| m.missing),
-        spurious: sum(|m| m.spurious),
-    };
+            .and_then(|(own, theirs)| Some((own, translated(kb, own, reference, theirs)?)));
+        let rows = |table: Option<&Table>| table.map(Table::row_count).cloned().unwrap_or_default();
+        let counts = match related {
+            Some((own, theirs)) => Counts::of(own, &theirs),
+            None => Counts { missing: rows(theirs), spurious: rows(own), ..Counts::default() },
+        };
+        let name = own.or(theirs).expect("one side has it").name().to_owned();
+        tables.push(TableComparison { name, matches: counts.matches(), scores: counts.scores() });
+        total.add(counts);
+    }
     let mean = |kind: fn(&Scores) -> Rates| {
         let of = |rate: fn(Rates) -> f64| {
             tables.iter().map(|t| rate(kind(&t.scores))).sum::<f64>() / tables.len().max(1) as f64
@@ -104,62 +103,108 @@ pub fn compare(kb: &Kb, reference: &Kb) -> Comparison {
         lenient: mean(|s| s.lenient),
         average: mean(|s| s.average),
     };
-    Comparison { total, micro: total.scores(), r#macro, tables }
+    Comparison { total: total.matches(), micro: total.scores(), r#macro, tables }
 }
 
-impl Matches {
-    fn scores(self) -> Scores {
-        let rates = |credit: f64| {
-            let right = self.correct as f64 + credit * self.partial as f64;
-            let share =
-                |others: usize| right / (self.correct + self.partial + others).max(1) as f64;
-            let (recall, precision) = (share(self.missing), share(self.spurious));
-            Rates {
-                recall,
-                precision,
-                f1: if right > 0.0 { 2.0 * recall * precision / (recall + precision) } else { 0.0 },
+#[derive(Default)]
+struct Counts {
+    correct: BigUint,
+    partial: BigUint,
+    missing: BigUint,
+    spurious: BigUint,
+}
+
+impl Counts {
+    fn of(own: &Table, reference: &Table) -> Self {
+        let difference = own.difference(reference);
+        // A row of one value that is wrong in one value is wholly wrong.
+        let partial = match [&difference.added, &difference.withdrawn].map(listed) {
+            [Some(missing), Some(spurious)] if own.columns().len() > 1 => {
+                most_pairs(&Vec::from_iter(missing.iter()), &Vec::from_iter(spurious.iter()))
             }
+            _ => 0,
         };
-        Scores { strict: rates(0.0), lenient: rates(1.0), average: rates(0.5) }
+        Self {
+            correct: reference.row_count() - &difference.added_count,
+            partial: partial.into(),
+            missing: difference.added_count - partial,
+            spurious: difference.withdrawn_count - partial,
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.correct += other.correct;
+        self.partial += other.partial;
+        self.missing += other.missing;
+        self.spurious += other.spurious;
+    }
+
+    fn matches(&self) -> Matches {
+        let [correct, partial, missing, spurious] =
+            [&self.correct, &self.partial, &self.missing, &self.spurious]
+                .map(|count| usize::try_from(count).unwrap_or(usize::MAX));
+        Matches { correct, partial, missing, spurious }
+    }
+
+    fn scores(&self) -> Scores {
+        // The credit for a partly correct row is counted in halves.
+        let rates = |halves: u8| {
+            let right = &self.correct * 2u8 + &self.partial * halves;
+            let share =
+                |others: &BigUint| ratio(&right, &((&self.correct + &self.partial + others) * 2u8));
+            let recall = share(&self.missing);
+            let precision = share(&self.spurious);
+            let f1 = if recall + precision > 0.0 {
+                2.0 * recall * precision / (recall + precision)
+            } else {
+                0.0
+            };
+            Rates { recall, precision, f1 }
+        };
+        Scores { strict: rates(0), lenient: rates(2), average: rates(1) }
     }
 }
 
-/// The reference's rows in the columns and numbers of `own`, if the two have the same attributes.
-fn translated(kb: &Kb, own: &Table, reference: &Kb, theirs: &Table) -> Option<Rows> {
+fn listed(set: &RowSet) -> Option<Rows> {
+    (total_volume(&set.rules) <= MOST_PAIRED && set.except.is_empty()).then(|| {
+        let mut rows = set.rows.clone();
+        set.rules.iter().for_each(|rule| rows.extend(|cells| rule.append_rows(cells)));
+        rows
+    })
+}
+
+/// The reference's table in the columns and numbers of `own`, if the two have the same attributes.
+fn translated(kb: &Kb, own: &Table, reference: &Kb, theirs: &Table) -> Option<Table> {
     let ids: Vec<_> = reference.column_names(theirs).map(|name| kb.attribute_id(name)).collect();
     let column = |id: &crate::AttributeId| {
         let place = ids.iter().position(|other| *other == Some(*id))?;
         let texts = reference.attribute(theirs.columns()[place]);
         // A value that the kb lacks gets a number that none of its own has.
         let number = |value: ValueId| {
-            kb.attribute(*id).find(texts.text(value)).unwrap_or(ValueId(u32::MAX - value.0))
+            kb.attribute(*id).find(texts.text(value)).unwrap_or(ValueId(u32::MAX / 2 + value.0))
         };
-        Some((
-            place,
-            theirs.listed()[place]
-                .iter()
-                .map(|value| (value, number(value)))
-                .collect::<HashMap<_, _>>(),
-        ))
+        let numbers: HashMap<_, _> =
+            theirs.listed()[place].iter().map(|value| (value, number(value))).collect();
+        Some((place, numbers))
     };
     let columns: Vec<_> = own.columns().iter().map(column).collect::<Option<_>>()?;
-    let row = |row: &[ValueId]| {
-        columns.iter().map(|(place, numbers)| numbers[&row[*place]]).collect::<Vec<_>>()
-    };
-    (columns.len() == ids.len()).then(|| Rows::collect(columns.len(), theirs.rows().map(row)))
-}
-
-fn matches(own: &Table, reference: &Rows) -> Matches {
-    let missing: Vec<&[ValueId]> = reference.iter().filter(|row| !own.contains(row)).collect();
-    let spurious: Vec<&[ValueId]> = own.rows().filter(|row| !reference.contains(row)).collect();
-    // A row of one value that is wrong in one value is wholly wrong.
-    let partial = if reference.width() > 1 { most_pairs(&missing, &spurious) } else { 0 };
-    Matches {
-        correct: reference.len() - missing.len(),
-        partial,
-        missing: missing.len() - partial,
-        spurious: spurious.len() - partial,
+    if columns.len() != ids.len() {
+        return None;
     }
+    let rule = |rule: Rule| -> Rule {
+        let set = |(place, numbers): &(usize, HashMap<ValueId, ValueId>)| {
+            rule[*place].iter().map(|value| numbers[&value]).collect::<ValueSet>()
+        };
+        columns.iter().map(set).collect()
+    };
+    let rules: Vec<Rule> = theirs.program().map(rule).collect();
+    Some(if theirs.is_listable() {
+        Table::by_listing(own.name().into(), own.columns().into(), rules)
+    } else {
+        Budget::unlimited(|budget| {
+            Table::by_counting(own.name().into(), own.columns().into(), &rules, budget)
+        })
+    })
 }
 
 /// A maximum matching by augmenting paths, so that the score does not depend on the order of rows.
@@ -170,17 +215,20 @@ fn most_pairs<'r>(left: &[&'r [ValueId]], right: &[&'r [ValueId]]) -> usize {
     for (place, row) in right.iter().enumerate() {
         lines(row).for_each(|line| on_line.entry(line).or_default().push(place));
     }
-    let (mut partner_of_left, mut partner_of_right) =
-        (vec![None; left.len()], vec![None; right.len()]);
-    let (mut came_from, mut seen_at, mut pairs) =
-        (vec![0; right.len()], vec![usize::MAX; right.len()], 0);
+    let mut partner_of_left = vec![None; left.len()];
+    let mut partner_of_right = vec![None; right.len()];
+    let mut came_from = vec![0; right.len()];
+    let mut seen_at = vec![usize::MAX; right.len()];
+    let mut pairs = 0;
     for start in 0..left.len() {
         crate::interrupt::point();
         // What a search saw in vain stays useless until the matching changes, so `pairs` dates it.
-        let (mut waiting, mut free) = (std::collections::VecDeque::from([start]), None);
+        let mut waiting = std::collections::VecDeque::from([start]);
+        let mut free = None;
         while let Some(row) = waiting.pop_front().filter(|_| free.is_none()) {
             for other in lines(left[row]).filter_map(|line| on_line.get(&line)).flatten().copied() {
-                if std::mem::replace(&mut seen_at[other], pairs) != pairs {
+                if seen_at[other] != pairs {
+                    seen_at[other] = pairs;
                     came_from[other] = row;
                     match partner_of_right[other] {
                         Some(partner) => waiting.push_back(partner),
@@ -189,6 +237,7 @@ fn most_pairs<'r>(left: &[&'r [ValueId]], right: &[&'r [ValueId]]) -> usize {
                 }
             }
         }
+        // Flip the path that led to a free row.
         pairs += usize::from(free.is_some());
         while let Some(other) = free {
             partner_of_right[other] = Some(came_from[other]);

@@ -12,21 +12,12 @@ pub use self::gold::{Gold, Report, Verdicts, WrongCase};
 pub use self::lint::{Check, Finding, Linter};
 pub use self::review::{Omission, Suspect, TableReview, review};
 pub use self::score::Score;
+use crate::Kb;
 use crate::plan::Plan;
-use crate::{Difference, Kb, Table};
 
 /// A kb with its plan.
 #[derive(Clone, Copy)]
 pub struct Served<'a> {
     pub kb: &'a Kb,
     pub plan: &'a Plan,
-}
-
-/// What happened to each table that differs, if only rows have come and gone.
-fn differences<'a>(before: &Kb, after: &'a Kb) -> Option<Vec<(&'a Table, Difference)>> {
-    let changed =
-        before.tables().zip(after.tables()).filter(|(old, new)| old.stamp() != new.stamp());
-    before
-        .has_shape_of(after)
-        .then(|| changed.map(|(old, new)| (new, old.difference(new))).collect())
 }

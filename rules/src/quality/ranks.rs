@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use crate::induce::cell_key;
-use crate::{Kb, Table, ValueId};
+use crate::sets::cell_key;
+use crate::{Kb, Rule, Table, ValueId};
 
 /// By column of a table and value.
 pub struct Ranks<'k>(Vec<&'k [u32]>);
@@ -21,6 +21,26 @@ impl<'k> Ranks<'k> {
     #[inline]
     pub fn of_row(&self, row: &[ValueId]) -> impl Iterator<Item = u32> {
         row.iter().zip(&self.0).map(|(value, ranks)| ranks[value.index()])
+    }
+
+    /// Puts the first so many rows of a rule behind `cells`.
+    pub fn append_first_rows(&self, rule: &Rule, most: usize, cells: &mut Vec<ValueId>) {
+        let sorted = |(set, ranks): (&crate::ValueSet, &&[u32])| {
+            let mut values: Vec<ValueId> = set.iter().collect();
+            values.sort_unstable_by_key(|value| ranks[value.index()]);
+            values
+        };
+        let columns: Vec<Vec<ValueId>> = rule.iter().zip(&self.0).map(sorted).collect();
+        for number in 0..rule.volume().min(most as u64) as usize {
+            // The last column turns fastest.
+            let start = cells.len();
+            let mut rest = number;
+            for values in columns.iter().rev() {
+                cells.push(values[rest % values.len()]);
+                rest /= values.len();
+            }
+            cells[start..].reverse();
+        }
     }
 
     pub fn compare(&self, a: &[ValueId], b: &[ValueId]) -> Ordering {

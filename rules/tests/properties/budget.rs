@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use revisor_rules::diff::Diff;
 use revisor_rules::plan::{Allowance, Plan, Planner};
-use revisor_rules::{Action, Kb, Limits};
+use revisor_rules::{Action, Delta, Kb, Limits};
 
 use crate::model::{Model, draft, finish, kb_of, product, sheet, strong, values};
 
@@ -93,7 +93,10 @@ fn whatever_was_accepted_can_be_induced_compared_and_withdrawn() {
         assert_eq!(diff.gained.unwrap(), plan.count() - 2u8);
         for header in &order[..accepted] {
             let next = changed(&kb, Action::Withdraw, header, "0,2");
-            planner.trial().update_with(Allowance::Correction, &plan, &kb, &next).unwrap();
+            planner
+                .trial()
+                .follow(&plan, &next, &Delta::between(&kb, &next), Allowance::Correction)
+                .unwrap();
         }
     }
 }

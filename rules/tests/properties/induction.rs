@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use revisor_rules::export::{Export, Format};
-use revisor_rules::induce::{Effort, Induced, Problem, TooManyRules, Watch, forbidden, induce};
+use revisor_rules::induce::{
+    Effort, Examples, Induced, Instance, TooManyRules, Watch, forbidden, induce,
+};
 use revisor_rules::{
     Action, Inducer, InductionError, Kb, Rows, Rule, Sheet, ValueId, ValueSet, filter,
 };
@@ -26,7 +28,11 @@ fn rows_of(rules: &[Rule]) -> Plain {
 fn solve(rows: &Plain, width: usize, start: Vec<Rule>, effort: Effort) -> Induced {
     let rows = Rows::collect(width, rows);
     let order = rows.listed().iter().map(|set| set.iter().collect()).collect();
-    induce(&Problem { rows: &rows, order, start }, effort, &Watch::default())
+    induce(
+        &Instance { examples: Examples::Rows(&rows), order, start: &start },
+        effort,
+        &Watch::default(),
+    )
 }
 
 fn planted(sizes: &[u32], count: usize, most: usize, rng: &mut Rng) -> Vec<Rule> {
@@ -143,12 +149,12 @@ fn forbidden_rules_allow_exactly_the_other_combinations() {
         let mut rng = Rng::with_seed(seed);
         let start = planted(sizes, sizes[0] as usize, 3, &mut rng);
         let rows = Rows::collect(sizes.len(), rows_of(&start));
-        let problem = Problem {
-            rows: &rows,
+        let instance = Instance {
+            examples: Examples::Rows(&rows),
             order: whole(sizes).iter().map(|set| set.iter().collect()).collect(),
-            start,
+            start: &start,
         };
-        let rules = forbidden(&problem, Effort::Default, 20_000).unwrap().rules;
+        let rules = forbidden(&instance, Effort::Default, 20_000).unwrap().rules;
         let mut near: Vec<Vec<ValueId>> = rows.iter().map(<[ValueId]>::to_vec).collect();
         for _ in 0..3000 {
             let (mut row, column) = (rng.choice(&near).unwrap().clone(), rng.usize(..sizes.len()));
@@ -158,7 +164,7 @@ fn forbidden_rules_allow_exactly_the_other_combinations() {
         assert!(
             near.iter().all(|row| rules.iter().any(|rule| rule.allows(row)) != rows.contains(row))
         );
-        assert_eq!(forbidden(&problem, Effort::Default, 1), Err(TooManyRules(1)));
+        assert_eq!(forbidden(&instance, Effort::Default, 1), Err(TooManyRules(1)));
     }
 }
 
@@ -191,12 +197,12 @@ fn the_proof_refuses_rules_that_allow_too_much_or_too_little() {
             draft(&Kb::default()).change(None, Action::Add, sheet("a,b x,p x,q y,p z,r")).unwrap();
         draft.induced(Inducer { effort: Effort::Default, algorithm }, watch).unwrap_err()
     };
-    let too_little = |problem: &Problem, effort, watch: &Watch| Induced {
-        rules: induce(problem, effort, watch).rules[1..].to_vec(),
+    let too_little = |instance: &Instance, effort, watch: &Watch| Induced {
+        rules: induce(instance, effort, watch).rules[1..].to_vec(),
         lower_bound: 0,
     };
-    let too_much = |problem: &Problem, effort, watch: &Watch| Induced {
-        rules: [induce(problem, effort, watch).rules, vec![whole(&[2, 2])]].concat(),
+    let too_much = |instance: &Instance, effort, watch: &Watch| Induced {
+        rules: [induce(instance, effort, watch).rules, vec![whole(&[2, 2])]].concat(),
         lower_bound: 0,
     };
     assert!(run(too_little, &Watch::default()).to_string().ends_with("leave out a legal row"));

@@ -102,16 +102,18 @@ impl Model {
             Action::Replace,
         ][rng.usize(..6)];
         let count = if action == Action::Replace { rng.usize(4..20) } else { rng.usize(1..4) };
-        let rows: BTreeSet<Row> = rng
-            .choose_multiple(product(&vec![values(4); header.len()]), count)
-            .into_iter()
-            .collect();
+        let is_plain = rng.bool();
+        let lines =
+            (0..count).map(|_| random_line(header.len(), if is_plain { 1 } else { 3 }, rng));
+        let lines: Vec<Vec<Row>> = lines.collect();
+        let rows: BTreeSet<Row> = lines.iter().flat_map(|line| product(line)).collect();
         *legal = match action {
             Action::Add => &*legal | &rows,
             Action::Withdraw => &*legal - &rows,
             Action::Replace => rows.clone(),
         };
-        finish(draft(kb).change(Some(name), action, Sheet::of(&*header, &rows)).unwrap())
+        let cells = lines.iter().map(|line| line.iter().map(|set| set.join("|")));
+        finish(draft(kb).change(Some(name), action, Sheet::of(&*header, cells)).unwrap())
     }
 
     pub fn domains(&self) -> BTreeMap<String, BTreeSet<String>> {
@@ -154,6 +156,15 @@ impl Model {
         let names: Vec<String> = self.domains().into_keys().filter(|_| rng.bool()).collect();
         names.into_iter().map(|name| (name, format!("v{}", rng.usize(..9) / 2 % 4))).collect()
     }
+}
+
+/// For each column, up to `most` of four values.
+fn random_line(width: usize, most: usize, rng: &mut Rng) -> Vec<Row> {
+    let mut set = |_| {
+        let size = rng.usize(1..=most);
+        rng.choose_multiple(values(4), size)
+    };
+    (0..width).map(&mut set).collect()
 }
 
 pub fn agrees(variant: &Variant, choices: &Variant) -> bool {

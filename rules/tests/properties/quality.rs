@@ -7,7 +7,7 @@ use revisor_rules::plan::{Plan, Planner};
 use revisor_rules::quality::{
     Check, Finding, Gold, Linter, Matches, Rates, Score, Served, Verdicts, compare, review,
 };
-use revisor_rules::{Action, Kb, Sheet};
+use revisor_rules::{Action, Delta, Kb, Revision, Sheet};
 
 use crate::model::{
     Model, Variant, agrees, draft, finish, kb_of, product, reloaded, sheet, values,
@@ -44,8 +44,10 @@ fn carried_verdicts_equal_brute_force() {
         for _ in 0..10 {
             let (was, next) = (judge(&model), model.change(&kb, &mut rng).kb);
             plan = planner.update(&plan, &kb, &next).unwrap();
-            let (revised, is) =
-                (verdicts.revised(&kb, Served { kb: &next, plan: &plan }), judge(&model));
+            let (revised, is) = (
+                verdicts.revised(&Delta::between(&kb, &next), Served { kb: &next, plan: &plan }),
+                judge(&model),
+            );
             assert_eq!(
                 revised.score(),
                 Score::of(cases.iter().map(|(_, legal)| *legal).zip(is.clone())),
@@ -133,13 +135,19 @@ fn lint_finds_what_brute_force_does_and_a_change_is_told_what_it_introduced() {
                 let dropped = model.clone().change(&kb, &mut rng).kb;
                 let after =
                     Served { kb: &dropped, plan: &planner.update(&plan, &kb, &dropped).unwrap() };
-                linter.introduced(Served { kb: &kb, plan: &plan }, after, &mut planner);
+                linter.clone().introduced(
+                    Served { kb: &kb, plan: &plan },
+                    after,
+                    &Delta::between(&kb, &dropped),
+                    &mut planner,
+                );
             }
-            let next = model.change(&kb, &mut rng).kb;
+            let Revision { kb: next, delta, .. } = model.change(&kb, &mut rng);
             let next_plan = planner.update(&plan, &kb, &next).unwrap();
             let introduced = linter.introduced(
                 Served { kb: &kb, plan: &plan },
                 Served { kb: &next, plan: &next_plan },
+                &delta,
                 &mut planner,
             );
             assert_findings(introduced, &facts(&model) - &old);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use revisor_rules::diff::Diff;
 use revisor_rules::export::{Export, Format};
-use revisor_rules::{Action, Edit, Kb, Limits, Sheet, ValueId, ValueSet};
+use revisor_rules::{Action, Edit, Kb, Limits, Restriction, Sheet, ValueId, ValueSet};
 
 use crate::model::{
     Model, Row, choices, clauses, draft, finish, kb_of, product, reloaded, sheet, strong, values,
@@ -21,7 +21,7 @@ fn assert_exact(kb: &Kb, model: &Model) {
             rows.iter().for_each(|row| _ = first.entry(row.clone()).or_insert(place))
         });
         assert_eq!(&first.keys().cloned().collect::<BTreeSet<Row>>(), legal);
-        assert_eq!((table.len(), table.rows().count()), (legal.len(), legal.len()));
+        assert_eq!((table.row_count(), table.rows().count()), (&legal.len().into(), legal.len()));
         let combinations: usize = header.iter().map(|name| domains[name].len()).product();
         let attempts = first.values().sum::<usize>() + (combinations - legal.len()) * clauses.len();
         assert!(
@@ -50,7 +50,7 @@ fn any_history_agrees_with_a_plain_set_and_a_counted_cost() {
                 kb = strong(&before);
                 for (old, new) in before.tables().zip(kb.tables()) {
                     assert!(
-                        new.tally().clauses <= old.tally().clauses
+                        new.clause_count() <= old.clause_count()
                             && kb.cost(new).current <= before.cost(old).current
                     );
                     assert_eq!((new.exceptions().len(), kb.cost(new).degradation), (0, 0.0));
@@ -92,11 +92,14 @@ fn a_loaded_table_answers_alike_before_and_after_its_rows_are_indexed() {
         let loaded = reloaded(&kb);
         for (name, (header, legal)) in &model.0 {
             let table = loaded.table(name).unwrap();
-            assert_eq!(table.tally(), kb.table(name).unwrap().tally());
+            assert_eq!(loaded.tally(table), kb.tally(kb.table(name).unwrap()));
             // So many questions go past the point at which the index is built.
             for row in product(&vec![values(4); header.len()]).iter().cycle().take(600) {
                 let variant = header.iter().cloned().zip(row.clone()).collect();
-                assert_eq!(choices(&loaded, &variant).violate(table), Some(!legal.contains(row)));
+                assert_eq!(
+                    Restriction::Table(table).is_violated_by(&choices(&loaded, &variant)),
+                    Some(!legal.contains(row))
+                );
             }
         }
         assert_exact(&loaded, &model);
@@ -187,13 +190,13 @@ fn the_examples_left_are_those_that_really_reach_the_target() {
     };
     let cost = |kb: &Kb| kb.cost(kb.tables().next().unwrap()).current;
     let kb = add(&add(&Kb::default(), &rows[..100]), &rows[100..103]);
-    let (tally, target) = (kb.tables().next().unwrap().tally(), 1.5 * cost(&kb));
-    let left = tally.exceptions_until(target, 343.0).unwrap() as usize;
+    let (tally, target) = (kb.tally(kb.tables().next().unwrap()), 1.5 * cost(&kb));
+    let left = tally.exceptions_until(target).unwrap() as usize;
     assert!(
         cost(&add(&kb, &rows[103..102 + left])) < target
             && cost(&add(&kb, &rows[103..103 + left])) >= target
     );
-    assert_eq!(tally.exceptions_until(1000.0, 343.0), None);
+    assert_eq!(tally.exceptions_until(1000.0), None);
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn change_at_random(daemon: &Daemon, product: &Path) -> anyhow::Result<()> {
     let mut rng = Rng::with_seed(31);
     let tables: Vec<_> = kb.tables().collect();
     let [mut added, mut withdrawn, mut by_row]: [Tally; 3] = Default::default();
-    let rows: usize = tables.iter().map(|table| table.len()).sum();
+    let rows: usize = tables.iter().map(|table| table.rows().count()).sum();
     for _ in 0..RANDOM_CHANGES {
         let (table, header, row) = absent_row(&kb, &mut rng);
         added.send(daemon, "product", &format!("table={table}"), csv(&header, [row]));
@@ -97,11 +97,11 @@ fn change_at_random(daemon: &Daemon, product: &Path) -> anyhow::Result<()> {
         let of_any_table = tables[rng.usize(..tables.len())];
         let mut left = rng.usize(..rows);
         let has_the_row = |table: &&&revisor_rules::Table| {
-            left.checked_sub(table.len()).inspect(|rest| left = *rest).is_none()
+            left.checked_sub(table.rows().count()).inspect(|rest| left = *rest).is_none()
         };
         let of_any_row = *tables.iter().find(has_the_row).expect("some table has it");
         for (table, tally) in [(of_any_table, &mut withdrawn), (of_any_row, &mut by_row)] {
-            let row = table.rows().nth(rng.usize(..table.len())).expect("it has rows");
+            let row = table.rows().nth(rng.usize(..table.rows().count())).expect("it has rows");
             let header: Vec<&str> = kb.column_names(table).collect();
             let query = format!("table={}&action=withdraw", table.name());
             tally.send(daemon, "product", &query, csv(&header, [kb.row_texts(table, row)]));

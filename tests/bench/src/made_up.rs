@@ -174,7 +174,8 @@ pub fn consultations(kb: &Kb, plan: &Plan, count: usize, seed: u64) -> Vec<Choic
 pub fn absent_row(kb: &Kb, rng: &mut Rng) -> (String, Row, Row) {
     loop {
         let table = rng.choice(kb.tables().collect::<Vec<_>>()).expect("there is a table");
-        let mut row = table.rows().nth(rng.usize(..table.len())).expect("it has rows").to_vec();
+        let mut row =
+            table.rows().nth(rng.usize(..table.rows().count())).expect("it has rows").to_vec();
         let column = rng.usize(..row.len());
         row[column] =
             *rng.choice(kb.attribute(table.columns()[column]).ordered()).expect("it has values");

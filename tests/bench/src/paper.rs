@@ -70,7 +70,7 @@ fn linear_cost(subject: &Subject) {
     println!(
         "| {} | {:.2e} | {} |",
         subject.name,
-        table(&start).len() as f64 / start.combinations(table(&start)),
+        start.tally(table(&start)).density(),
         slopes.join(" | ")
     );
 }

@@ -81,7 +81,7 @@ fn commands(sheet: &mut Sheet, files: Vec<(String, Vec<u8>)>) -> anyhow::Result<
     let (plan, compile) = timed(|| Plan::of(&kb));
     let (plan, whole) = (plan?, revisor_rules::Choices::none(&kb));
     sheet.next = 0;
-    sheet.note("Rows", kb.tables().map(|table| table.len()).sum::<usize>().to_string());
+    sheet.note("Rows", kb.tables().map(|table| table.rows().count()).sum::<usize>().to_string());
     let digits = plan.count().to_string();
     sheet.note("Variants", format!("{}.{}e{}", &digits[..1], &digits[1..2], digits.len() - 1));
     sheet.note("Library: compile", time(compile));

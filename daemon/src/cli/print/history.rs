@@ -100,9 +100,9 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
             writeln!(out, "\n{}: its columns have another order", table.name)?;
         }
         for (sign, verb, side) in
-            [('+', "added", &table.added), ('-', "withdrawn", &table.withdrawn)]
+            [("+", "added", &table.added), ("-", "withdrawn", &table.withdrawn)]
         {
-            let RowsAsRules { columns, rows, rules, more } = side;
+            let RowsAsRules { columns, rows, rules, except, more } = side;
             if rows.is_zero() {
                 continue;
             }
@@ -111,9 +111,10 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
                 out,
                 "\n{}: {rows} {verb}, in {}",
                 table.name,
-                counted(rules.len() + more, "rule")
+                counted(rules.len() + except.len() + more, "rule")
             )?;
-            for rule in rules {
+            let signed = rules.iter().map(|rule| (sign, rule));
+            for (sign, rule) in signed.chain(except.iter().map(|rule| ("  except", rule))) {
                 let sets: Vec<String> =
                     rule.iter().map(|set| Cell::write(set.iter().map(String::as_str))).collect();
                 writeln!(out, "{sign} {}", pairs(columns.iter().zip(&sets)))?;

@@ -69,7 +69,7 @@ pub fn history(
 
 fn examples(edit: &Edit) -> u64 {
     match edit {
-        Edit::Revise { added, withdrawn, .. } => (added.len() + withdrawn.len()) as u64,
+        Edit::Revise { added, withdrawn, .. } => (added.lines() + withdrawn.lines()) as u64,
         _ => 0,
     }
 }

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::report::{Report, WrongCase};
 pub use self::verdicts::Verdicts;
-use crate::attribute::Meaning;
 use crate::cell::{self, Cell, parse_name};
-use crate::choices::UNKNOWN;
-use crate::draft::doubtful;
+use crate::change::doubtful;
+use crate::model::Meaning;
+use crate::model::UNKNOWN;
 use crate::quote::quoted;
 use crate::spelling::fold;
 use crate::{Attribute, AttributeId, Choices, Fault, Faults, Kb, Sheet, ValueId};

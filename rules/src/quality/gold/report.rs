@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Resolved, Verdicts};
-use crate::choices::UNKNOWN;
+use crate::model::UNKNOWN;
 use crate::plan::Planner;
-use crate::{Faults, Kb, Table, Unknown};
+use crate::{Faults, Kb, Restriction, Unknown};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -72,10 +72,12 @@ impl Verdicts {
         report
     }
 
-    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<&'k Table> {
+    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<Restriction<'k>> {
         let choices = case.choices_in(kb, &self.resolved);
-        let tables: Vec<&Table> =
-            kb.tables().filter(|table| choices.violate(table) == Some(case.legal)).collect();
+        let tables: Vec<Restriction> = kb
+            .restrictions()
+            .filter(|own| own.is_violated_by(&choices) == Some(case.legal))
+            .collect();
         if !case.legal || !tables.is_empty() {
             return tables;
         }
@@ -83,7 +85,7 @@ impl Verdicts {
             return planner.blame(kb, &choices);
         }
         let lacks_value =
-            |table: &&Table| table.columns().iter().any(|id| choices.get(*id) == Some(UNKNOWN));
-        kb.tables().filter(lacks_value).collect()
+            |own: &Restriction| own.scope().iter().any(|id| choices.get(*id) == Some(UNKNOWN));
+        kb.restrictions().filter(lacks_value).collect()
     }
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::{Case, Gold, Resolved};
-use crate::choices::UNKNOWN;
-use crate::quality::{Score, Served, differences};
-use crate::{AttributeId, Kb, Rows, Table, ValueId, ValueSet};
+use crate::model::UNKNOWN;
+use crate::quality::{Score, Served};
+use crate::{AttributeId, Delta, Kb, RowSet, Table, ValueId, ValueSet};
 
 /// What one version of a kb says of each case.
 #[derive(Clone, Debug)]
@@ -26,19 +26,17 @@ impl Verdicts {
 
     /// The verdicts of `after`, which descends from the kb that these are of. A case is judged
     /// again only if it agrees with a row that came or went.
-    pub fn revised(&self, before: &Kb, after: Served) -> Self {
-        let Some(differences) = differences(before, after.kb) else {
+    pub fn revised(&self, delta: &Delta, after: Served) -> Self {
+        let Some(differences) = delta.rows_alone() else {
             return Self::new(self.gold.clone(), after);
         };
-        let is_same =
-            |id: &AttributeId| std::ptr::eq(before.attribute(*id), after.kb.attribute(*id));
-        let resolved = if before.questions().iter().all(is_same) {
+        let resolved = if delta.domains.is_empty() {
             self.resolved.clone()
         } else {
             self.gold.resolve(after.kb)
         };
         let agreeing =
-            |resolved: &[Resolved], table: &Table, rows: &Rows, gained: bool| -> Vec<bool> {
+            |resolved: &[Resolved], table: &Table, rows: &RowSet, gained: bool| -> Vec<bool> {
                 let listed: Vec<ValueSet> = rows.listed();
                 let agrees = |(id, value): (AttributeId, ValueId)| {
                     let column = table.columns().iter().position(|column| *column == id);
@@ -49,7 +47,8 @@ impl Verdicts {
             };
         // For an illegal and for a legal case: the ways in which it could have turned.
         let mut ways: [Vec<Vec<bool>>; 2] = Default::default();
-        for (table, difference) in &differences {
+        for (name, difference) in differences {
+            let table = after.kb.table(name).expect("its rows have changed");
             if !difference.added.is_empty() && after.plan.gained().count.bits() > 0 {
                 ways[0].push(agreeing(&resolved, table, &difference.added, true));
             }

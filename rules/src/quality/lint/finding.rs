@@ -34,7 +34,7 @@ pub struct Finding {
     pub code: Check,
     /// The table or attribute, or nothing for the whole product.
     pub subject: Option<String>,
-    /// How many values, rows, tables or parts it concerns.
+    /// How many values, rows, tables or parts it concerns, up to 2^64 − 1.
     pub count: usize,
     /// The first few of them.
     pub examples: Vec<Vec<String>>,

@@ -6,17 +6,20 @@ mod shape;
 mod unused;
 mod values;
 
+use foldhash::HashSet;
+
 pub use self::finding::{Check, Finding};
-use self::implied::Dossier;
-use super::{Served, differences};
+use self::implied::Implications;
+use super::Served;
 use crate::plan::{Plan, Planner};
 use crate::quote::{quoted, quoted_list};
-use crate::{Choices, Kb, Table};
+use crate::{Choices, Delta, Kb, Restriction, Table};
 
-/// It keeps evidence from one version to the next, so that a small change is linted quickly.
-#[derive(Default)]
+/// What is known of one version, so that a small change of it is linted quickly. A new one knows
+/// nothing, and fits any version. A clone is cheap.
+#[derive(Clone, Default)]
 pub struct Linter {
-    dossier: Dossier,
+    implications: Implications,
 }
 
 impl Linter {
@@ -26,23 +29,33 @@ impl Linter {
         Self::default().introduced(
             Served { kb: &kb, plan: &plan },
             served,
+            &Delta::between(&kb, served.kb),
             &mut Planner::new(u64::MAX),
         )
     }
 
-    /// The findings of `after` that its ancestor `before` did not have.
+    /// The findings of `after` that its ancestor `before` did not have. The linter is then one of `after`.
     pub fn introduced(
         &mut self,
         before: Served,
         after: Served,
+        delta: &Delta,
         planner: &mut Planner,
     ) -> Vec<Finding> {
-        let differences = differences(before.kb, after.kb);
+        let differences = delta.rows_alone();
         let was_full = |table: &Table| {
             before.kb.table(table.name()).is_some_and(|old| is_full(before.kb, old))
         };
-        let newly_full =
-            after.kb.tables().filter(|table| is_full(after.kb, table) && !was_full(table));
+        // Only a table that has changed, or one of whose domains has, can have become full or less so.
+        let changed: HashSet<&str> = delta.tables.iter().map(|change| &*change.table).collect();
+        let is_touched = |table: &Table| {
+            changed.contains(table.name())
+                || table.columns().iter().any(|id| delta.domains.binary_search(id).is_ok())
+        };
+        let newly_full = after
+            .kb
+            .tables()
+            .filter(|table| is_touched(table) && is_full(after.kb, table) && !was_full(table));
         let mut findings: Vec<Finding> = newly_full.map(full_table).collect();
         if differences.is_none() {
             let old = shape::findings(before.kb);
@@ -60,18 +73,26 @@ impl Linter {
             findings.extend(unused::findings(before, after, differences));
             // Added rows can make only their own table implied, or one that a new value has made
             // less than full.
+            let has_shrunk = differences
+                .is_none_or(|all| all.iter().any(|(_, rows)| !rows.withdrawn.is_empty()));
             let may_turn = |table: &&Table| {
-                differences.is_none_or(|all| {
-                    all.iter().any(|(t, d)| !d.withdrawn.is_empty() || t.stamp() == table.stamp())
-                }) || was_full(table)
+                has_shrunk || changed.contains(table.name()) || is_touched(table) && was_full(table)
             };
-            let (before, tables) =
-                (before.map(|before| before.kb), after.kb.tables().filter(may_turn));
-            findings.extend(self.dossier.findings(before, after, tables, planner));
-        } else if after.kb.tables().len() > 0
-            && (before.plan.has_variant() || before.kb.tables().len() == 0)
-        {
-            findings.push(no_variant(after.kb, planner));
+            let tables = after.kb.tables().filter(may_turn);
+            findings.extend(self.implications.findings(
+                before.map(|before| before.kb),
+                after,
+                delta,
+                tables,
+                planner,
+            ));
+        } else {
+            self.implications = Implications::default();
+            if after.kb.tables().len() > 0
+                && (before.plan.has_variant() || before.kb.tables().len() == 0)
+            {
+                findings.push(no_variant(after.kb, planner));
+            }
         }
         findings.sort_by_key(|finding| finding.code);
         findings
@@ -80,7 +101,7 @@ impl Linter {
 
 fn no_variant(kb: &Kb, planner: &mut Planner) -> Finding {
     let tables: Vec<&str> =
-        planner.blame(kb, &Choices::none(kb)).into_iter().map(Table::name).collect();
+        planner.blame(kb, &Choices::none(kb)).into_iter().map(Restriction::name).collect();
     let explanation =
         format!("the product has no legal variant, because of {}", quoted_list(&tables));
     Finding::of_names(Check::NoVariant, None, &tables, explanation)
@@ -96,7 +117,7 @@ fn full_table(table: &Table) -> Finding {
 }
 
 fn is_full(kb: &Kb, table: &Table) -> bool {
-    !table.is_empty() && table.len() as f64 == kb.combinations(table)
+    !table.is_empty() && *table.row_count() == kb.combinations(table.columns())
 }
 
 /// Whether another table has one of its attributes.

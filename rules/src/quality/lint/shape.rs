@@ -3,24 +3,19 @@
 use super::{Check, Finding};
 use crate::Kb;
 use crate::quote::{quoted, quoted_list};
+use crate::sets::Components;
 
 pub fn findings(kb: &Kb) -> Vec<Finding> {
-    let mut part_of: Vec<Option<usize>> = vec![None; kb.attribute_count()];
-    for (part, table) in kb.tables().enumerate() {
-        let joined: Vec<usize> =
-            table.columns().iter().filter_map(|id| part_of[id.index()]).collect();
-        part_of
-            .iter_mut()
-            .flatten()
-            .filter(|other| joined.contains(other))
-            .for_each(|other| *other = part);
-        table.columns().iter().for_each(|id| part_of[id.index()] = Some(part));
-    }
-    let (mut findings, mut parts) = (Vec::new(), indexmap::IndexMap::<usize, Vec<&str>>::new());
+    let mut components = Components::new(kb.attribute_count());
+    let scopes =
+        kb.restrictions().map(|restriction| restriction.scope().iter().map(|id| id.index()));
+    let count = components.find(kb.questions().iter().map(|id| id.index()), scopes);
+    let mut parts: Vec<Vec<&str>> = vec![Vec::new(); count];
+    let mut findings = Vec::new();
     for id in kb.questions() {
         let name = kb.attribute(*id).name();
-        if let Some(part) = part_of[id.index()] {
-            parts.entry(part).or_default().push(name);
+        if let Some(part) = components.of(id.index()) {
+            parts[part].push(name);
         } else {
             let explanation = format!(
                 "{} is in no table, so each of its values goes with everything",
@@ -35,13 +30,13 @@ pub fn findings(kb: &Kb) -> Vec<Finding> {
         }
     }
     if parts.len() > 1 {
-        parts.sort_by_key(|_, names| names.len());
+        parts.sort_by_key(Vec::len);
         let explanation = format!(
             "the product falls into {} parts that share no attribute; the smallest is {}",
             parts.len(),
             quoted_list(&parts[0])
         );
-        findings.push(Finding::new(Check::SeparateParts, None, parts.into_values(), explanation));
+        findings.push(Finding::new(Check::SeparateParts, None, parts.into_iter(), explanation));
     }
     findings
 }

@@ -1,14 +1,30 @@
 //! Rows that the other tables rule out.
 
+use foldhash::HashSet;
+use num_bigint::BigUint;
+
 use super::finding::MOST_EXAMPLES;
 use super::{Check, Finding, is_tied};
-use crate::plan::Selection;
+use crate::plan::{Probe, Selection};
 use crate::quality::Served;
 use crate::quality::ranks::Ranks;
 use crate::quote::{quoted, quoted_list};
-use crate::{Choices, Difference, Kb, Table, ValueId, ValueSet};
+use crate::sets::is_listable;
+use crate::{
+    AttributeId, Budget, Choices, Difference, Kb, RowSet, Rows, Rule, Table, ValueId, ValueSet,
+};
 
-type Differences<'a> = [(&'a Table, Difference)];
+type Differences<'a> = [(&'a str, &'a Difference)];
+
+/// The values of the variants that were lost are worked out for up to this many withdrawn rows.
+const FEW_WITHDRAWN: usize = 200;
+
+/// What may have fallen out of use in one table.
+enum Doubt<'a> {
+    Rows(Vec<&'a [ValueId]>),
+    /// Too many rows to list.
+    Rules(Vec<Rule>),
+}
 
 /// Without `differences`, any row may have fallen out of use.
 pub fn findings(
@@ -17,46 +33,36 @@ pub fn findings(
     differences: Option<&Differences>,
 ) -> Vec<Finding> {
     let lost = before.zip(differences).and_then(|(before, all)| values_of_lost(before, all));
-    let tied = after.kb.tables().filter(|table| is_tied(after.kb, table));
-    let doubtful = tied.map(|table| (table, in_doubt(table, differences, lost.as_deref())));
-    let unused = after.plan.unused(after.kb, doubtful.collect());
-    let known = match before {
-        Some(before) => {
-            before.plan.unused(before.kb, unused.iter().map(|rows| older(before, rows)).collect())
+    let mut listed = Vec::new();
+    let mut findings = Vec::new();
+    for table in after.kb.tables().filter(|table| is_tied(after.kb, table)) {
+        match in_doubt(table, differences, lost.as_deref()) {
+            Doubt::Rows(rows) if rows.is_empty() => {}
+            Doubt::Rows(rows) => listed.push((table, rows)),
+            Doubt::Rules(rules) => findings.extend(of_rules(before, after, table, &rules)),
         }
-        None => Vec::new(),
-    };
-    let news = unused.into_iter().enumerate().filter_map(|(place, (table, mut rows))| {
-        let mut known = known.get(place).into_iter().flat_map(|(_, rows)| rows).peekable();
-        rows.retain(|row| known.next_if_eq(&row).is_none());
-        finding(
-            after.kb,
-            table,
-            rows,
-            before.is_some_and(|before| before.kb.table(table.name()).is_some()),
-        )
-    });
-    news.collect()
-}
-
-/// Those of the rows that their table had before.
-fn older<'a>(before: Served, (table, rows): &Selection<'a>) -> Selection<'a> {
-    let old = before.kb.table(table.name()).filter(|old| old.columns() == table.columns());
-    (table, rows.iter().copied().filter(|row| old.is_some_and(|old| old.contains(row))).collect())
+    }
+    findings.extend(of_rows(before, after, listed));
+    findings.sort_by(|a, b| a.subject.cmp(&b.subject));
+    findings
 }
 
 /// By attribute, the values of the variants that had a withdrawn row, unless those rows are many.
 /// Only a row of such values can have fallen out of use.
 fn values_of_lost(before: Served, differences: &Differences) -> Option<Vec<ValueSet>> {
-    let rows = || {
-        differences.iter().flat_map(|(table, difference)| {
-            difference.withdrawn.iter().map(|row| (table.columns(), row))
-        })
-    };
+    let withdrawn = || differences.iter().map(|(name, difference)| (name, &difference.withdrawn));
+    let is_few = withdrawn().map(|(_, rows)| rows.lines()).sum::<usize>() <= FEW_WITHDRAWN;
+    if !is_few || withdrawn().any(|(_, rows)| !rows.rules.is_empty()) {
+        return None;
+    }
     let mut values = vec![ValueSet::EMPTY; before.kb.attribute_count()];
-    for (columns, row) in rows().nth(200).is_none().then(rows)? {
-        let possible = before.plan.possible(before.kb, &Choices::of_row(before.kb, columns, row));
-        values.iter_mut().zip(&possible).for_each(|(all, more)| *all = all.union(more));
+    for (name, withdrawn) in withdrawn() {
+        let columns = before.kb.table(name)?.columns();
+        for row in withdrawn.rows.iter() {
+            let possible =
+                before.plan.possible(before.kb, &Choices::of_row(before.kb, columns, row));
+            values.iter_mut().zip(&possible).for_each(|(all, more)| *all = all.union(more));
+        }
     }
     Some(values)
 }
@@ -65,44 +71,196 @@ fn values_of_lost(before: Served, differences: &Differences) -> Option<Vec<Value
 /// an added row can be newly unused.
 fn in_doubt<'a>(
     table: &'a Table,
-    differences: Option<&'a Differences>,
+    differences: Option<&Differences<'a>>,
     lost: Option<&[ValueSet]>,
-) -> Vec<&'a [ValueId]> {
-    let Some(differences) = differences else { return table.rows().collect() };
-    let is_own = |other: &Table| other.name() == table.name();
-    let own = differences.iter().filter(|(other, _)| is_own(other));
-    let added = own.flat_map(|(_, difference)| difference.added.iter());
-    if differences
-        .iter()
-        .all(|(other, difference)| is_own(other) || difference.withdrawn.is_empty())
-    {
-        return added.collect();
-    }
-    let was_lost = |row: &&[ValueId]| {
-        lost.is_none_or(|lost| {
-            table.columns().iter().zip(*row).all(|(id, value)| lost[id.index()].contains(*value))
-        })
+) -> Doubt<'a> {
+    let all = || {
+        if table.is_listable() {
+            Doubt::Rows(table.rows().collect())
+        } else {
+            Doubt::Rules(table.program().collect())
+        }
     };
-    table.rows().filter(was_lost).chain(added.filter(|row| !was_lost(row))).collect()
+    let Some(differences) = differences else { return all() };
+    let added =
+        differences.iter().find(|(name, _)| *name == table.name()).map(|(_, own)| &own.added);
+    let has_other_shrunk = differences
+        .iter()
+        .any(|(name, other)| *name != table.name() && !other.withdrawn.is_empty());
+    let added_rows = added.into_iter().flat_map(|added| added.rows.iter());
+    match (added.filter(|added| !added.rules.is_empty()), has_other_shrunk, lost) {
+        (None, false, _) => Doubt::Rows(added_rows.collect()),
+        (Some(added), false, _) => Doubt::Rules(added.to_rules()),
+        (None, true, Some(lost)) if table.is_listable() => {
+            let was_lost = |row: &&[ValueId]| {
+                table
+                    .columns()
+                    .iter()
+                    .zip(*row)
+                    .all(|(id, value)| lost[id.index()].contains(*value))
+            };
+            Doubt::Rows(
+                table
+                    .rows()
+                    .filter(was_lost)
+                    .chain(added_rows.filter(|row| !was_lost(row)))
+                    .collect(),
+            )
+        }
+        (None, true, Some(lost)) => {
+            let lost: Rule = table.columns().iter().map(|id| lost[id.index()].clone()).collect();
+            let touched = table
+                .program()
+                .filter(|rule| rule.meets(&lost))
+                .map(|rule| rule.intersection(&lost));
+            Doubt::Rules(touched.chain(added_rows.map(Rule::of_row)).collect())
+        }
+        (_, true, _) => all(),
+    }
 }
 
-/// For a table that `was_there`, these are only the rows that a change has put out of use.
+/// The table as it was, if it had these columns.
+fn older<'k>(before: Option<Served<'k>>, table: &Table) -> Option<&'k Table> {
+    before?.kb.table(table.name()).filter(|old| old.columns() == table.columns())
+}
+
+fn of_rows(
+    before: Option<Served>,
+    after: Served,
+    doubtful: Vec<(&Table, Vec<&[ValueId]>)>,
+) -> Vec<Finding> {
+    let (tables, selections): (Vec<&Table>, Vec<Selection<_>>) =
+        doubtful.into_iter().map(|(table, rows)| (table, (table.columns(), rows))).unzip();
+    let mut unused = after.plan.unused(after.kb, &selections);
+
+    // A row that was there and unused before is no news.
+    if let Some(served) = before {
+        let were_there = |(table, rows): (&&'_ Table, &Vec<_>)| {
+            let old = older(before, table);
+            rows.iter()
+                .copied()
+                .filter(|row: &&[ValueId]| old.is_some_and(|old| old.contains(row)))
+                .collect()
+        };
+        let rows = tables.iter().zip(&unused).map(were_there);
+        let selections: Vec<Selection<_>> =
+            tables.iter().map(|table| table.columns()).zip(rows).collect();
+        for (rows, known) in unused.iter_mut().zip(served.plan.unused(served.kb, &selections)) {
+            let mut known = known.into_iter().peekable();
+            rows.retain(|row| known.next_if_eq(row).is_none());
+        }
+    }
+    let finding = |(table, rows): (&Table, Vec<&[ValueId]>)| {
+        finding(before, after.kb, table, rows.len().into(), true, rows)
+    };
+    tables.into_iter().zip(unused).filter_map(finding).collect()
+}
+
+/// Only the columns that other tables have decide whether a row is used. Each rule is split into one
+/// piece for each combination of those or, if they are too many, asked about as a whole.
+fn of_rules(
+    before: Option<Served>,
+    after: Served,
+    table: &Table,
+    rules: &[Rule],
+) -> Option<Finding> {
+    let tied: Vec<usize> =
+        (0..table.columns().len()).filter(|c| after.kb.degree(table.columns()[*c]) > 1).collect();
+    let scope: Vec<AttributeId> = tied.iter().map(|column| table.columns()[*column]).collect();
+    let projections: Vec<Rule> = rules.iter().map(|rule| rule.select(&tied)).collect();
+    let distinct: Vec<Rule> =
+        projections.iter().cloned().collect::<HashSet<_>>().into_iter().collect();
+    let is_exact = is_listable(&distinct);
+
+    // Both give what is unused now, and which of that was unused before.
+    let [unused, known]: [Vec<Rule>; 2] = if is_exact {
+        let mut rows = Rows::new(tied.len());
+        distinct.iter().for_each(|rule| rows.extend(|cells| rule.append_rows(cells)));
+        unused_in_both(before, after, &scope, rows.iter().collect())
+            .map(|rows| crate::filter::conjunctive(rows.into_iter().map(Rule::of_row).collect()))
+    } else {
+        unused_in_both(before, after, &scope, distinct.iter().collect())
+            .map(|rules| rules.into_iter().cloned().collect())
+    };
+    if unused.is_empty() {
+        return None;
+    }
+
+    let within = |rules: &[Rule], parts: &[Rule]| -> Vec<Rule> {
+        let finder = crate::sets::Finder::new(parts, rules.len());
+        let narrowed = |rule: &Rule, part: &Rule| {
+            tied.iter()
+                .zip(part.iter())
+                .fold(rule.clone(), |rule, (c, set)| rule.with(*c, rule[*c].intersection(set)))
+        };
+        let pieces = |rule: &Rule| {
+            Vec::from_iter(
+                finder.meeting(&rule.select(&tied)).into_iter().map(|part| narrowed(rule, part)),
+            )
+        };
+        rules.iter().flat_map(pieces).collect()
+    };
+    let old_rules: Vec<Rule> = older(before, table).into_iter().flat_map(Table::program).collect();
+    let width = table.columns().len();
+    let (news, count) = Budget::unlimited(|budget| {
+        RowSet::beyond(
+            width,
+            &within(rules, &unused),
+            &within(&old_rules, &known),
+            |_| usize::MAX,
+            budget,
+        )
+    });
+
+    let ranks = Ranks::new(after.kb, table);
+    let mut examples = news.rows;
+    news.rules.iter().for_each(|rule| {
+        examples.extend(|cells| ranks.append_first_rows(rule, MOST_EXAMPLES, cells))
+    });
+    finding(before, after.kb, table, count, is_exact, examples.iter().collect())
+}
+
+fn unused_in_both<P: Probe>(
+    before: Option<Served>,
+    after: Served,
+    scope: &[AttributeId],
+    probes: Vec<P>,
+) -> [Vec<P>; 2] {
+    let unused =
+        |served: Served, probes| served.plan.unused(served.kb, &[(scope, probes)]).swap_remove(0);
+    let now = unused(after, probes);
+    let before = before.filter(|before| scope.iter().all(|id| before.kb.is_asked(*id)));
+    let known = before.map(|before| unused(before, now.clone())).unwrap_or_default();
+    [now, known]
+}
+
+/// For a table that was there before, these are only the rows that a change has put out of use.
+/// `rows` must have the first few of them.
 fn finding(
+    before: Option<Served>,
     kb: &Kb,
     table: &Table,
-    mut unused: Vec<&[ValueId]>,
-    was_there: bool,
+    count: BigUint,
+    is_exact: bool,
+    mut rows: Vec<&[ValueId]>,
 ) -> Option<Finding> {
-    let (last_shown, ranks) =
-        (unused.len().min(MOST_EXAMPLES).checked_sub(1)?, Ranks::new(kb, table));
-    let (shown, ..) = unused.select_nth_unstable_by(last_shown, |a, b| ranks.compare(a, b));
+    let last_shown = rows.len().min(MOST_EXAMPLES).checked_sub(1)?;
+    let ranks = Ranks::new(kb, table);
+    let (shown, ..) = rows.select_nth_unstable_by(last_shown, |a, b| ranks.compare(a, b));
     shown.sort_unstable_by(|a, b| ranks.compare(a, b));
-    let (first, name) = (quoted_list(kb.row_texts(table, unused[0])), quoted(table.name()));
+
+    let first = quoted_list(kb.row_texts(table, rows[0]));
+    let name = quoted(table.name());
+    let was_there = before.is_some_and(|before| before.kb.table(table.name()).is_some());
     let verb = if was_there { "newly rule out" } else { "rule out" };
-    let explanation = match unused.len() {
-        1 => format!("the other tables {verb} the row {first} of table {name}"),
-        many => format!("the other tables {verb} {many} rows of table {name}, such as {first}"),
+    let at_least = if is_exact { "" } else { "at least " };
+    let explanation = match usize::try_from(&count) {
+        Ok(1) if is_exact => format!("the other tables {verb} the row {first} of table {name}"),
+        _ => format!(
+            "the other tables {verb} {at_least}{count} rows of table {name}, such as {first}"
+        ),
     };
-    let rows = unused.iter().map(|row| kb.row_texts(table, row));
-    Some(Finding::new(Check::UnusedRow, Some(table.name()), rows, explanation))
+    let examples = rows.iter().map(|row| kb.row_texts(table, row));
+    let finding = Finding::new(Check::UnusedRow, Some(table.name()), examples, explanation);
+    Some(Finding { count: usize::try_from(count).unwrap_or(usize::MAX), ..finding })
 }

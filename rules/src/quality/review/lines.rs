@@ -8,15 +8,15 @@ use hashbrown::HashTable;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use crate::induce::row_key;
 use crate::quality::ranks::Ranks;
+use crate::sets::row_key;
 use crate::{Rows, ValueId};
 
 /// A line is offered this many values at most.
 const GAPS_PER_LINE: usize = 8;
 
 /// The lines along each column.
-pub struct Lines<'k> {
+pub struct Regularity<'k> {
     columns: Vec<Along>,
     ranks: &'k Ranks<'k>,
 }
@@ -39,7 +39,7 @@ struct Stop {
     row: u32,
 }
 
-impl<'k> Lines<'k> {
+impl<'k> Regularity<'k> {
     pub fn of(rows: &Rows, ranks: &'k Ranks) -> Self {
         let keys: Vec<u64> = rows.iter().map(|row| row_key(ranks.of_row(row))).collect();
         let along = |stops: &mut Vec<Stop>, column: usize| {

@@ -10,11 +10,14 @@ use std::ops::Deref;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::lines::Lines;
+use self::lines::Regularity;
 use super::ranks::Ranks;
-use crate::induce::{Effort, Problem, Watch, induce};
+use crate::induce::{Effort, Examples, Instance, Watch, induce};
 use crate::{Kb, Rows, Rule, Table, ValueId, ValueSet};
 
+/// A review looks at every row, so it passes over a table with more.
+const MOST_ROWS: u64 = 10_000_000;
+const MOST_CELLS: u64 = 150_000_000;
 /// This many rows of each kind, the best by their lines, have a rule grown around them.
 const SHORTLIST: usize = 400;
 /// A rule stops growing at this many rows.
@@ -54,16 +57,28 @@ pub struct TableReview {
     pub columns: Vec<String>,
     pub suspects: Vec<Suspect>,
     pub omissions: Vec<Omission>,
+    /// Why it has not been looked at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
 }
 
 type Scored = (f64, Vec<ValueId>);
 
 pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
-    let (rows, ranks) = (table.row_set(), Ranks::new(kb, table));
+    let name = table.name().to_owned();
+    let columns: Vec<String> = kb.column_names(table).map(str::to_owned).collect();
+    let most_rows = MOST_ROWS.min(MOST_CELLS / columns.len() as u64);
+    if *table.row_count() > most_rows.into() {
+        let skipped = Some(format!("it has more than {most_rows} rows"));
+        return TableReview { name, columns, suspects: Vec::new(), omissions: Vec::new(), skipped };
+    }
+    let rows = table.row_set();
+    let ranks = Ranks::new(kb, table);
     let order = kb.value_order(table.columns(), table.listed());
-    let (lines, loners) = rayon::join(|| Lines::of(&rows, &ranks), || loners(table, &rows, &order));
-    let (judge, shortlist) =
-        (Judge { rows: &rows, order, ranks: &ranks, lines }, SHORTLIST.max(4 * most));
+    let (lines, loners) =
+        rayon::join(|| Regularity::of(&rows, &ranks), || loners(table, &rows, &order));
+    let judge = Judge { rows: &rows, order, ranks: &ranks, lines };
+    let shortlist = SHORTLIST.max(4 * most);
 
     let absent = judge.most_irregular(judge.lines.gaps(&rows), shortlist);
     let mut omissions: Vec<Scored> =
@@ -98,8 +113,9 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
         score: *score,
     };
     TableReview {
-        name: table.name().to_owned(),
-        columns: kb.column_names(table).map(str::to_owned).collect(),
+        name,
+        columns,
+        skipped: None,
         suspects: suspects.iter().map(suspect).collect(),
         omissions: omissions
             .iter()
@@ -112,8 +128,9 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
 /// The rows that need a rule of their own, or nearly: theirs has hardly another row to itself.
 fn loners<'r>(table: &Table, rows: &'r Rows, order: &[Vec<ValueId>]) -> Vec<&'r [ValueId]> {
     let rules = if table.is_revised() {
-        let problem = Problem { rows, order: order.to_vec(), start: Vec::new() };
-        induce(&problem, Effort::Default, &Watch::default()).rules
+        let instance =
+            Instance { examples: Examples::Rows(rows), order: order.to_vec(), start: &[] };
+        induce(&instance, Effort::Default, &Watch::default()).rules
     } else {
         table.rules().cloned().collect()
     };
@@ -131,7 +148,7 @@ struct Judge<'a> {
     rows: &'a Rows,
     order: Vec<Vec<ValueId>>,
     ranks: &'a Ranks<'a>,
-    lines: Lines<'a>,
+    lines: Regularity<'a>,
 }
 
 impl Judge<'_> {

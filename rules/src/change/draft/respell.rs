@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::{Action, Draft, Spellings};
 use crate::cell::Cell;
 use crate::quote::quoted;
+use crate::sets::Given;
 use crate::{AttributeId, Column, Fault, Faults, Table, ValueId, ValueSet};
 
 impl Draft {
@@ -24,10 +25,14 @@ impl Draft {
             if respelled.is_empty() {
                 continue;
             }
-            let cells = table.rows().flat_map(|row| table.columns().iter().zip(row));
-            let cells = cells.map(|(id, value)| *respelled.get(&(*id, *value)).unwrap_or(value));
-            let name = Arc::from(table.name());
-            self.put(name, table.columns().into(), Action::Replace, cells.collect())?;
+            let set = |(id, set): (&AttributeId, &ValueSet)| {
+                set.iter().map(|value| *respelled.get(&(*id, value)).unwrap_or(&value)).collect()
+            };
+            let rules = table
+                .program()
+                .map(|rule| table.columns().iter().zip(rule.iter()).map(set).collect());
+            let given = Given::of_rules(table.columns().len(), rules);
+            self.put(Arc::from(table.name()), table.columns().into(), Action::Replace, given)?;
         }
         faults.or(())
     }

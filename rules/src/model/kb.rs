@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use num_bigint::BigUint;
 
 use crate::quote::quoted;
 use crate::spelling::{self, alike, fold, tidy};
-use crate::{Attribute, AttributeId, Cost, Fault, Schema, Table, ValueId, ValueSet};
+use crate::{
+    Attribute, AttributeId, Cost, Fault, Restriction, Schema, Table, Tally, ValueId, ValueSet,
+};
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
 #[derive(Clone, Debug, Default)]
@@ -36,9 +39,22 @@ impl Kb {
         &self.schema
     }
 
+    pub(crate) fn has_schema_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.schema, &other.schema) || self.schema == other.schema
+    }
+
     /// By name.
     pub fn tables(&self) -> impl ExactSizeIterator<Item = &Table> + Clone {
         self.tables.values().map(Arc::as_ref)
+    }
+
+    /// By name.
+    pub fn restrictions(&self) -> impl ExactSizeIterator<Item = Restriction<'_>> + Clone {
+        self.tables().map(Restriction::Table)
+    }
+
+    pub fn restriction(&self, name: &str) -> Option<Restriction<'_>> {
+        self.table(name).map(Restriction::Table)
     }
 
     pub fn table(&self, name: &str) -> Option<&Table> {
@@ -46,7 +62,7 @@ impl Kb {
     }
 
     /// The table that a caller means by `name`, in any letter case.
-    pub(crate) fn table_like(&self, name: &str) -> Option<&Table> {
+    fn table_like(&self, name: &str) -> Option<&Table> {
         self.table(name).or_else(|| self.tables().find(|table| alike(table.name(), name)))
     }
 
@@ -68,7 +84,7 @@ impl Kb {
         &self.shape().questions
     }
 
-    /// How many tables have an attribute that is among the questions.
+    /// How many restrictions have an attribute that is among the questions.
     pub(crate) fn degree(&self, id: AttributeId) -> usize {
         self.shape().degrees[id.index()]
     }
@@ -100,23 +116,22 @@ impl Kb {
         table.columns().iter().map(|column| self.attribute(*column).name())
     }
 
-    /// The number of all combinations of the domains of a table's columns.
-    pub fn combinations(&self, table: &Table) -> f64 {
-        table.columns().iter().map(|c| self.attribute(*c).domain().len() as f64).product()
+    /// The number of all combinations of the domains of some attributes.
+    pub fn combinations(&self, attributes: &[AttributeId]) -> BigUint {
+        attributes.iter().map(|id| self.attribute(*id).domain().len()).product()
+    }
+
+    pub fn tally(&self, table: &Table) -> Tally {
+        table.tally(&self.combinations(table.columns()))
     }
 
     pub fn cost(&self, table: &Table) -> Cost {
-        Cost::new(table.baseline().cost, table.tally().cost(self.combinations(table)))
+        Cost::new(table.baseline().cost, self.tally(table).cost())
     }
 
     /// The cost of checking a whole variant.
     pub fn total_cost(&self) -> f64 {
         self.tables().map(|table| self.cost(table).current).sum()
-    }
-
-    /// Whether the two descend from one another by changes of rows and rules alone.
-    pub fn has_shape_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.shape, &other.shape) && self.attributes.len() == other.attributes.len()
     }
 
     /// One more than the highest attribute number.
@@ -126,7 +141,8 @@ impl Kb {
 
     pub(crate) fn intern_attribute(&mut self, name: &str) -> AttributeId {
         self.by_name.get(name).copied().unwrap_or_else(|| {
-            let (id, name) = (AttributeId(self.attributes.len() as u32), Arc::<str>::from(name));
+            let id = AttributeId(self.attributes.len() as u32);
+            let name = Arc::<str>::from(name);
             Arc::make_mut(&mut self.by_name).insert(name.clone(), id);
             self.attributes.push(Arc::new(Attribute::new(name)));
             id
@@ -139,7 +155,9 @@ impl Kb {
     }
 
     pub(crate) fn declare(&mut self, schema: &Schema) {
-        schema.attributes.keys().for_each(|name| _ = self.intern_attribute(name));
+        for name in schema.attributes.keys() {
+            self.intern_attribute(name);
+        }
         for index in 0..self.attributes.len() {
             let attribute = Arc::make_mut(&mut self.attributes[index]);
             attribute.declare(schema.attributes.get(attribute.name()));
@@ -198,7 +216,8 @@ impl Kb {
     }
 
     fn work_out_shape(&self) -> Shape {
-        let columns = || self.tables().flat_map(|table| table.columns().iter().copied());
+        let columns =
+            || self.restrictions().flat_map(|restriction| restriction.scope().iter().copied());
         let mut degrees = vec![0; self.attributes.len()];
         columns().for_each(|id| degrees[id.index()] += 1);
         // A declaration without values only holds settings for a column that may yet come.
@@ -206,8 +225,13 @@ impl Kb {
         let declared =
             declared.filter(|id| degrees[id.index()] > 0 || self.attribute(*id).is_closed());
         let mut is_asked = vec![false; self.attributes.len()];
-        let first_time = |id: &AttributeId| !std::mem::replace(&mut is_asked[id.index()], true);
-        let questions: Vec<_> = declared.chain(columns()).filter(first_time).collect();
+        let mut questions = Vec::new();
+        for id in declared.chain(columns()) {
+            if !is_asked[id.index()] {
+                is_asked[id.index()] = true;
+                questions.push(id);
+            }
+        }
         let folded = questions.iter().map(|id| (fold(self.attribute(*id).name()), *id)).collect();
         Shape { questions, is_asked, folded, degrees }
     }

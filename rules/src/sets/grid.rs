@@ -1,4 +1,4 @@
-//! The merged rows, with their lines: the groups of rows that differ in one column alone.
+//! Sorted rows with their lines: the groups of rows that differ in one column alone.
 
 use hashbrown::HashTable;
 use rayon::prelude::*;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use num_bigint::BigUint;
 use smallvec::SmallVec;
 
 use crate::{ValueId, ValueSet};
@@ -35,6 +36,23 @@ impl Rule {
     /// How many rows it allows, or `u64::MAX` if more.
     pub fn volume(&self) -> u64 {
         self.iter().fold(1, |volume: u64, set| volume.saturating_mul(set.len() as u64))
+    }
+
+    /// How many rows it allows.
+    pub fn size(&self) -> BigUint {
+        match self.volume() {
+            u64::MAX => self.iter().map(ValueSet::len).product(),
+            volume => volume.into(),
+        }
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.iter().zip(other.iter()).map(|(a, b)| a.intersection(b)).collect()
+    }
+
+    /// Its sets in these columns.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        columns.iter().map(|column| self[*column].clone()).collect()
     }
 
     /// The same rule with another set in one column.
@@ -105,6 +123,18 @@ impl Rule {
             self.with(column, values.into_iter().collect()).cut(column + 1, holes, pieces);
         }
     }
+}
+
+/// The rows of all the rules, with repeats, or `u64::MAX` if more.
+pub(crate) fn total_volume<'r>(rules: impl IntoIterator<Item = &'r Rule>) -> u64 {
+    rules.into_iter().fold(0, |total: u64, rule| total.saturating_add(rule.volume()))
+}
+
+/// Whether listing the rows of some rules takes time and memory in proportion to the rules.
+pub(crate) fn is_listable(rules: &[Rule]) -> bool {
+    const MOST_CELLS: u64 = 1 << 28;
+    let width = rules.first().map_or(1, |rule| rule.len()) as u64;
+    total_volume(rules) <= ((1 << 16) + 512 * rules.len() as u64).min(MOST_CELLS / width)
 }
 
 impl Deref for Rule {

@@ -1,21 +1,21 @@
-//! From the cells of a sheet, which may hold several values each, to rows.
+//! From the cells of a sheet, which may hold several values each, to rows and rules.
 
 use rayon::prelude::*;
 
 use super::Draft;
 use super::read::Reading;
-use crate::induce::PARALLEL_ROWS;
+use crate::sets::{Given, PARALLEL_ROWS};
 use crate::{AttributeId, Fault, Faults, Rule, ValueId, ValueSet};
 
 impl Draft {
-    /// The rows of a reading, one after another, with their cells in the order of `columns`.
+    /// The lines of a reading, with their cells in the order of `columns`.
     /// `any` gives what `*` stands for.
-    pub(super) fn expand(
+    pub(super) fn lines(
         &self,
         reading: Reading,
         columns: &[AttributeId],
         any: impl Fn(AttributeId) -> ValueSet,
-    ) -> Result<Vec<ValueId>, Faults> {
+    ) -> Result<Given, Faults> {
         let Reading { columns: given, sets, sheet } = reading;
         let wholes: Vec<ValueSet> = given
             .iter()
@@ -34,36 +34,32 @@ impl Draft {
             sets[*column].iter().map(|set| set.as_ref().unwrap_or(&wholes[*column])).collect()
         };
         let sets: Vec<Vec<&ValueSet>> = places.iter().map(filled).collect();
-        let most = self.limits.rows_of_width(columns.len());
-        if sets.iter().flatten().all(|set| set.len() == 1) && sheet.len() as u64 <= most {
-            let only = |sets: &Vec<&ValueSet>| sets.iter().flat_map(|set| set.iter()).collect();
-            return Ok(renumbered(
-                sheet.cells,
-                &places,
-                &sets.iter().map(only).collect::<Vec<_>>(),
-            ));
+        let width = columns.len();
+        let most = self.limits.rows_of_width(width);
+        if sheet.len() as u64 > most {
+            return Err(
+                sheet.refusal(Fault::new(format!("it has more than the limit of {most} rows")))
+            );
         }
-        let rule = |cells: &[u32]| -> Rule {
-            places
-                .iter()
-                .zip(&sets)
-                .map(|(place, sets)| sets[cells[*place] as usize].clone())
-                .collect()
-        };
-        let mut total = 0u64;
-        for (number, cells) in sheet.rows() {
-            total = total.saturating_add(rule(cells).volume());
-            if total > most {
-                let fault = Fault::new(format!(
-                    "with `|` and `*` expanded, the file passes the limit of {most} rows"
-                ))
-                .hint("split it into tables of the attributes that depend on each other");
-                return Err(sheet.refusal(fault.row(number.into())));
+        if sets.iter().flatten().all(|set| set.len() == 1) {
+            let only = |sets: &Vec<&ValueSet>| sets.iter().flat_map(|set| set.iter()).collect();
+            let values: Vec<Vec<ValueId>> = sets.iter().map(only).collect();
+            return Ok(Given {
+                width,
+                cells: renumbered(sheet.cells, &places, &values),
+                rules: Vec::new(),
+            });
+        }
+        let mut given = Given { width, cells: Vec::new(), rules: Vec::new() };
+        for (_, cells) in sheet.rows() {
+            let line = places.iter().zip(&sets).map(|(place, sets)| sets[cells[*place] as usize]);
+            if line.clone().all(|set| set.len() == 1) {
+                given.cells.extend(line.flat_map(ValueSet::iter));
+            } else if line.clone().all(|set| !set.is_empty()) {
+                given.rules.push(line.cloned().collect::<Rule>());
             }
         }
-        let mut rows = Vec::with_capacity(total as usize * columns.len());
-        sheet.rows().for_each(|(_, cells)| rule(cells).append_rows(&mut rows));
-        Ok(rows)
+        Ok(given)
     }
 }
 

@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Action, Draft, Spellings};
-use crate::attribute::{Doubt, Meaning};
 use crate::cell::Cell;
+use crate::model::{Doubt, Meaning};
 use crate::quote::quoted;
 use crate::spelling::{self, alike};
 use crate::{AttributeId, Column, Fault, Faults, Unknown, ValueId, ValueSet};

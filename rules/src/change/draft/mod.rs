@@ -2,7 +2,8 @@
 
 mod check;
 mod column;
-mod expand;
+mod lines;
+mod put;
 mod read;
 mod respell;
 mod revision;
@@ -15,14 +16,14 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::column::doubtful;
-pub use self::revision::{Fate, Revision, TableChange};
+pub use self::revision::Revision;
 
+use super::job::Job;
 use crate::quote::quoted;
 use crate::spelling::fold;
-use crate::strong::Job;
 use crate::{
-    AttributeId, Difference, Edit, Fault, Faults, Kb, Limits, Rows, Schema, Sheet, Table, Unknown,
-    ValueId, ValueSet,
+    AttributeId, Budget, Edit, Effect, Fault, Faults, Kb, Limits, Schema, Sheet, Table,
+    TableChange, Unknown, ValueId, ValueSet,
 };
 
 /// The table that the first examples of a kb make, when they name none.
@@ -55,6 +56,7 @@ pub struct Draft {
     before: Kb,
     kb: Kb,
     limits: Limits,
+    budget: Budget,
     edits: Vec<Edit>,
     changes: Vec<TableChange>,
     jobs: Vec<Job>,
@@ -72,6 +74,7 @@ impl Draft {
             before: kb.clone(),
             kb: kb.clone(),
             limits,
+            budget: limits.budget(),
             edits: Vec::new(),
             changes: Vec::new(),
             jobs: Vec::new(),
@@ -96,10 +99,10 @@ impl Draft {
         let name = self.table_for(table, &given, action).map_err(|fault| in_file(fault.into()))?;
         let reading = self.read_cells(sheet, given, action)?;
         let columns = self.column_order(&name, &reading.columns);
-        let cells = self.expand(reading, &columns, |id| {
+        let lines = self.lines(reading, &columns, |id| {
             self.kb.attribute(id).domain().union(&self.spelled(id))
         })?;
-        self.put(name, columns, action, cells).map_err(|fault| in_file(fault.into()))?;
+        self.put(name, columns, action, lines).map_err(|fault| in_file(fault.into()))?;
         self.checked()
     }
 
@@ -107,7 +110,8 @@ impl Draft {
     pub fn import(mut self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
         self.spellings = Spellings::Afresh;
         self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
-        let (mut readings, mut faults) = (IndexMap::new(), Faults::default());
+        let mut readings = IndexMap::new();
+        let mut faults = Faults::default();
         for (name, sheet) in sheets {
             let file = sheet.file.clone();
             let name = Arc::<str>::from(name);
@@ -119,7 +123,9 @@ impl Draft {
                 false => self.read_header(&sheet),
             };
             match columns.and_then(|columns| self.read_cells(sheet, columns, Action::Replace)) {
-                Ok(reading) => _ = readings.insert(fold(&name), (name, file, reading)),
+                Ok(reading) => {
+                    readings.insert(fold(&name), (name, file, reading));
+                }
                 Err(more) => faults.extend([more.in_file(file.as_deref())]),
             }
         }
@@ -133,8 +139,8 @@ impl Draft {
                 closed if closed.is_closed() => closed.domain().clone(),
                 _ => self.spelled(id),
             };
-            let cells = self.expand(reading, &columns, any)?;
-            let put = self.put(name, columns, Action::Replace, cells);
+            let lines = self.lines(reading, &columns, any)?;
+            let put = self.put(name, columns, Action::Replace, lines);
             put.map_err(|fault| Faults::from(fault).in_file(file.as_deref()))?;
         }
         self.checked()
@@ -149,41 +155,14 @@ impl Draft {
 
     /// Removes one table or, without a name, everything.
     pub fn remove(mut self, table: Option<&str>) -> Result<Self, Faults> {
-        let only = table.map(|name| self.kb.find_table(name).map(Table::stamp)).transpose()?;
-        self.remove_where(|table| only.is_none_or(|stamp| stamp == table.stamp()));
+        let only = table
+            .map(|name| self.kb.find_table(name).map(|table| table.name().to_owned()))
+            .transpose()?;
+        self.remove_where(|table| only.as_ref().is_none_or(|name| name == table.name()));
         if only.is_none() {
             self.set_schema(Schema::default());
         }
         Ok(self)
-    }
-
-    /// Makes the kb allow what `other` does, which need not share its numbers.
-    pub fn restore(mut self, other: &Kb) -> Self {
-        self.set_schema(other.schema().clone());
-        self.remove_where(|table| other.table(table.name()).is_none());
-        for wanted in other.tables() {
-            let definition = other.definition(wanted);
-            let wanted = self.kb.read_definition(&definition).expect("a kb's own table fits");
-            match self.kb.table(wanted.name()).filter(|old| old.has_columns(wanted.columns())) {
-                Some(old) => {
-                    let is_reordered = old.columns() != wanted.columns();
-                    let old = old.reordered(wanted.columns());
-                    let difference = old.difference(&wanted);
-                    let rows = difference.added.len() + difference.withdrawn.len();
-                    // Whichever is shorter: the rows that differ, or the rules of that time.
-                    if !is_reordered && rows <= wanted.tally().clauses {
-                        self.revise(old, &difference);
-                        continue;
-                    }
-                    let fate = if is_reordered { Fate::Reordered } else { Fate::Revised };
-                    self.record_difference(wanted.name(), fate, &difference);
-                }
-                None => self.record_definition(wanted.name(), wanted.len()),
-            }
-            self.kb.put(wanted);
-            self.edits.push(Edit::Define(definition));
-        }
-        self
     }
 
     pub fn notes(&self) -> impl Iterator<Item = &str> {
@@ -227,7 +206,8 @@ impl Draft {
 
     fn remove_where(&mut self, goes: impl Fn(&Table) -> bool) {
         for table in self.kb.clone().tables().filter(|table| goes(table)) {
-            self.record(table.name(), Fate::Removed, 0, table.len());
+            let effect = Effect::Removed(table.row_count().clone());
+            self.changes.push(TableChange { table: table.name().into(), effect });
             self.kb.remove(table.name());
             self.edits.push(Edit::Remove { table: table.name().into() });
         }
@@ -240,76 +220,6 @@ impl Draft {
             .filter(|table| table.has_columns(given))
             .map_or(given, Table::columns)
             .into()
-    }
-
-    fn put(
-        &mut self,
-        name: Arc<str>,
-        columns: Arc<[AttributeId]>,
-        action: Action,
-        cells: Vec<ValueId>,
-    ) -> Result<(), Fault> {
-        let width = columns.len();
-        let Some(table) =
-            self.kb.table(&name).filter(|table| *table.columns() == *columns).cloned()
-        else {
-            if cells.is_empty() {
-                return Err(no_rows());
-            }
-            let rows = Rows::of_cells(width, cells);
-            match self.kb.table(&name).filter(|old| old.has_columns(&columns)) {
-                Some(old) => {
-                    let difference = old.reordered(&columns).difference_to(rows.cells());
-                    self.record_difference(&name, Fate::Reordered, &difference);
-                }
-                None => self.record_definition(&name, rows.len()),
-            }
-            self.jobs.push(Job { name, columns, rows, start: Vec::new() });
-            return Ok(());
-        };
-        let rows = cells.chunks_exact(width);
-        let (none, listed) = (Difference::none(width), |row: &&[ValueId]| table.contains(row));
-        let difference = match action {
-            Action::Add => {
-                Difference { added: Rows::collect(width, rows.filter(|row| !listed(row))), ..none }
-            }
-            Action::Withdraw => {
-                Difference { withdrawn: Rows::collect(width, rows.filter(listed)), ..none }
-            }
-            Action::Replace => table.difference_to(&cells),
-        };
-        let rows = table.len() + difference.added.len() - difference.withdrawn.len();
-        self.check_size(
-            "rows in a table of this width",
-            rows,
-            self.limits.rows_of_width(width) as usize,
-        )?;
-        self.revise(table, &difference);
-        Ok(())
-    }
-
-    fn revise(&mut self, mut table: Table, difference: &Difference) {
-        if !difference.is_empty() {
-            self.record_difference(table.name(), Fate::Revised, difference);
-            self.edits.push(self.kb.revision(&table, difference));
-            table.revise(difference);
-            self.kb.put(table);
-        }
-    }
-
-    fn record(&mut self, table: &str, fate: Fate, added: usize, withdrawn: usize) {
-        self.changes.push(TableChange { table: table.into(), fate, added, withdrawn });
-    }
-
-    fn record_difference(&mut self, table: &str, fate: Fate, difference: &Difference) {
-        self.record(table, fate, difference.added.len(), difference.withdrawn.len());
-    }
-
-    fn record_definition(&mut self, table: &str, rows: usize) {
-        match self.kb.table(table).map(Table::len) {
-            Some(old_rows) => self.record(table, Fate::Reshaped, rows, old_rows),
-            None => self.record(table, Fate::Created, rows, 0),
-        }
     }
 }
 

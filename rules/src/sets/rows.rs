@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
-use crate::value::Gathering;
+use super::{Gathering, PARALLEL_ROWS};
 use crate::{Rule, ValueId, ValueSet};
 
 /// In a large table nearly every look-up misses the cache. So many are begun together, which lets
@@ -37,10 +37,8 @@ impl Rows {
 
     pub fn with_capacity(width: usize, rows: usize) -> Self {
         assert!(width > 0, "a row has at least one column");
-        let (cells, slots) = (
-            Vec::with_capacity(width * rows),
-            vec![FREE; (rows + rows / 2 + 2).next_power_of_two()],
-        );
+        let cells = Vec::with_capacity(width * rows);
+        let slots = vec![FREE; (rows + rows / 2 + 2).next_power_of_two()];
         Self { width, len: 0, cells, slots, hasher: RandomState::default() }
     }
 
@@ -113,7 +111,7 @@ impl Rows {
             }
         };
         let mut numbers = vec![None; cells.len() / self.width];
-        if numbers.len() < crate::induce::PARALLEL_ROWS {
+        if numbers.len() < PARALLEL_ROWS {
             numbers.chunks_mut(BATCH).zip(cells.chunks(BATCH * self.width)).for_each(look_up);
         } else {
             numbers

@@ -1,10 +1,9 @@
 //! What a customer has chosen so far, and checking a whole variant against the tables.
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use crate::quote::{quoted, quoted_list};
-use crate::{Attribute, AttributeId, Fault, Faults, Kb, Table, ValueId};
+use crate::{Attribute, AttributeId, Fault, Faults, Kb, Restriction, ValueId};
 
 /// Stands for a text that is not in the domain. No set holds it, so nothing fits.
 pub(crate) const UNKNOWN: ValueId = ValueId(u32::MAX);
@@ -48,7 +47,8 @@ impl Choices {
         kb: &Kb,
         pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Result<(Self, Vec<Unknown>), Fault> {
-        let (mut choices, mut unknown) = (Self::none(kb), Vec::new());
+        let mut choices = Self::none(kb);
+        let mut unknown = Vec::new();
         for (name, text) in pairs {
             let id = kb.find_attribute(name)?;
             let attribute = kb.attribute(id);
@@ -97,22 +97,17 @@ impl Choices {
         known.map(|(id, value)| (kb.attribute(id).name(), kb.attribute(id).text(value)))
     }
 
-    /// Whether the table lacks the chosen row. `None` while one of its columns is open.
-    #[inline]
-    pub fn violate(&self, table: &Table) -> Option<bool> {
-        let row: Option<SmallVec<[ValueId; 16]>> =
-            table.columns().iter().map(|id| self.get(*id)).collect();
-        Some(!table.contains(&row?))
-    }
-
-    /// The tables that lack their row of a whole variant.
-    pub fn violated<'a>(&self, kb: &'a Kb) -> Result<Vec<&'a Table>, Fault> {
+    /// What rules a whole variant out.
+    pub fn violated<'a>(&self, kb: &'a Kb) -> Result<Vec<Restriction<'a>>, Fault> {
         let open = || kb.questions().iter().filter(|id| self.get(**id).is_none());
         if open().next().is_some() {
             let names = quoted_list(open().map(|id| kb.attribute(*id).name()));
             let fault = Fault::new(format!("the variant has no value for {names}"));
             return Err(fault.hint("`options` tells whether a partial choice can be completed"));
         }
-        Ok(kb.tables().filter(|table| self.violate(table) == Some(true)).collect())
+        Ok(kb
+            .restrictions()
+            .filter(|restriction| restriction.is_violated_by(self) == Some(true))
+            .collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Draft, Fate};
+use super::Draft;
 use crate::quote::{quoted, quoted_list};
 use crate::{Edit, Fault, Faults, Table};
 
@@ -35,7 +35,7 @@ impl Draft {
 
     /// What can only be judged once all parts of the draft are in.
     pub(super) fn checked(self) -> Result<Self, Faults> {
-        let created = self.changes.iter().filter(|change| change.fate == Fate::Created).count();
+        let created = self.jobs.iter().filter(|job| self.kb.table(&job.name).is_none()).count();
         self.check_size("tables", self.kb.tables().len() + created, self.limits.tables)?;
         let columns = self.jobs.iter().flat_map(|job| job.columns.iter());
         let new_attributes: HashSet<_> = columns.filter(|id| !self.kb.is_asked(**id)).collect();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Limits {
     /// Of a table.
     pub columns: usize,
-    /// Of a table, and of a file once `|` and `*` are expanded.
+    /// Of a file, and the clauses of a table. A row with `|` or `*` counts once.
     pub rows: u64,
     /// Rows times columns, counted in the same way.
     pub cells: u64,
@@ -19,7 +19,8 @@ pub struct Limits {
     pub tables: usize,
     /// Of a kb.
     pub attributes: usize,
-    /// The nodes that compiling a plan may try, beyond a share that grows with the rules.
+    /// The nodes that compiling a plan may try, beyond a share that grows with the rules. Counting
+    /// rows that overlap may take as much work.
     pub plan_nodes: u64,
 }
 
@@ -39,7 +40,12 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The most rows that a table of this width may have.
+    /// For the arithmetic on rules of one change, beyond a share that grows with the rules.
+    pub(crate) fn budget(&self) -> crate::Budget {
+        crate::Budget::new(self.plan_nodes.saturating_mul(64))
+    }
+
+    /// The most rows that a file of this width may have.
     pub fn rows_of_width(&self, width: usize) -> u64 {
         self.rows.min(self.cells / width.max(1) as u64)
     }

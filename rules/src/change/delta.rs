@@ -1,0 +1,159 @@
+//! The one account of what sets a kb apart from its ancestor. The plan, lint, the gold standard,
+//! receipts and holds all follow a change by it.
+
+use std::sync::Arc;
+
+use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
+
+use crate::{AttributeId, Difference, Kb, Table};
+
+#[derive(Clone, Debug, Default)]
+pub struct Delta {
+    pub is_schema_changed: bool,
+    pub tables: Vec<TableChange>,
+    /// The attributes whose domain has gained or lost a value.
+    pub domains: Vec<AttributeId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TableChange {
+    pub table: Arc<str>,
+    pub effect: Effect,
+}
+
+/// What a change does to one table. The counts are of rows.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Created(BigUint),
+    Removed(BigUint),
+    /// It got other columns.
+    Reshaped {
+        before: BigUint,
+        after: BigUint,
+    },
+    /// Its columns got another order, which is that of the difference.
+    Reordered(Difference),
+    /// A weak update.
+    Revised(Difference),
+    /// It got other rules, and perhaps other rows.
+    Redefined(Difference),
+}
+
+/// An [`Effect`] in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Created,
+    Revised,
+    /// Its columns got another order. Rows may have come and gone too.
+    Reordered,
+    /// It got other columns.
+    Reshaped,
+    Removed,
+}
+
+impl Effect {
+    /// What turns `old` into `new`.
+    pub(crate) fn between(old: Option<&Table>, new: Option<&Table>) -> Option<Self> {
+        Some(match (old, new) {
+            (None, None) => return None,
+            (None, Some(new)) => Self::Created(new.row_count().clone()),
+            (Some(old), None) => Self::Removed(old.row_count().clone()),
+            (Some(old), Some(new)) if old.is_same_as(new) => return None,
+            (Some(old), Some(new)) if old.is_kin(new) => Self::Revised(old.difference(new)),
+            (Some(old), Some(new)) if old.columns() == new.columns() => {
+                Self::Redefined(old.difference(new))
+            }
+            (Some(old), Some(new)) if old.has_columns(new.columns()) => {
+                Self::Reordered(old.reordered(new.columns()).difference(new))
+            }
+            (Some(old), Some(new)) => {
+                Self::Reshaped { before: old.row_count().clone(), after: new.row_count().clone() }
+            }
+        })
+    }
+
+    pub fn fate(&self) -> Fate {
+        match self {
+            Self::Created(_) => Fate::Created,
+            Self::Removed(_) => Fate::Removed,
+            Self::Reshaped { .. } => Fate::Reshaped,
+            Self::Reordered(_) => Fate::Reordered,
+            Self::Revised(_) | Self::Redefined(_) => Fate::Revised,
+        }
+    }
+
+    /// How many rows came, and how many went.
+    pub fn counts(&self) -> [&BigUint; 2] {
+        static NONE: BigUint = BigUint::ZERO;
+        match self {
+            Self::Created(rows) => [rows, &NONE],
+            Self::Removed(rows) => [&NONE, rows],
+            Self::Reshaped { before, after } => [after, before],
+            Self::Reordered(rows) | Self::Revised(rows) | Self::Redefined(rows) => {
+                [&rows.added_count, &rows.withdrawn_count]
+            }
+        }
+    }
+
+    /// The rows that came and went, if the table has kept its columns as they were.
+    pub fn rows(&self) -> Option<&Difference> {
+        match self {
+            Self::Revised(rows) | Self::Redefined(rows) => Some(rows),
+            Self::Created(_) | Self::Removed(_) | Self::Reshaped { .. } | Self::Reordered(_) => {
+                None
+            }
+        }
+    }
+}
+
+impl Delta {
+    /// For a caller who has only the two kbs. A [`Revision`](crate::Revision) has its delta already.
+    pub fn between(before: &Kb, after: &Kb) -> Self {
+        let mut tables = Vec::new();
+        // Both have their tables by name, so one pass pairs them.
+        let mut old_tables = before.tables().peekable();
+        let mut new_tables = after.tables().peekable();
+        while let Some(name) =
+            [old_tables.peek(), new_tables.peek()].into_iter().flatten().map(|t| t.name()).min()
+        {
+            let old = old_tables.next_if(|table| table.name() == name);
+            let new = new_tables.next_if(|table| table.name() == name);
+            tables.extend(
+                Effect::between(old, new).map(|effect| TableChange { table: name.into(), effect }),
+            );
+        }
+        Self::of_tables(before, after, tables)
+    }
+
+    pub(crate) fn of_tables(before: &Kb, after: &Kb, tables: Vec<TableChange>) -> Self {
+        let is_schema_changed = !after.has_schema_of(before);
+        let mut domains: Vec<AttributeId> = if is_schema_changed {
+            (0..after.attribute_count() as u32).map(AttributeId).collect()
+        } else {
+            let states =
+                tables.iter().flat_map(|change| [before, after].map(|kb| kb.table(&change.table)));
+            states.flatten().flat_map(|table| table.columns().iter().copied()).collect()
+        };
+        domains.sort_unstable();
+        domains.dedup();
+        domains.retain(|id| {
+            id.index() >= before.attribute_count()
+                || before.attribute(*id).domain() != after.attribute(*id).domain()
+        });
+        Self { is_schema_changed, tables, domains }
+    }
+
+    /// The difference of each changed table, if only rows have come and gone.
+    pub fn rows_alone(&self) -> Option<Vec<(&str, &Difference)>> {
+        let rows = self.tables.iter().map(|change| Some((&*change.table, change.effect.rows()?)));
+        rows.collect::<Option<_>>().filter(|_| !self.is_schema_changed)
+    }
+
+    /// How many rows came to all tables, and how many went.
+    pub fn counts(&self) -> [BigUint; 2] {
+        [0, 1].map(|side| self.tables.iter().map(|change| change.effect.counts()[side]).sum())
+    }
+}

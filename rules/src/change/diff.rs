@@ -1,0 +1,128 @@
+//! What sets two versions apart, told in rules.
+
+use std::sync::Arc;
+
+use num_bigint::BigUint;
+
+use crate::induce::{Effort, Examples, Instance, Watch, induce};
+use crate::plan::Planner;
+use crate::{
+    Difference, Draft, Effect, Fate, Kb, Limits, Revision, RowSet, Rule, Table, TableChange,
+    interrupt,
+};
+
+pub struct Diff {
+    pub tables: Vec<TableDiff>,
+    pub schema_changed: bool,
+    /// Variants that only the later kb allows. `None` if the two are too hard to compile together.
+    pub gained: Option<BigUint>,
+    pub lost: Option<BigUint>,
+}
+
+pub struct TableDiff {
+    pub name: Arc<str>,
+    pub fate: Fate,
+    pub added: Side,
+    pub withdrawn: Side,
+}
+
+/// For each column, its values.
+pub type SpelledRule = Vec<Vec<String>>;
+
+/// Some rows of a table: those that `rules` allow, and `except` does not.
+#[derive(Default)]
+pub struct Side {
+    pub columns: Vec<String>,
+    pub rows: BigUint,
+    pub rules: Vec<SpelledRule>,
+    /// It has rules only where the rows would otherwise take very many.
+    pub except: Vec<SpelledRule>,
+}
+
+impl Diff {
+    /// Both kbs must have been compiled before. They need not share their numbers.
+    pub fn between(from: &Kb, to: &Kb, limits: Limits) -> Self {
+        let draft = Draft::new(from, limits).restore(to);
+        let revision = draft
+            .finish(Effort::Fast.into(), &Watch::default())
+            .expect("restoring induces nothing");
+        let to = &revision.kb;
+        let mut planner = Planner::new(limits.plan_nodes);
+        let before = planner.compile_accepted(from);
+        let after = planner.compile_accepted(to);
+        let common = planner.count_common([from, to], [&before, &after], &revision.delta);
+        Self {
+            tables: revision.table_diffs(from),
+            schema_changed: revision.delta.is_schema_changed,
+            gained: common.as_ref().map(|common| after.count() - common),
+            lost: common.as_ref().map(|common| before.count() - common),
+        }
+    }
+}
+
+impl Revision {
+    /// The rows that it brings to, and takes from, each table of the kb that it began with.
+    pub fn table_diffs(&self, from: &Kb) -> Vec<TableDiff> {
+        let to = &self.kb;
+        let table_diff = |TableChange { table: name, effect }: &TableChange| {
+            interrupt::point();
+            let old = from.table(name);
+            let new = to.table(name);
+            let sides = |table: &Table, rows: &Difference| {
+                [
+                    Side::of(to, table, &rows.added, &rows.added_count),
+                    Side::of(from, table, &rows.withdrawn, &rows.withdrawn_count),
+                ]
+            };
+            let [added, withdrawn] = match (effect, old.zip(new)) {
+                // A withdrawal's own rules may allow more than it took.
+                (Effect::Revised(rows), Some((old, new)))
+                    if !rows.withdrawn.rules.is_empty() || !rows.added.except.is_empty() =>
+                {
+                    sides(new, &old.difference(new))
+                }
+                (
+                    Effect::Revised(rows) | Effect::Redefined(rows) | Effect::Reordered(rows),
+                    Some((_, new)),
+                ) => sides(new, rows),
+                _ => [Side::whole(to, new), Side::whole(from, old)],
+            };
+            TableDiff { name: name.clone(), fate: effect.fate(), added, withdrawn }
+        };
+        self.delta.tables.iter().map(table_diff).collect()
+    }
+}
+
+impl Side {
+    fn whole(kb: &Kb, table: Option<&Table>) -> Self {
+        let Some(table) = table else { return Self::default() };
+        let set = RowSet { rules: table.program().collect(), ..RowSet::new(table.columns().len()) };
+        Self::of(kb, table, &set, table.row_count())
+    }
+
+    fn of(kb: &Kb, table: &Table, set: &RowSet, count: &BigUint) -> Self {
+        let lines;
+        let examples = if set.rules.is_empty() {
+            Examples::Rows(&set.rows)
+        } else {
+            lines = set.to_rules();
+            Examples::Rules(&lines)
+        };
+        let instance = Instance {
+            examples,
+            order: kb.value_order(table.columns(), &set.listed()),
+            start: &[],
+        };
+        let rules = induce(&instance, Effort::Default, &Watch::default()).rules;
+        let owned = |texts: Vec<&str>| texts.into_iter().map(str::to_owned).collect();
+        let spelled = |rule: &Rule| kb.spelled(table, rule).into_iter().map(owned).collect();
+        // An exception matters only where it meets the rules, whose values this kb is sure to know.
+        let listed: Rule = set.listed().into_iter().collect();
+        Self {
+            columns: kb.column_names(table).map(str::to_owned).collect(),
+            rows: count.clone(),
+            rules: rules.iter().map(spelled).collect(),
+            except: set.except.iter().map(|rule| spelled(&rule.intersection(&listed))).collect(),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Changes of a kb, spelled out in text, so that they can be stored and applied again.
+
+use std::sync::Arc;
+
+use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
+
+use super::Listing;
+use crate::model::{Clause, Exception};
+use crate::quote::quoted;
+use crate::{AttributeId, Baseline, Budget, Difference, Kb, RowSet, Rule, Schema, Table, ValueSet};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Edit {
+    /// Replaces the schema.
+    Declare(Schema),
+    /// Creates a table, or replaces one with its rules.
+    Define(Definition),
+    /// Gives a table other rules for the same rows.
+    Induce(Definition),
+    /// A weak update.
+    Revise {
+        table: Arc<str>,
+        #[serde(default, skip_serializing_if = "Listing::is_empty")]
+        added: Listing,
+        #[serde(default, skip_serializing_if = "Listing::is_empty")]
+        withdrawn: Listing,
+    },
+    /// A strong update has measured a table's cost afresh, and left its rules.
+    Measure {
+        table: Arc<str>,
+        baseline: Baseline,
+    },
+    Remove {
+        table: Arc<str>,
+    },
+}
+
+impl Edit {
+    /// The table that it touches, if it touches one.
+    pub fn table(&self) -> Option<&str> {
+        match self {
+            Self::Declare(_) => None,
+            Self::Define(Definition { name: table, .. })
+            | Self::Induce(Definition { name: table, .. })
+            | Self::Revise { table, .. }
+            | Self::Measure { table, .. }
+            | Self::Remove { table } => Some(table),
+        }
+    }
+
+    /// Whether it can change what is legal.
+    pub fn changes_rows(&self) -> bool {
+        !matches!(self, Self::Induce(_) | Self::Measure { .. })
+    }
+}
+
+/// The whole state of a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Definition {
+    pub name: Arc<str>,
+    pub columns: Vec<Arc<str>>,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Listing::is_empty")]
+    pub exceptions: Listing,
+    /// For each rule among the exceptions, how many plain ones are older, and its hits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wide_exceptions: Vec<(usize, Hits)>,
+    pub rules: Vec<Vec<Vec<Arc<str>>>>,
+    /// For each rule. They spare a load the counting.
+    pub hits: Vec<Hits>,
+    pub baseline: Baseline,
+    pub revised: bool,
+}
+
+/// How many rows a clause matches first: a number or, past 32 bits, its decimal digits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Hits {
+    Few(u32),
+    Many(String),
+}
+
+impl Hits {
+    fn of(hits: &BigUint) -> Self {
+        u32::try_from(hits).map_or_else(|_| Self::Many(hits.to_string()), Self::Few)
+    }
+
+    fn of_rule(&self, rule: Rule) -> Result<Clause, &'static str> {
+        let hits = match self {
+            Self::Few(hits) => Some(BigUint::from(*hits)),
+            Self::Many(digits) => digits.parse().ok(),
+        };
+        let hits = hits.filter(|hits| *hits <= rule.size()).ok_or(MISCOUNTED)?;
+        Ok(Clause { rule, hits })
+    }
+}
+
+const MISCOUNTED: &str = "its rules and their counts of rows disagree";
+
+/// An edit that cannot have been made for the kb to which it was applied.
+#[derive(Debug, thiserror::Error)]
+#[error("an edit of table {} does not fit: {cause}", quoted(.table))]
+pub struct Misfit {
+    table: Arc<str>,
+    cause: &'static str,
+}
+
+impl Kb {
+    pub fn apply(&mut self, edit: &Edit) -> Result<(), Misfit> {
+        self.try_apply(edit)
+            .map_err(|cause| Misfit { table: edit.table().unwrap_or_default().into(), cause })
+    }
+
+    fn try_apply(&mut self, edit: &Edit) -> Result<(), &'static str> {
+        match edit {
+            Edit::Declare(schema) => self.declare(schema),
+            Edit::Define(definition) | Edit::Induce(definition) => {
+                let table = self.read_definition(definition)?;
+                self.put(table);
+            }
+            Edit::Revise { table, added, withdrawn } => {
+                let mut table = self.table(table).ok_or("no such table")?.clone();
+                let change = Difference {
+                    added: added.read(self, table.columns())?,
+                    withdrawn: withdrawn.read(self, table.columns())?,
+                    ..Difference::none(table.columns().len())
+                };
+                Budget::unlimited(|budget| table.revise(&change, budget));
+                self.put(table);
+            }
+            Edit::Measure { table, baseline } => {
+                let mut table = self.table(table).ok_or("no such table")?.clone();
+                table.baseline = *baseline;
+                self.put(table);
+            }
+            Edit::Remove { table } => self.remove(table),
+        }
+        Ok(())
+    }
+
+    /// The edit that makes `change` to a table.
+    pub(crate) fn revision(&self, table: &Table, change: &Difference) -> Edit {
+        Edit::Revise {
+            table: table.name().into(),
+            added: Listing::of(self, table.columns(), &change.added),
+            withdrawn: Listing::of(self, table.columns(), &change.withdrawn),
+        }
+    }
+
+    /// The edits that give `before` the rules and baselines of this kb, which has the same rows.
+    pub fn rule_edits(&self, before: &Self) -> Vec<Edit> {
+        let edit = |(old, new): (&Table, &Table)| match old.is_same_as(new) {
+            false => Some(Edit::Induce(self.definition(new))),
+            true if old.baseline() == new.baseline() => None,
+            true => Some(Edit::Measure { table: new.name().into(), baseline: new.baseline() }),
+        };
+        before.tables().zip(self.tables()).filter_map(edit).collect()
+    }
+
+    pub fn definition(&self, table: &Table) -> Definition {
+        let columns = table.columns();
+        let (exceptions, rules) = table.parts();
+        let mut listed = RowSet::new(columns.len());
+        let mut wide_exceptions = Vec::new();
+        for exception in exceptions {
+            match exception {
+                Exception::Row(row) => {
+                    listed.rows.insert(row);
+                }
+                Exception::Wide(clause) => {
+                    wide_exceptions.push((listed.rows.len(), Hits::of(&clause.hits)));
+                    listed.rules.push(clause.rule.clone());
+                }
+            }
+        }
+        let spell = |(set, column): (&ValueSet, &AttributeId)| {
+            set.iter().map(|value| self.attribute(*column).shared_text(value)).collect()
+        };
+        Definition {
+            name: table.name().into(),
+            columns: self.column_names(table).map(Arc::from).collect(),
+            exceptions: Listing::of(self, columns, &listed),
+            wide_exceptions,
+            rules: table
+                .rules()
+                .map(|rule| rule.iter().zip(columns).map(spell).collect())
+                .collect(),
+            hits: rules.iter().map(|clause| Hits::of(&clause.hits)).collect(),
+            baseline: table.baseline(),
+            revised: table.is_revised(),
+        }
+    }
+
+    /// The table that a definition describes, in the numbers of this kb. It is not put into it.
+    pub(crate) fn read_definition(
+        &mut self,
+        definition: &Definition,
+    ) -> Result<Table, &'static str> {
+        let names = definition.columns.iter();
+        let columns: Arc<[AttributeId]> = names.map(|name| self.intern_attribute(name)).collect();
+        if columns.is_empty() || (1..columns.len()).any(|c| columns[..c].contains(&columns[c])) {
+            return Err("its columns are missing or repeat");
+        }
+        if definition.hits.len() != definition.rules.len() {
+            return Err(MISCOUNTED);
+        }
+        let mut rules = Vec::with_capacity(definition.rules.len());
+        for (sets, hits) in definition.rules.iter().zip(&definition.hits) {
+            let intern = |(column, texts): (&AttributeId, &Vec<Arc<str>>)| {
+                texts.iter().map(|text| self.intern_value(*column, text)).collect::<ValueSet>()
+            };
+            let rule: Rule = columns.iter().zip(sets).map(intern).collect();
+            if sets.len() != columns.len() || rule.volume() == 0 {
+                return Err("a rule has another width, or no rows");
+            }
+            rules.push(hits.of_rule(rule)?);
+        }
+        let exceptions =
+            exceptions(definition.exceptions.read(self, &columns)?, &definition.wide_exceptions)?;
+        let mut table = Table::of_program(definition.name.clone(), columns, exceptions, rules);
+        table.baseline = definition.baseline;
+        table.revised = definition.revised;
+        Ok(table)
+    }
+}
+
+/// Puts the wide exceptions back among the plain ones.
+fn exceptions(listed: RowSet, wide: &[(usize, Hits)]) -> Result<Vec<Exception>, &'static str> {
+    if listed.rules.len() != wide.len() {
+        return Err(MISCOUNTED);
+    }
+    let mut exceptions = Vec::with_capacity(listed.lines());
+    let mut rows = listed.rows.iter().map(|row| Exception::Row(row.into()));
+    for (count, (rule, (older, hits))) in listed.rules.into_iter().zip(wide).enumerate() {
+        let taken = exceptions.len() - count;
+        exceptions.extend(rows.by_ref().take(older.saturating_sub(taken)));
+        exceptions.push(Exception::Wide(hits.of_rule(rule)?.into()));
+    }
+    exceptions.extend(rows);
+    Ok(exceptions)
+}

@@ -1,0 +1,18 @@
+//! From one version of a product to the next: working a change out, telling it, and storing it.
+
+mod delta;
+pub mod diff;
+mod draft;
+mod edit;
+mod job;
+mod listing;
+mod strong;
+mod trace;
+
+pub use self::delta::{Delta, Effect, Fate, TableChange};
+pub(crate) use self::draft::doubtful;
+pub use self::draft::{Action, Draft, FIRST_TABLE, Revision};
+pub use self::edit::{Definition, Edit, Misfit};
+pub use self::job::{Inducer, InductionError};
+pub use self::listing::Listing;
+pub use self::trace::Trace;

@@ -1,0 +1,23 @@
+//! One version of a product: its attributes, and what restricts them.
+
+mod attribute;
+mod choices;
+mod cost;
+mod kb;
+mod limits;
+mod restriction;
+mod schema;
+mod table;
+
+pub use self::attribute::{Attribute, AttributeId};
+pub(crate) use self::attribute::{Doubt, Meaning};
+pub(crate) use self::choices::UNKNOWN;
+pub use self::choices::{Choices, Unknown};
+pub(crate) use self::cost::ratio;
+pub use self::cost::{Cost, Tally};
+pub use self::kb::Kb;
+pub use self::limits::Limits;
+pub use self::restriction::Restriction;
+pub use self::schema::{Declaration, Schema};
+pub use self::table::{Baseline, Difference, Table};
+pub(crate) use self::table::{Clause, Exception};

@@ -1,0 +1,29 @@
+//! Sets of values, of rows and of rules, and the arithmetic on them. Nothing here knows a name.
+
+mod components;
+pub mod filter;
+mod grid;
+mod index;
+mod keys;
+pub(crate) mod overlap;
+mod row_set;
+mod rows;
+mod rule;
+mod value;
+
+pub(crate) use self::components::Components;
+pub(crate) use self::grid::Grid;
+pub(crate) use self::index::{Finder, RuleIndex};
+pub(crate) use self::keys::{cell_key, row_key, scramble};
+pub use self::overlap::{Budget, TooIntricate};
+pub(crate) use self::row_set::Given;
+pub use self::row_set::RowSet;
+pub use self::rows::Rows;
+pub(crate) use self::rows::listed;
+pub use self::rule::Rule;
+pub(crate) use self::rule::{is_listable, total_volume};
+pub(crate) use self::value::Gathering;
+pub use self::value::{ValueId, ValueSet, Values};
+
+/// Below this many rows, starting threads costs more than they save.
+pub(crate) const PARALLEL_ROWS: usize = 1 << 16;

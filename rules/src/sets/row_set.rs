@@ -1,0 +1,186 @@
+//! Some rows of a table, of which plain ones are listed and the others are told by rules.
+
+use foldhash::HashSet;
+use num_bigint::BigUint;
+
+use super::overlap::{self, Budget, TooIntricate};
+use super::{Finder, Rows, Rule, ValueId, ValueSet, total_volume};
+
+/// The lines of a file. They may repeat and overlap.
+pub(crate) struct Given {
+    pub width: usize,
+    /// The plain rows, one after another.
+    pub cells: Vec<ValueId>,
+    /// The lines that stand for several rows.
+    pub rules: Vec<Rule>,
+}
+
+impl Given {
+    pub fn of_rules(width: usize, rules: impl IntoIterator<Item = Rule>) -> Self {
+        let mut given = Self { width, cells: Vec::new(), rules: Vec::new() };
+        for rule in rules {
+            match rule.volume() {
+                0 => {}
+                1 => rule.append_rows(&mut given.cells),
+                _ => given.rules.push(rule),
+            }
+        }
+        given
+    }
+
+    pub fn lines(&self) -> usize {
+        self.cells.len() / self.width + self.rules.len()
+    }
+
+    pub fn rows(&self) -> std::slice::ChunksExact<'_, ValueId> {
+        self.cells.chunks_exact(self.width)
+    }
+
+    /// Spells its rules out as rows, if that makes at most so many more lines.
+    pub fn spell_out(&mut self, most: u64) {
+        if total_volume(&self.rules) <= most {
+            self.rules.drain(..).for_each(|rule| rule.append_rows(&mut self.cells));
+        }
+    }
+
+    /// Each line as a rule, once.
+    pub fn to_rules(&self) -> Vec<Rule> {
+        let mut seen = HashSet::default();
+        let rules = self.rules.iter().cloned().chain(self.rows().map(Rule::of_row));
+        rules.filter(|rule| seen.insert(rule.clone())).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RowSet {
+    pub rows: Rows,
+    /// They may overlap.
+    pub rules: Vec<Rule>,
+    /// What these allow is not in the set, unless it is among `rows`. Cutting them out of `rules`
+    /// could take very many pieces.
+    pub except: Vec<Rule>,
+}
+
+impl From<Rows> for RowSet {
+    fn from(rows: Rows) -> Self {
+        Self { rows, rules: Vec::new(), except: Vec::new() }
+    }
+}
+
+impl RowSet {
+    pub fn new(width: usize) -> Self {
+        Rows::new(width).into()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines() == 0
+    }
+
+    /// Its plain rows and its rules.
+    pub fn lines(&self) -> usize {
+        self.rows.len() + self.rules.len()
+    }
+
+    /// Each of those as a rule.
+    pub fn to_rules(&self) -> Vec<Rule> {
+        self.rules.iter().cloned().chain(self.rows.iter().map(Rule::of_row)).collect()
+    }
+
+    /// For each column, at least the values that some row has.
+    pub fn listed(&self) -> Vec<ValueSet> {
+        let with_rules = |(column, of_rows): (usize, ValueSet)| {
+            ValueSet::union_of(self.rules.iter().map(|rule| &rule[column]).chain([&of_rows]))
+        };
+        self.rows.listed().into_iter().enumerate().map(with_rules).collect()
+    }
+
+    /// The same rows, with their columns in this order.
+    pub(crate) fn select(self, columns: &[usize]) -> Self {
+        if columns.is_sorted() {
+            return self;
+        }
+        let cells = self.rows.iter().flat_map(|row| columns.iter().map(|column| row[*column]));
+        let select = |rules: &[Rule]| rules.iter().map(|rule| rule.select(columns)).collect();
+        Self {
+            rows: Rows::of_cells(columns.len(), cells.collect()),
+            rules: select(&self.rules),
+            except: select(&self.except),
+        }
+    }
+
+    pub(crate) fn push(&mut self, rule: Rule) {
+        if rule.volume() == 1 {
+            self.rows.extend(|cells| rule.append_rows(cells));
+        } else {
+            self.rules.push(rule);
+        }
+    }
+
+    /// What `rules` allow and `others` do not, and how many rows that is. A rule is cut down to its
+    /// new rows if that takes few enough pieces, which `most_pieces` tells from how many others meet it.
+    pub(crate) fn beyond(
+        width: usize,
+        rules: &[Rule],
+        others: &[Rule],
+        most_pieces: impl Fn(usize) -> usize,
+        budget: &mut Budget,
+    ) -> Result<(Self, BigUint), TooIntricate> {
+        // Two states of a table have most of their rules in common.
+        let common: HashSet<&Rule> =
+            if rules.len() > 8 { others.iter().collect() } else { HashSet::default() };
+        let rules: Vec<Rule> =
+            rules.iter().filter(|rule| !common.contains(rule)).cloned().collect();
+        let own = Finder::new(&rules, rules.len());
+        let theirs = Finder::new(others, rules.len());
+
+        let mut set = Self::new(width);
+        let mut count = BigUint::ZERO;
+        let mut except = std::collections::BTreeSet::new();
+        for (place, rule) in rules.iter().enumerate() {
+            let places = theirs.places(rule);
+            let near: Vec<&Rule> = places.iter().map(|place| &others[*place as usize]).collect();
+            let earlier = [near.as_slice(), &own.meeting_before(rule, place)].concat();
+            let new_rows = overlap::count_outside(rule, &earlier, budget)?;
+            if new_rows == BigUint::ZERO {
+                continue;
+            }
+            count += new_rows;
+            match overlap::outside(rule, &near, most_pieces(near.len()), budget)? {
+                Some(pieces) => pieces.into_iter().for_each(|piece| set.push(piece)),
+                None => {
+                    set.rules.push(rule.clone());
+                    except.extend(places);
+                }
+            }
+        }
+        set.except = except.into_iter().map(|place| others[place as usize].clone()).collect();
+        Ok((set, count))
+    }
+
+    /// Whether the two have a row in common.
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        if self.has_plain_row_of(other) || other.has_plain_row_of(self) {
+            return true;
+        }
+        let except = [self.except.as_slice(), &other.except].concat();
+        let excepted = Finder::new(&except, self.rules.len());
+        let theirs = Finder::new(&other.rules, self.rules.len());
+        self.rules.iter().any(|rule| {
+            let mut shared = theirs.meeting(rule).into_iter().map(|other| other.intersection(rule));
+            shared.any(|region| {
+                !Budget::unlimited(|budget| {
+                    overlap::covers(&excepted.meeting(&region), &region, budget)
+                })
+            })
+        })
+    }
+
+    fn has_plain_row_of(&self, other: &Self) -> bool {
+        let rules = Finder::new(&self.rules, other.rows.len());
+        let except = Finder::new(&self.except, other.rows.len());
+        other
+            .rows
+            .iter()
+            .any(|row| self.rows.contains(row) || rules.allows(row) && !except.allows(row))
+    }
+}

@@ -1,0 +1,10 @@
+//! Users' text: what a cell says, when two spellings are one, and how a fault is told.
+
+pub mod cell;
+mod fault;
+pub mod quote;
+mod sheet;
+pub mod spelling;
+
+pub use self::fault::{Fault, Faults};
+pub use self::sheet::{Column, Sheet};
