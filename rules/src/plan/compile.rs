@@ -1,15 +1,12 @@
 //! Compiles a network top-down: propagate, split into independent parts, decide, share.
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
-use smallvec::SmallVec;
-
+use super::by_rule;
+use super::chooser::{Chooser, Class, Step};
 use super::graph::{Branch, Leaf, Part};
 use super::memory::{Memory, Solved};
 use super::network::Network;
-use super::question::Chooser;
-use crate::sets::{Components, overlap};
-use crate::{AttributeId, Rule, ValueSet, interrupt};
+use crate::sets::Components;
+use crate::{AttributeId, Budget, Rule, interrupt};
 
 /// Looking at this many conditions, or keeping this many words of a key, costs about one node.
 const STEPS_PER_NODE: u64 = 64;
@@ -23,12 +20,6 @@ pub struct OverBudget(pub u64);
 pub struct Component {
     pub attributes: Vec<AttributeId>,
     pub constraints: Vec<u32>,
-}
-
-/// Some values that the same rules allow, with those rules by constraint.
-struct Class {
-    values: ValueSet,
-    rules: Vec<(u32, u32)>,
 }
 
 pub struct Compiler<'a> {
@@ -198,10 +189,31 @@ impl<'a> Compiler<'a> {
         let key: Box<[u32]> = self.key.as_slice().into();
         self.network.steps += key.len() as u64;
 
-        // 2. Decide one attribute, for each class of its values. What is left may fall apart.
-        let attribute = self.chooser.next(&self.network, component);
+        // 2. Divide its solutions into branches.
+        let branches = match self.chooser.next(&mut self.network, component) {
+            Step::Decide(attribute, classes) => self.decide(component, attribute, classes)?,
+            Step::ByRule(constraint) => self.by_rule(constraint)?,
+        };
+
+        // 3. Share the node with any equal one, and remember it with what it cost.
+        let part = (!branches.is_empty()).then(|| self.memory.node(branches));
+        let steps = self.network.steps - self.recorded - unrecorded;
+        self.recorded += steps;
+        let uses = self.uses.drain(first_use..).collect();
+        let place = self.memory.insert(key, Solved { part: part.clone(), steps, uses });
+        self.uses.push(place);
+        Ok(part)
+    }
+
+    /// A branch for each class of an attribute's values. What is left may fall apart.
+    fn decide(
+        &mut self,
+        component: &Component,
+        attribute: AttributeId,
+        classes: Vec<Class>,
+    ) -> Result<Box<[Branch]>, OverBudget> {
         let mut branches = Vec::new();
-        for Class { values, rules } in self.classes(attribute) {
+        for Class { values, rules } in classes {
             self.spend(STEPS_PER_NODE)?;
             let mark = self.network.mark();
             for rules in rules.chunk_by(|a, b| a.0 == b.0) {
@@ -216,15 +228,35 @@ impl<'a> Compiler<'a> {
                 break;
             }
         }
+        Ok(Branch::grouped(branches))
+    }
 
-        // 3. Share the node with any equal one, and remember it with what it cost.
-        let part = (!branches.is_empty()).then(|| self.memory.node(grouped(branches)));
-        let steps = self.network.steps - self.recorded - unrecorded;
-        self.recorded += steps;
-        let uses = self.uses.drain(first_use..).collect();
-        let place = self.memory.insert(key, Solved { part: part.clone(), steps, uses });
-        self.uses.push(place);
-        Ok(part)
+    /// A branch for each live rule of a constraint that is tied to no other.
+    fn by_rule(&mut self, constraint: u32) -> Result<Box<[Branch]>, OverBudget> {
+        let network = &self.network;
+        // A query leaves a branch at the first leaf that it misses, which one of many values is likeliest to be.
+        let mut scope: Vec<(AttributeId, u32)> =
+            network.scope(constraint).zip(network.columns(constraint).iter().copied()).collect();
+        scope.sort_by_key(|(attribute, _)| std::cmp::Reverse(network.domain(*attribute).len()));
+        let narrowed = |rule: &u32| {
+            let set = |(attribute, column): &(AttributeId, u32)| {
+                network.condition(*rule, *column).intersection(network.domain(*attribute))
+            };
+            scope.iter().map(set).collect()
+        };
+        let wanted = if self.stops_at_first { 1 } else { usize::MAX };
+        let rules: Vec<Rule> = network.live(constraint).iter().take(wanted).map(narrowed).collect();
+        let attributes: Vec<AttributeId> = scope.iter().map(|(attribute, _)| *attribute).collect();
+
+        let allowed = self
+            .budget
+            .saturating_sub(self.work())
+            .saturating_add(1)
+            .saturating_mul(STEPS_PER_NODE);
+        let mut budget = Budget::new(allowed);
+        let branches = by_rule::branches(&attributes, &rules, self.memory, &mut budget);
+        self.spend(allowed - budget.left())?;
+        Ok(branches.map_err(|_| OverBudget(self.budget))?.into())
     }
 
     fn write_key(&mut self, component: &Component) {
@@ -243,42 +275,4 @@ impl<'a> Compiler<'a> {
                 .for_each(|word| key.extend([word.at, word.bits as u32, (word.bits >> 32) as u32]));
         }
     }
-
-    /// The classes of an attribute's values that the same live rules allow.
-    fn classes(&mut self, attribute: AttributeId) -> Vec<Class> {
-        let network = &self.network;
-        let live = |(constraint, column)| {
-            network.live(constraint).iter().map(move |rule| (constraint, *rule, column))
-        };
-        let rules: Vec<(u32, u32, u32)> = network.restricting(attribute).flat_map(live).collect();
-        let sets = rules.iter().map(|(_, rule, column)| network.condition(*rule, *column));
-        let class = |(values, places): (ValueSet, Vec<u32>)| {
-            let rules = places.iter().map(|place| rules[*place as usize]);
-            Class { values, rules: rules.map(|(constraint, rule, _)| (constraint, rule)).collect() }
-        };
-        let classes: Vec<Class> =
-            overlap::classes(network.domain(attribute), sets).into_iter().map(class).collect();
-        self.network.steps +=
-            classes.iter().map(|class| class.values.len() * class.rules.len()).sum::<usize>()
-                as u64;
-        classes
-    }
-}
-
-/// Joins the branches that differ only in the value that was decided.
-fn grouped(mut branches: Vec<Branch>) -> Box<[Branch]> {
-    let mut alike: IndexMap<_, SmallVec<[usize; 2]>, RandomState> = IndexMap::default();
-    for (place, branch) in branches.iter().enumerate() {
-        alike.entry((&branch.leaves[1..], &branch.parts)).or_default().push(place);
-    }
-    let groups: Vec<_> = alike.into_values().filter(|places| places.len() > 1).collect();
-    for places in groups {
-        let values =
-            ValueSet::union_of(places.iter().map(|place| &branches[*place].leaves[0].values));
-        let leaf = &mut branches[places[0]].leaves[0];
-        *leaf = Leaf::new(leaf.attribute, values);
-        places[1..].iter().for_each(|place| branches[*place].leaves = Box::default());
-    }
-    branches.retain(|branch| !branch.leaves.is_empty());
-    branches.into()
 }

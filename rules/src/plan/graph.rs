@@ -3,6 +3,10 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+
 use crate::{AttributeId, Choices, ValueSet};
 
 /// The legal values of some attributes that depend on each other. Its branches are disjoint, and
@@ -16,7 +20,7 @@ pub struct Node {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Branch {
-    /// The first is that of the attribute on which the node decides.
+    /// If the node decides on an attribute, that one's is the first.
     pub leaves: Box<[Leaf]>,
     pub parts: Box<[Part]>,
 }
@@ -34,6 +38,24 @@ pub struct Leaf {
 pub struct Part(pub Arc<Node>);
 
 impl Branch {
+    /// Joins the branches that differ only in the value that was decided.
+    pub fn grouped(mut branches: Vec<Self>) -> Box<[Self]> {
+        let mut alike: IndexMap<_, SmallVec<[usize; 2]>, RandomState> = IndexMap::default();
+        for (place, branch) in branches.iter().enumerate() {
+            alike.entry((&branch.leaves[1..], &branch.parts)).or_default().push(place);
+        }
+        let groups: Vec<_> = alike.into_values().filter(|places| places.len() > 1).collect();
+        for places in groups {
+            let values =
+                ValueSet::union_of(places.iter().map(|place| &branches[*place].leaves[0].values));
+            let leaf = &mut branches[places[0]].leaves[0];
+            *leaf = Leaf::new(leaf.attribute, values);
+            places[1..].iter().for_each(|place| branches[*place].leaves = Box::default());
+        }
+        branches.retain(|branch| !branch.leaves.is_empty());
+        branches.into()
+    }
+
     /// Sets the values of one of its variants. `pick` chooses a place among so many.
     pub fn choose(&self, variant: &mut Choices, pick: &mut impl FnMut(usize) -> usize) {
         for leaf in &self.leaves {

@@ -1,5 +1,7 @@
 //! The plan: one decision graph of the whole product, which answers a configurator exactly.
 
+mod by_rule;
+mod chooser;
 mod compile;
 mod explain;
 mod fold;
@@ -10,7 +12,7 @@ mod memory;
 mod network;
 mod options;
 mod planner;
-mod question;
+
 mod repair;
 mod usage;
 mod variants;

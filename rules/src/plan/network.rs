@@ -20,6 +20,8 @@ pub struct Constraint {
     pub columns: Arc<[AttributeId]>,
     /// Places in the rule book.
     pub rules: Arc<[u32]>,
+    /// Whether they stand for too many rows to list, so that a careless plan has no bound.
+    pub is_vast: bool,
 }
 
 /// Ranges of the arena.
@@ -88,8 +90,8 @@ impl<'a> Network<'a> {
         self.domains.len()
     }
 
-    pub fn constraint_count(&self) -> usize {
-        self.constraints.len()
+    pub fn is_vast(&self, constraint: u32) -> bool {
+        self.constraints[constraint as usize].is_vast
     }
 
     pub fn domain(&self, attribute: AttributeId) -> &ValueSet {

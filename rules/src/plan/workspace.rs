@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::compile::Compiler;
 use super::memory::{self, Memory};
 use super::network::{Constraint, Network, RuleBook};
-use crate::{AttributeId, Kb, Restriction, Rule, ValueSet};
+use crate::{AttributeId, Kb, Restriction, Rule, ValueSet, sets};
 
 #[derive(Default)]
 pub struct Workspace {
@@ -99,11 +99,13 @@ impl Workspace {
         rules: impl IntoIterator<Item = Rule>,
     ) -> Constraint {
         let columns: Arc<[AttributeId]> = columns.into();
+        let rules: Vec<Rule> = rules.into_iter().collect();
+        let is_vast = !sets::is_listable(&rules);
         let known = self.book.len();
         let number = |rule| self.book.insert_full((columns.clone(), rule)).0 as u32;
         let rules = rules.into_iter().map(number).collect();
         self.memory.weight += (self.book.len() - known) as u64;
-        Constraint { columns, rules }
+        Constraint { columns, rules, is_vast }
     }
 
     pub fn mark(&self) -> Mark {

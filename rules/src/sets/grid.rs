@@ -32,7 +32,8 @@ struct Lines {
 impl Grid {
     /// `cells` holds distinct rows, and `sizes` the number of values of each column.
     pub fn new(mut cells: Vec<u32>, sizes: &[u32]) -> Self {
-        let (width, keys) = (sizes.len(), Keys::sorting(&mut cells, sizes));
+        let width = sizes.len();
+        let keys = Keys::sorting(&mut cells, sizes);
         let mut grid = Self { width, sizes: sizes.to_vec(), cells, lines: Vec::new() };
         // For each row, the number of leading columns in which it equals the next one.
         let shared = |row| grid.row(row - 1).iter().zip(grid.row(row)).take_while(|(a, b)| a == b);
@@ -80,7 +81,8 @@ impl Grid {
     }
 
     pub fn find(&self, cells: &[u32]) -> Option<u32> {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low + (high - low) / 2;
             if self.row(middle) < cells { low = middle + 1 } else { high = middle }
@@ -104,20 +106,21 @@ impl Grid {
         let mut lines =
             Lines { starts: vec![0; self.len() as usize], stops: vec![Stop::default()] };
         let split = |row: u32| keys.split(row as usize, column, self.row(row));
-        // The lines of one run: by their keys, and for each its first row, length and start.
+        // These three describe one run at a time.
         let mut by_key: HashTable<(u64, u32)> = HashTable::new();
-        let (mut found, mut line_of): (Vec<(u32, u32, u32)>, Vec<u32>) = Default::default();
-        // The rows of a line agree in the columns before its own, so they lie in one run.
+        let mut found: Vec<Found> = Vec::new();
+        let mut line_of: Vec<u32> = Vec::new();
         let mut end = 0;
         while end < self.len() {
+            // 1. The rows of a line agree in the columns before its own, so they lie in one run.
             let first = end;
-            end = first
-                + 1
-                + shared[first as usize..].iter().take_while(|n| usize::from(**n) >= column).count()
-                    as u32;
+            let more = shared[first as usize..].iter().take_while(|n| usize::from(**n) >= column);
+            end = first + 1 + more.count() as u32;
             if split(first).0 == split(end - 1).0 {
                 continue;
             }
+
+            // 2. Group the run's rows by the columns after it.
             let count = (end - first) as usize;
             if (count..count * 8).contains(&by_key.capacity()) {
                 by_key.clear()
@@ -129,27 +132,40 @@ impl Grid {
             for row in first..end {
                 let (_, key) = split(row);
                 let agrees = |line: u32| {
-                    self.row(found[line as usize].0)[column + 1..] == self.row(row)[column + 1..]
+                    self.row(found[line as usize].row)[column + 1..] == self.row(row)[column + 1..]
                 };
                 let in_line =
                     |(other, line): &(u64, u32)| *other == key && (keys.is_exact || agrees(*line));
                 let entry = by_key.entry(scramble(key), in_line, |(key, _)| scramble(*key));
                 let (_, line) = *entry.or_insert((key, found.len() as u32)).get();
-                found.extend((line as usize == found.len()).then_some((row, 0, 0)));
-                found[line as usize].1 += 1;
+                if line as usize == found.len() {
+                    found.push(Found { row, length: 0, start: 0 });
+                }
+                found[line as usize].length += 1;
                 line_of.push(line);
             }
+
+            // 3. Give each line of several rows its room among the stops, and fill it.
             let mut next = lines.stops.len() as u32;
-            for (_, length, start) in found.iter_mut().filter(|(_, length, _)| *length > 1) {
-                (*start, next) = (next, next + 1 + *length);
+            for line in found.iter_mut().filter(|line| line.length > 1) {
+                line.start = next;
+                next += 1 + line.length;
             }
             lines.stops.resize(next as usize, Stop::default());
             for (row, line) in (first..end).zip(&line_of) {
-                lines.add(found[*line as usize].2, Stop { value: split(row).0, row });
+                lines.add(found[*line as usize].start, Stop { value: split(row).0, row });
             }
         }
         lines
     }
+}
+
+/// A line that has no stops yet.
+struct Found {
+    /// Its first.
+    row: u32,
+    length: u32,
+    start: u32,
 }
 
 impl Lines {

@@ -100,23 +100,23 @@ pub fn classes<'a>(
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Goal {
+pub enum Goal {
     Count,
     /// Only whether the count is zero.
     Any,
 }
 
-type Columns = SmallVec<[u16; 12]>;
+pub type Columns = SmallVec<[u16; 12]>;
 
 /// A rule that meets what is left of the region, with the undecided columns that it restricts.
 #[derive(Clone)]
-struct Term {
-    rule: u32,
+pub struct Term {
+    pub rule: u32,
     columns: Columns,
 }
 
 /// `None` if one rule allows the whole region.
-fn terms(region: &Rule, rules: &[&Rule]) -> Option<Vec<Term>> {
+pub fn terms(region: &Rule, rules: &[&Rule]) -> Option<Vec<Term>> {
     let term = |(place, rule): (u32, &&Rule)| {
         let restricted = (0..region.len()).filter(|c| !region[*c].is_subset(&rule[*c]));
         let columns: Columns = restricted.map(|column| column as u16).collect();
@@ -142,41 +142,61 @@ fn count(
     }
 }
 
-struct Search<'a> {
+/// Terms that share columns with each other, and with no others.
+#[derive(Clone, Default)]
+pub struct Group {
+    pub terms: Vec<Term>,
+    pub columns: Columns,
+}
+
+pub struct Search<'a> {
     region: &'a Rule,
     rules: &'a [&'a Rule],
     goal: Goal,
-    budget: &'a mut Budget,
+    pub budget: &'a mut Budget,
     components: Components,
     /// By the rules and the columns of a group.
     counts: HashMap<(Vec<u32>, Columns), BigUint>,
 }
 
 impl<'a> Search<'a> {
-    fn new(region: &'a Rule, rules: &'a [&'a Rule], goal: Goal, budget: &'a mut Budget) -> Self {
+    pub fn new(
+        region: &'a Rule,
+        rules: &'a [&'a Rule],
+        goal: Goal,
+        budget: &'a mut Budget,
+    ) -> Self {
         let components = Components::new(region.len());
         Self { region, rules, goal, budget, components, counts: HashMap::default() }
+    }
+
+    /// The columns that no term restricts, and the groups of the others.
+    pub fn groups(&mut self, terms: Vec<Term>, columns: &[u16]) -> (Columns, Vec<Group>) {
+        let scopes =
+            terms.iter().map(|term| term.columns.iter().map(|column| usize::from(*column)));
+        let count = self.components.find(columns.iter().map(|column| usize::from(*column)), scopes);
+        let mut groups = vec![Group::default(); count];
+        let mut free = Columns::new();
+        for column in columns {
+            match self.components.of(usize::from(*column)) {
+                Some(group) => groups[group].columns.push(*column),
+                None => free.push(*column),
+            }
+        }
+        for term in terms {
+            let group = self.components.of(term.columns[0].into()).expect("it is in a scope");
+            groups[group].terms.push(term);
+        }
+        (free, groups)
     }
 
     /// The combinations of `columns` that no term allows.
     fn split(&mut self, terms: Vec<Term>, columns: &[u16]) -> Result<BigUint, TooIntricate> {
         // Terms that share no column are avoided independently, so their counts multiply.
-        let scopes =
-            terms.iter().map(|term| term.columns.iter().map(|column| usize::from(*column)));
-        let count = self.components.find(columns.iter().map(|column| usize::from(*column)), scopes);
-        let mut groups = vec![(Vec::new(), Columns::new()); count];
-        let mut product = BigUint::from(1u8);
-        for column in columns {
-            match self.components.of(usize::from(*column)) {
-                Some(group) => groups[group].1.push(*column),
-                None => product *= self.region[usize::from(*column)].len(),
-            }
-        }
-        for term in terms {
-            let group = self.components.of(term.columns[0].into()).expect("it is in a scope");
-            groups[group].0.push(term);
-        }
-        for (terms, columns) in groups {
+        let (free, groups) = self.groups(terms, columns);
+        let mut product: BigUint =
+            free.iter().map(|column| self.region[usize::from(*column)].len()).product();
+        for Group { terms, columns } in groups {
             product *= self.count_group(&terms, columns)?;
             if product == BigUint::ZERO {
                 break;
@@ -249,7 +269,7 @@ impl<'a> Search<'a> {
     }
 
     /// The column in most terms, where a term counts double for each column fewer that it has.
-    fn decisive(&self, terms: &[Term]) -> u16 {
+    pub fn decisive(&self, terms: &[Term]) -> u16 {
         let mut scores: SmallVec<[f64; 32]> = smallvec::smallvec![0.0; self.region.len()];
         for term in terms {
             let weight = 0.5f64.powi(term.columns.len() as i32);
@@ -261,7 +281,7 @@ impl<'a> Search<'a> {
 
     /// The region's values in a column, by the places of the terms that restrict it and allow them.
     /// The class that fewest allow comes first, since it is the likeliest to be left.
-    fn classes(
+    pub fn classes(
         &mut self,
         terms: &[Term],
         column: u16,
@@ -284,7 +304,7 @@ impl<'a> Search<'a> {
     }
 
     /// The terms at these places once a column is decided. `None` if one of them then always holds.
-    fn decided(
+    pub fn decided(
         &mut self,
         terms: &[Term],
         column: u16,

@@ -8,3 +8,4 @@ mod plan;
 mod quality;
 mod tables;
 mod text;
+mod wide;

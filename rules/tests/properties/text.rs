@@ -16,13 +16,10 @@ fn read(schema: &str, known: &str, typed: &str) -> Result<String, String> {
         .map_err(|faults| faults.to_string())?;
     let kb = finish(draft).kb;
     let rows = clauses(&kb, kb.table("t0").unwrap()).concat();
-    Ok(rows
-        .iter()
-        .filter(|row| row[1] == "new")
-        .map(|row| row[0].as_str())
-        .rev()
-        .collect::<Vec<_>>()
-        .join(" "))
+    let mut values: Vec<&str> =
+        rows.iter().filter(|row| row[1] == "new").map(|row| row[0].as_str()).collect();
+    values.sort_unstable();
+    Ok(values.join(" "))
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod report;
 mod review;
 mod scale;
 mod updates;
+mod wide;
 
 use std::path::PathBuf;
 
@@ -37,6 +38,9 @@ enum Benchmark {
     },
     /// Reading, inducing and replacing made-up tables of up to a million rows
     Scale,
+    /// Made-up tables of 24 columns whose 2,000 lines stand for 10^18 rows
+    Wide,
+
     /// Compiling and asking a product or a table, beside OxiDD
     Plan {
         product: PathBuf,
@@ -91,6 +95,7 @@ fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Induction { tables, best } => induction::run(&tables, best),
         Benchmark::Scale => scale::run(),
+        Benchmark::Wide => wide::run(),
         Benchmark::Plan { product, consultations } => plan::run(&product, consultations.as_deref()),
         Benchmark::Http { product, table } => http::run(&product, &table),
         Benchmark::Updates { product } => updates::run(product.as_deref()),

@@ -9,14 +9,15 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::quality::ranks::Ranks;
-use crate::sets::row_key;
-use crate::{Rows, ValueId};
+use crate::sets::{Grid, row_key};
+use crate::{Rows, ValueId, ValueSet};
 
 /// A line is offered this many values at most.
 const GAPS_PER_LINE: usize = 8;
 
 /// The lines along each column.
 pub struct Regularity<'k> {
+    grid: Grid,
     columns: Vec<Along>,
     ranks: &'k Ranks<'k>,
 }
@@ -28,44 +29,36 @@ struct Along {
     /// one sweep.
     rotation: u32,
     lines_with_set: HashMap<u64, u32>,
-    /// Each is a row of a line, and a value that would give the line a set which more lines have.
+    /// Each is the grid's first row of a line, and a value that would give the line a set which more lines have.
     gaps: Vec<(u32, ValueId)>,
 }
 
-/// A row on its line. It carries its value, since in a large table a look at the row misses the cache.
-struct Stop {
-    line: u64,
-    value: ValueId,
-    row: u32,
+struct Line {
+    key: u64,
+    set: u64,
+    first_row: u32,
 }
 
 impl<'k> Regularity<'k> {
     pub fn of(rows: &Rows, ranks: &'k Ranks) -> Self {
-        let keys: Vec<u64> = rows.iter().map(|row| row_key(ranks.of_row(row))).collect();
-        let along = |stops: &mut Vec<Stop>, column: usize| {
+        let size = |listed: &ValueSet| listed.iter().last().map_or(0, |value| value.0 + 1);
+        let sizes: Vec<u32> = rows.listed().iter().map(size).collect();
+        let grid = Grid::new(rows.cells().iter().map(|value| value.0).collect(), &sizes);
+        let keys: Vec<u64> =
+            (0..grid.len()).map(|row| row_key(ranks.of_row(&cells(&grid, row)))).collect();
+        let along = |column: usize| {
             crate::interrupt::point();
-            stops.clear();
-            stops.extend((0..).zip(rows.iter().zip(&keys)).map(|(row, (cells, key))| {
-                let value = cells[column];
-                Stop { line: key ^ ranks.key(column, value), value, row }
-            }));
-            stops.sort_unstable_by_key(|stop| stop.line);
-            Along::new(stops, |value| ranks.key(column, value))
+            Along::new(&grid, column, &keys, |value| ranks.key(column, value))
         };
-        Self {
-            columns: (0..rows.width()).into_par_iter().map_init(Vec::new, along).collect(),
-            ranks,
-        }
+        let columns = (0..rows.width()).into_par_iter().map(along).collect();
+        Self { grid, columns, ranks }
     }
 
     /// The absent rows that would make a line more regular. Some come several times.
-    pub fn gaps<'a>(
-        &'a self,
-        rows: &'a Rows,
-    ) -> impl ParallelIterator<Item = SmallVec<[ValueId; 16]>> + 'a {
+    pub fn gaps(&self) -> impl ParallelIterator<Item = SmallVec<[ValueId; 16]>> {
         self.columns.par_iter().enumerate().flat_map(move |(column, along)| {
             along.gaps.par_iter().map(move |(row, value)| {
-                let mut gap = SmallVec::from_slice(rows.get(*row as usize));
+                let mut gap = cells(&self.grid, *row);
                 gap[column] = *value;
                 gap
             })
@@ -91,37 +84,60 @@ impl<'k> Regularity<'k> {
     }
 }
 
+fn cells(grid: &Grid, row: u32) -> SmallVec<[ValueId; 16]> {
+    grid.row(row).iter().copied().map(ValueId).collect()
+}
+
 impl Along {
-    fn new(stops: &[Stop], key: impl Fn(ValueId) -> u64) -> Self {
-        let lines = || stops.chunk_by(|a, b| a.line == b.line);
-        let mut sets = Vec::with_capacity(lines().count());
+    /// `keys` are those of the grid's rows, and `key` gives that of a value in this column.
+    fn new(grid: &Grid, column: usize, keys: &[u64], key: impl Fn(ValueId) -> u64) -> Self {
+        // 1. List the lines in the order of their keys, which no numbering of the values changes.
+        let own = |row: u32| ValueId(grid.row(row)[column]);
+        let values = |row: u32| {
+            let stops = grid.line(column, row);
+            stops.iter().map(|stop| ValueId(stop.value)).chain(stops.is_empty().then(|| own(row)))
+        };
+        let is_first =
+            |row: &u32| grid.line(column, *row).first().is_none_or(|stop| stop.row == *row);
+        let line = |row: u32| Line {
+            key: keys[row as usize] ^ key(own(row)),
+            set: values(row).fold(0, |set, value| set ^ key(value)),
+            first_row: row,
+        };
+        let mut lines: Vec<Line> = (0..grid.len()).filter(is_first).map(line).collect();
+        lines.sort_unstable_by_key(|line| line.key);
+
+        // 2. Count the lines with each set, and note which value turns a smaller set into it.
         let mut lines_with_set: HashMap<u64, u32> = HashMap::default();
         let mut completions: HashMap<u64, Vec<ValueId>> = HashMap::default();
-        for line in lines() {
-            let set = line.iter().fold(0, |set, stop| set ^ key(stop.value));
-            let count = lines_with_set.entry(set).or_default();
+        for line in &lines {
+            let count = lines_with_set.entry(line.set).or_default();
             *count += 1;
-            for stop in line.iter().filter(|_| *count == 1) {
-                completions.entry(set ^ key(stop.value)).or_default().push(stop.value);
+            if *count == 1 {
+                for value in values(line.first_row) {
+                    completions.entry(line.set ^ key(value)).or_default().push(value);
+                }
             }
-            sets.push(set);
         }
+
+        // 3. A gap is such a value, if the larger set is at least as common.
         completions.retain(|set, values| {
             let Some(own) = lines_with_set.get(set) else { return false };
             values.retain(|value| lines_with_set[&(set ^ key(*value))] >= *own);
             values.truncate(GAPS_PER_LINE);
             !values.is_empty()
         });
-        let gaps = lines().zip(&sets).flat_map(|(line, set)| {
-            completions.get(set).into_iter().flatten().map(|value| (line[0].row, *value))
+        let gaps = lines.iter().flat_map(|line| {
+            completions.get(&line.set).into_iter().flatten().map(|value| (line.first_row, *value))
         });
         let mut gaps: Vec<_> = gaps.collect();
         gaps.sort_unstable();
-        let mut table = HashTable::with_capacity(sets.len());
+
+        let mut table = HashTable::with_capacity(lines.len());
         let rotation = table.capacity().next_power_of_two().ilog2();
-        for (line, set) in lines().map(|line| line[0].line).zip(sets) {
-            table.insert_unique(line.rotate_left(rotation), (line, set), |(line, _)| {
-                line.rotate_left(rotation)
+        for Line { key, set, .. } in lines {
+            table.insert_unique(key.rotate_left(rotation), (key, set), |(key, _)| {
+                key.rotate_left(rotation)
             });
         }
         Self { sets: table, rotation, lines_with_set, gaps }

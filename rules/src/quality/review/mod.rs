@@ -80,7 +80,7 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     let judge = Judge { rows: &rows, order, ranks: &ranks, lines };
     let shortlist = SHORTLIST.max(4 * most);
 
-    let absent = judge.most_irregular(judge.lines.gaps(&rows), shortlist);
+    let absent = judge.most_irregular(judge.lines.gaps(), shortlist);
     let mut omissions: Vec<Scored> =
         absent.into_par_iter().map(|(score, row)| (score + judge.depth(&row), row)).collect();
     omissions.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -88,8 +88,8 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     let strays = judge.most_irregular(loners.into_par_iter(), shortlist);
     let corrected = |(_, row): Scored| {
         let (worth, correction) = judge.correction(&row, &omissions)?;
-        let (own, gap) =
-            (judge.depth(&row), Some(correction.as_slice()).filter(|meant| !rows.contains(meant)));
+        let own = judge.depth(&row);
+        let gap = Some(correction.as_slice()).filter(|meant| !rows.contains(meant));
         // The rows around a gap look odd too, but only until it is filled.
         let oddness = judge.lines.regularity(&row, gap);
         let is_stray =

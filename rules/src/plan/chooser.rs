@@ -1,0 +1,105 @@
+//! How to divide a component next. The size of the plan depends on little else.
+
+use std::cmp::Reverse;
+
+use super::compile::Component;
+use super::network::Network;
+use crate::sets::overlap;
+use crate::{AttributeId, ValueSet};
+
+/// A vast constraint goes by rule once deciding an attribute would multiply its rules by more.
+const MOST_COPIES: f64 = 1.5;
+
+pub enum Step {
+    Decide(AttributeId, Vec<Class>),
+    /// Take the rules of the component's only constraint one by one.
+    ByRule(u32),
+}
+
+/// Some values that the same rules allow.
+pub struct Class {
+    pub values: ValueSet,
+    /// Each with its constraint before it.
+    pub rules: Vec<(u32, u32)>,
+}
+
+pub struct Chooser {
+    /// By attribute.
+    degrees: Vec<u32>,
+}
+
+impl Chooser {
+    pub fn new(network: &Network) -> Self {
+        Self { degrees: vec![0; network.attribute_count()] }
+    }
+
+    pub fn next(&mut self, network: &mut Network, component: &Component) -> Step {
+        let vast =
+            component.constraints.iter().copied().filter(|constraint| network.is_vast(*constraint));
+        if let Some(vast) = vast.max_by_key(|constraint| network.live(*constraint).len()) {
+            if let Some(step) = without_copies(network, vast, most_telling(network, vast)) {
+                return step;
+            }
+            if component.constraints.len() == 1 {
+                return Step::ByRule(vast);
+            }
+        }
+        let attribute = self.most_shared(network, component);
+        Step::Decide(attribute, classes(network, attribute))
+    }
+
+    /// The attribute in most constraints, since deciding it is most likely to split the rest.
+    fn most_shared(&mut self, network: &Network, component: &Component) -> AttributeId {
+        let degrees = &mut self.degrees;
+        component.attributes.iter().for_each(|attribute| degrees[attribute.index()] = 0);
+        let scopes = component.constraints.iter().flat_map(|constraint| network.scope(*constraint));
+        scopes.for_each(|attribute| degrees[attribute.index()] += 1);
+        let rank = |attribute: &AttributeId| {
+            (Reverse(degrees[attribute.index()]), network.domain(*attribute).len())
+        };
+        component.attributes.iter().copied().min_by_key(rank).expect("a component has attributes")
+    }
+}
+
+/// A rule that says nothing of the decided attribute goes down every branch. So in a vast
+/// constraint, take the attribute that most rules restrict, and finish the short rules first.
+fn most_telling(network: &Network, constraint: u32) -> AttributeId {
+    let mut scores = vec![0.0; network.columns(constraint).len()];
+    let mut places: smallvec::SmallVec<[usize; 16]> = Default::default();
+    for rule in network.live(constraint) {
+        places.clear();
+        places.extend(network.restricted_by(constraint, *rule));
+        let weight = 0.5f64.powi(places.len() as i32);
+        places.iter().for_each(|place| scores[*place] += weight);
+    }
+    let best = (0..scores.len()).rev().max_by(|a, b| scores[*a].total_cmp(&scores[*b]));
+    best.and_then(|place| network.scope(constraint).nth(place))
+        .expect("a constraint of a component has a scope")
+}
+
+/// Deciding the attribute, unless that multiplies the rules of a constraint.
+fn without_copies(network: &mut Network, constraint: u32, attribute: AttributeId) -> Option<Step> {
+    let classes = classes(network, attribute);
+    let rules = classes.iter().flat_map(|class| &class.rules);
+    let copies = rules.filter(|(owner, _)| *owner == constraint).count();
+    let most = MOST_COPIES * network.live(constraint).len() as f64;
+    (copies as f64 <= most).then_some(Step::Decide(attribute, classes))
+}
+
+/// The classes of an attribute's values that the same live rules allow.
+fn classes(network: &mut Network, attribute: AttributeId) -> Vec<Class> {
+    let live = |(constraint, column)| {
+        network.live(constraint).iter().map(move |rule| (constraint, *rule, column))
+    };
+    let rules: Vec<(u32, u32, u32)> = network.restricting(attribute).flat_map(live).collect();
+    let sets = rules.iter().map(|(_, rule, column)| network.condition(*rule, *column));
+    let class = |(values, places): (ValueSet, Vec<u32>)| {
+        let rules = places.iter().map(|place| rules[*place as usize]);
+        Class { values, rules: rules.map(|(constraint, rule, _)| (constraint, rule)).collect() }
+    };
+    let classes: Vec<Class> =
+        overlap::classes(network.domain(attribute), sets).into_iter().map(class).collect();
+    let steps: usize = classes.iter().map(|class| class.values.len() * class.rules.len()).sum();
+    network.steps += steps as u64;
+    classes
+}
