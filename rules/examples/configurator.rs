@@ -5,7 +5,8 @@ use revisor_rules::plan::Planner;
 use revisor_rules::{Action, Choices, Draft, Kb, Limits, Schema, Sheet};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (limits, watch) = (Limits::default(), Watch::default());
+    let limits = Limits::default();
+    let watch = Watch::default();
     let tables = vec![
         ("range".into(), Sheet::of(["band", "power"], [["III", "1kW"], ["IV|V", "1kW|5kW"]])),
         ("heat".into(), Sheet::of(["power", "cooling"], [["1kW", "air"], ["5kW", "water"]])),
@@ -24,7 +25,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     for (kb, plan) in [(&kb, &plan), (&next, &next_plan)] {
         let (choices, _unknown) = Choices::new(kb, [("band", "III")])?;
-        let (options, cooling) = (plan.options(kb, &choices), kb.find_attribute("cooling")?);
+        let options = plan.options(kb, &choices);
+        let cooling = kb.find_attribute("cooling")?;
         println!(
             "band III is cooled by {:?}",
             kb.attribute(cooling).texts(options.values(cooling))

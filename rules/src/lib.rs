@@ -12,7 +12,8 @@
 //! let kb = draft.induced(Effort::Default.into(), &Watch::default())?;
 //!
 //! let (choices, _unknown) = Choices::new(&kb, [("power", "1kW")])?;
-//! let (options, band) = (Plan::of(&kb)?.options(&kb, &choices), kb.find_attribute("band")?);
+//! let options = Plan::of(&kb)?.options(&kb, &choices);
+//! let band = kb.find_attribute("band")?;
 //! assert_eq!(kb.attribute(band).texts(options.values(band)), ["III", "IV"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -36,16 +36,16 @@ pub enum InductionError {
 }
 
 /// What the new rules must allow.
-pub(super) enum Source {
+pub(super) enum Wanted {
     Rows(Rows),
     /// A table that is too large to list, with the work that counting other rules for it may take.
-    Rules(Table, Budget),
+    Rules(Box<Table>, Budget),
 }
 
 pub(super) struct Job {
     pub name: Arc<str>,
     pub columns: Arc<[AttributeId]>,
-    pub source: Source,
+    pub wanted: Wanted,
     /// Exact rules to start from, if there are any.
     pub start: Vec<Rule>,
 }
@@ -81,17 +81,17 @@ impl Kb {
 
 impl Job {
     fn lines(&self) -> usize {
-        match &self.source {
-            Source::Rows(rows) => rows.len(),
-            Source::Rules(table, _) => table.clause_count(),
+        match &self.wanted {
+            Wanted::Rows(rows) => rows.len(),
+            Wanted::Rules(table, _) => table.clause_count(),
         }
     }
 
     fn run(&self, kb: &Kb, inducer: Inducer, watch: &Watch) -> Result<Table, InductionError> {
         let program: Vec<Rule>;
-        let (examples, listed) = match &self.source {
-            Source::Rows(rows) => (Examples::Rows(rows), rows.listed()),
-            Source::Rules(table, _) => {
+        let (examples, listed) = match &self.wanted {
+            Wanted::Rows(rows) => (Examples::Rows(rows), rows.listed()),
+            Wanted::Rules(table, _) => {
                 program = table.program().collect();
                 (Examples::Rules(&program), table.listed().to_vec())
             }
@@ -109,10 +109,10 @@ impl Job {
 
     /// The table of these rules, once the native proof has shown that they are exact.
     pub fn proven(&self, rules: Vec<Rule>, lower_bound: usize) -> Result<Table, InductionError> {
-        let proven = match &self.source {
-            Source::Rows(rows) => self.proven_by_listing(rows, rules),
+        let proven = match &self.wanted {
+            Wanted::Rows(rows) => self.proven_by_listing(rows, rules),
             // Rules that overlap more can be too hard to prove. The old ones need no proof.
-            Source::Rules(old, budget) => self
+            Wanted::Rules(old, budget) => self
                 .proven_by_containment(old, &rules, &mut budget.clone())
                 .unwrap_or_else(|TooIntricate| Ok(old.without_exceptions())),
         };

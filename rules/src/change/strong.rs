@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::job::{Job, Source, share};
+use super::job::{Job, Wanted, share};
 use crate::induce::{self, Effort, Watch};
 use crate::{
     Budget, Delta, Effect, Inducer, InductionError, Kb, Limits, Rows, Rule, Table, filter,
@@ -100,7 +100,7 @@ impl Kb {
     /// In a dense table, fewer rules can cost more. Then the old clauses stay, in a better order if
     /// one is found.
     fn tidied(&self, job: &Job, old: &Table, lower_bound: usize) -> Result<Table, InductionError> {
-        if let Source::Rows(rows) = &job.source {
+        if let Wanted::Rows(rows) = &job.wanted {
             let reordered = job.proven(
                 cheapest_first(filter::conjunctive(job.start.clone()), rows),
                 lower_bound,
@@ -114,15 +114,15 @@ impl Kb {
 }
 
 fn job(table: &Table) -> Job {
-    let source = if table.is_listable() {
-        Source::Rows(table.row_set().into_owned())
+    let wanted = if table.is_listable() {
+        Wanted::Rows(table.row_set().into_owned())
     } else {
         let mut budget = Limits::default().budget();
         budget.grant(share(table.clause_count(), table.columns().len()));
-        Source::Rules(table.clone(), budget)
+        Wanted::Rules(table.clone().into(), budget)
     };
     let start = table.rules().cloned().chain(table.exceptions()).collect();
-    Job { name: table.name().into(), columns: table.columns().into(), source, start }
+    Job { name: table.name().into(), columns: table.columns().into(), wanted, start }
 }
 
 fn cheapest_first(rules: Vec<Rule>, rows: &Rows) -> Vec<Rule> {

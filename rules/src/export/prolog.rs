@@ -58,8 +58,8 @@ fn write_table(
     predicate: &str,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let (table, variables) =
-        (atom(program.table.name()), variables(kb.column_names(program.table)));
+    let table = atom(program.table.name());
+    let variables = variables(kb.column_names(program.table));
     for (kind, rules) in [("Exceptions", &program.exceptions), ("Rules", &program.rules)] {
         if !rules.is_empty() {
             writeln!(out, "\n% {kind} of {table}: {}.", variables.join(", "))?;
@@ -73,7 +73,8 @@ fn write_table(
 }
 
 fn clause(kb: &Kb, columns: &[AttributeId], variables: &[String], rule: &Rule) -> (String, String) {
-    let (mut row, mut body) = (Vec::new(), String::new());
+    let mut row = Vec::new();
+    let mut body = String::new();
     for ((id, variable), set) in columns.iter().zip(variables).zip(rule.iter()) {
         let attribute = kb.attribute(*id);
         let condition =

@@ -108,7 +108,9 @@ impl Cover {
                 if self.relieved.last() != Some(&slots) {
                     self.relieved.push(slots);
                 }
-                self.idle.extend((self.losses[slots as usize] == 0).then_some(slots));
+                if self.losses[slots as usize] == 0 {
+                    self.idle.push(slots);
+                }
             }
             self.rows[row].count += 1;
             self.rows[row].slots ^= slot;

@@ -12,43 +12,45 @@ use crate::sets::Grid;
 /// `open` lists the uncovered rows, and is left with those that remain. `budget` limits the steps
 /// spent on rows that turn out to have a choice.
 pub fn essentials(grid: &Grid, open: &mut Vec<u32>, budget: u64) -> Vec<Block> {
-    let mut finder = Finder {
+    let mut forced = ForcedRows {
         grid,
         grower: Grower::new(grid),
         reach: Reach::new(grid),
         uncovered: vec![1; grid.len() as usize],
         favour: vec![1; grid.width()],
     };
-    let (mut blocks, mut wasted) = (Vec::new(), 0);
+    let mut blocks = Vec::new();
+    let mut wasted = 0;
     loop {
-        let (found, mut wasted_at_last_find) = (blocks.len(), wasted);
+        let found = blocks.len();
+        let mut wasted_at_last_find = wasted;
         for row in open.iter().copied() {
-            if finder.uncovered[row as usize] == 0 {
+            if forced.uncovered[row as usize] == 0 {
                 continue;
             }
             crate::interrupt::point();
-            let before = finder.steps();
-            if finder.is_forced(row) {
-                let block = finder.grower.block().clone();
-                block.rows.iter().for_each(|row| finder.uncovered[*row as usize] = 0);
+            let before = forced.steps();
+            if forced.is_forced(row) {
+                let block = forced.grower.block().clone();
+                block.rows.iter().for_each(|row| forced.uncovered[*row as usize] = 0);
                 blocks.push(block);
                 wasted_at_last_find = wasted;
             } else {
-                wasted += finder.steps() - before;
+                wasted += forced.steps() - before;
                 // Later rows have ever more neighbours, so after a long dry spell start over.
                 if wasted > budget || wasted - wasted_at_last_find > budget / 8 {
                     break;
                 }
             }
         }
-        open.retain(|row| finder.uncovered[*row as usize] == 1);
+        open.retain(|row| forced.uncovered[*row as usize] == 1);
         if blocks.len() == found || wasted > budget {
             return blocks;
         }
     }
 }
 
-struct Finder<'g> {
+struct ForcedRows<'g> {
     grid: &'g Grid,
     grower: Grower<'g>,
     reach: Reach<'g>,
@@ -57,7 +59,7 @@ struct Finder<'g> {
     favour: Vec<u32>,
 }
 
-impl Finder<'_> {
+impl ForcedRows<'_> {
     fn steps(&self) -> u64 {
         self.grower.steps + self.reach.steps
     }

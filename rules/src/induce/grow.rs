@@ -65,7 +65,9 @@ impl<'g> Grower<'g> {
         &self.block
     }
 
+    /// Begins a new rule with one row. `gains` tells what covering each row is worth.
     pub fn start(&mut self, seed: u32, gains: &[u32]) {
+        // 1. Forget the last rule.
         let taken = self.block.extras.drain(..).map(|(column, value)| (column as usize, value));
         for (column, value) in self.seed.iter().copied().enumerate().chain(taken) {
             self.standings[column][value as usize] = Standing::Out;
@@ -75,8 +77,11 @@ impl<'g> Grower<'g> {
         self.block.rows.push(seed);
         self.open.clear();
         self.has_chosen = false;
+
+        // 2. Each other row on a line through the seed offers its value.
         for column in 0..self.seed.len() {
-            let (standings, offers) = (&mut self.standings[column], &mut self.offers[column]);
+            let standings = &mut self.standings[column];
+            let offers = &mut self.offers[column];
             offers.drain(..).for_each(|offer| standings[offer.value as usize] = Standing::Out);
             for stop in self.grid.line(column, seed).iter().filter(|stop| stop.row != seed) {
                 standings[stop.value as usize] = Standing::Offered;
@@ -85,7 +90,9 @@ impl<'g> Grower<'g> {
             standings[self.seed[column] as usize] = Standing::In;
             self.faces[column].clear();
             self.faces[column].push(seed);
-            self.open.extend((!offers.is_empty()).then_some(column));
+            if !offers.is_empty() {
+                self.open.push(column);
+            }
             self.steps += 1 + offers.len() as u64;
         }
     }
@@ -108,7 +115,8 @@ impl<'g> Grower<'g> {
         if !self.may_reach(row) {
             return false;
         }
-        let (rows, extras) = (self.block.rows.len(), self.block.extras.len());
+        let rows = self.block.rows.len();
+        let extras = self.block.extras.len();
         for (column, value) in self.grid.row(row).iter().copied().enumerate() {
             if self.standings[column][value as usize] == Standing::Offered
                 && !self.extend(column, value, rows)
@@ -125,7 +133,8 @@ impl<'g> Grower<'g> {
     /// Takes a value, if it is offered. Returns whether the rule has it now.
     pub fn take(&mut self, column: usize, value: u32, gains: &[u32]) -> bool {
         if self.standings[column][value as usize] == Standing::Offered {
-            let (rows, extras) = (self.block.rows.len(), self.block.extras.len());
+            let rows = self.block.rows.len();
+            let extras = self.block.extras.len();
             self.extend(column, value, rows);
             self.accept(rows, extras, gains);
         }
@@ -141,13 +150,12 @@ impl<'g> Grower<'g> {
             for column in self.open.iter().copied() {
                 self.steps += self.offers[column].len() as u64 / 4;
                 for offer in &self.offers[column] {
-                    let tie =
-                        noise.wrapping_mul(u64::from(offer.value) * 251 + column as u64 + 1) >> 56;
-                    let score = (offer.gain * u64::from(favour[column])) << 9 | tie << 1 | 1;
+                    let score = score(offer, column, favour[column], noise);
                     let is_offered =
                         self.standings[column][offer.value as usize] == Standing::Offered;
                     if score > best_score && is_offered {
-                        (best, best_score) = (Some((column, offer.value)), score);
+                        best = Some((column, offer.value));
+                        best_score = score;
                     }
                 }
             }
@@ -164,7 +172,8 @@ impl<'g> Grower<'g> {
 
     /// Appends the rows that a value brings. Those from `tentative` on are in no face yet.
     fn extend(&mut self, column: usize, value: u32, tentative: usize) -> bool {
-        let (grid, rows) = (self.grid, &mut self.block.rows);
+        let grid = self.grid;
+        let rows = &mut self.block.rows;
         let end = rows.len();
         for place in tentative..end {
             self.steps += 1;
@@ -187,21 +196,25 @@ impl<'g> Grower<'g> {
             self.standings[*column as usize][*value as usize] = Standing::In;
         }
         self.open.retain(|&column| {
+            // Growing along a column touches no new line of that column.
             if extras.iter().all(|(grown, _)| *grown as usize == column) {
                 return true;
             }
-            let (offers, standings) = (&mut self.offers[column], &mut self.standings[column]);
+            let offers = &mut self.offers[column];
+            let standings = &mut self.standings[column];
             offers.retain(|offer| standings[offer.value as usize] == Standing::Offered);
             for &row in &self.block.rows[rows..] {
                 if offers.is_empty() {
                     break;
                 }
+                // The row with the seed's value stands for its whole line.
                 if self.grid.row(row)[column] != self.seed[column] {
                     continue;
                 }
                 self.faces[column].push(row);
                 let line = self.grid.line(column, row);
                 self.steps += 1 + line.len() as u64 / 4;
+                // An offer stays only if this line has its value. Both lists rise, so one pass tells.
                 let mut stops = line.iter().peekable();
                 offers.retain_mut(|offer| {
                     while stops.next_if(|stop| stop.value < offer.value).is_some() {}
@@ -209,8 +222,8 @@ impl<'g> Grower<'g> {
                     match stop {
                         Some(stop) => offer.gain += u64::from(gains[stop.row as usize]),
                         None => {
-                            (standings[offer.value as usize], self.has_chosen) =
-                                (Standing::Out, true)
+                            standings[offer.value as usize] = Standing::Out;
+                            self.has_chosen = true;
                         }
                     }
                     stop.is_some()
@@ -219,4 +232,15 @@ impl<'g> Grower<'g> {
             !offers.is_empty()
         });
     }
+}
+
+/// The rank of an offer as one number, which compares faster than a tuple. From the top: its
+/// weighted gain, eight random bits that break ties, and a 1, so that it beats having no offer.
+#[inline]
+fn score(offer: &Offer, column: usize, favour: u32, noise: u64) -> u64 {
+    let gain = offer.gain * u64::from(favour);
+    let identity = u64::from(offer.value) * 251 + column as u64 + 1;
+    // The top byte of a product with an odd random number is a cheap hash.
+    let tie = noise.wrapping_mul(identity) >> 56;
+    gain << 9 | tie << 1 | 1
 }

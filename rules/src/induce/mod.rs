@@ -27,7 +27,7 @@ use self::listed::Listed;
 use self::merge::Classes;
 pub(crate) use self::order::cheapest_first;
 use self::reach::Reach;
-use self::search::Search;
+use self::search::CoverSearch;
 pub use self::watch::Watch;
 use crate::sets::Grid;
 use crate::{Rows, Rule, ValueId};
@@ -78,7 +78,7 @@ fn cover(listed: &Listed, effort: Effort, watch: &Watch) -> Induced {
     let (classes, grid) = Classes::with_grid(listed);
 
     // 2. Take the rules that some smallest cover is sure to have.
-    let mut open = grid.loneliest_first();
+    let mut open = grid.by_neighbours();
     let essentials =
         essential::essentials(&grid, &mut open, effort.steps_to_prove(grid.len().into()));
 
@@ -113,11 +113,11 @@ fn search(
     let steps_to_prove = effort.steps_to_prove(grid.len().into());
     let mut bound = reach.count_independent(open, steps_to_prove);
     let begin = |seed| {
-        let fresh = Search::new(grid, open, &[], seed);
-        let continued = (!given.is_empty()).then(|| Search::new(grid, open, given, seed));
+        let fresh = CoverSearch::new(grid, open, &[], seed);
+        let continued = (!given.is_empty()).then(|| CoverSearch::new(grid, open, given, seed));
         continued.filter(|continued| continued.best.len() <= fresh.best.len()).unwrap_or(fresh)
     };
-    let mut searches: Vec<Search> = (0..effort.searches()).map(begin).collect();
+    let mut searches: Vec<CoverSearch> = (0..effort.searches()).map(begin).collect();
     let watch = progress.watch;
     let budget = effort.steps_to_search(open.len() as u64);
     let mut spent = 0;

@@ -45,7 +45,8 @@ impl<'g> Reach<'g> {
     /// picked before, for as long as `budget` steps last.
     pub fn count_independent(&mut self, rows: &[u32], budget: u64) -> usize {
         let mut is_near = vec![false; self.is_reached.len()];
-        let (end, mut picked) = (self.steps + budget, 0);
+        let end = self.steps + budget;
+        let mut picked = 0;
         for row in rows {
             if !is_near[*row as usize] {
                 picked += 1;

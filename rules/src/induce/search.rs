@@ -9,7 +9,7 @@ use super::cover::Cover;
 use super::grow::{Block, Grower};
 use crate::sets::Grid;
 
-pub struct Search<'g> {
+pub struct CoverSearch<'g> {
     grower: Grower<'g>,
     cover: Cover,
     /// The smallest complete cover so far.
@@ -21,7 +21,7 @@ pub struct Search<'g> {
     wanted: Vec<(u64, u32)>,
 }
 
-impl<'g> Search<'g> {
+impl<'g> CoverSearch<'g> {
     /// Grows each of the `given` rules that covers something new, and then a rule from each open
     /// row that is still uncovered.
     pub fn new(grid: &'g Grid, open: &[u32], given: &[Vec<Vec<u32>>], seed: u64) -> Self {
@@ -41,7 +41,9 @@ impl<'g> Search<'g> {
             let Some(row) = grid.find(&corner) else { continue };
             grower.start(row, &cover.gains);
             for (column, set) in sets.iter().enumerate() {
-                set.iter().for_each(|value| _ = grower.take(column, *value, &cover.gains));
+                for value in set {
+                    grower.take(column, *value, &cover.gains);
+                }
             }
             if grower.block().rows.iter().any(|row| cover.is_uncovered(*row)) {
                 search.add_grown();
@@ -74,7 +76,8 @@ impl<'g> Search<'g> {
         while self.best.len() > bound && self.steps() < end && !watch.is_cancelled() {
             self.take_turn();
             if self.cover.uncovered.is_empty() {
-                (self.best, self.turn_of_best) = (self.cover.blocks(), self.turn);
+                self.best = self.cover.blocks();
+                self.turn_of_best = self.turn;
                 self.cover.steps += self.best.len() as u64;
             }
         }
@@ -126,7 +129,8 @@ impl<'g> Search<'g> {
     /// spared, or each turn would undo the last.
     fn remove_cheapest(&mut self) {
         const OTHERS: usize = 8;
-        let (cover, turn) = (&self.cover, self.turn);
+        let cover = &self.cover;
+        let turn = self.turn;
         let others = (0..OTHERS).map(|_| &cover.members[self.rng.usize(..cover.members.len())]);
         let members = others.chain(cover.relieved.iter().filter_map(|slot| cover.member(*slot)));
         let cheapest = members.min_by_key(|m| (m.since + 1 == turn, cover.loss(m), m.since));

@@ -248,7 +248,8 @@ impl Attribute {
         if self.domain.len() + arrivals.len() > domain.len() {
             staying.retain(|value| domain.contains(*value));
         }
-        let (mut ordered, mut rest) = (Vec::with_capacity(domain.len()), staying.as_slice());
+        let mut ordered = Vec::with_capacity(domain.len());
+        let mut rest = staying.as_slice();
         for arrival in arrivals {
             let before;
             (before, rest) = rest.split_at(rest.partition_point(|v| order(v, &arrival).is_lt()));

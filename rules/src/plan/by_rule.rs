@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::graph::{Branch, Leaf, Part};
 use super::memory::Memory;
 use crate::sets::Finder;
-use crate::sets::overlap::{self, Columns, Goal, Group, Search, Term};
+use crate::sets::overlap::{self, Columns, Goal, Group, Remainder, Term};
 use crate::{AttributeId, Budget, Rule, TooIntricate, ValueSet};
 
 /// What making a branch takes, and each of its leaves.
@@ -30,8 +30,8 @@ pub fn branches(
         let earlier = finder.meeting_before(region, place);
         budget.spend(earlier.len() * region.len())?;
         let Some(terms) = overlap::terms(region, &earlier) else { continue };
-        let search = Search::new(region, &earlier, Goal::Count, budget);
-        let mut rest = Rest { search, region, attributes, memory, solved: HashMap::default() };
+        let remainder = Remainder::new(region, &earlier, Goal::Count, budget);
+        let mut rest = Rest { remainder, region, attributes, memory, solved: HashMap::default() };
         branches.extend(rest.branch(None, terms, &columns)?);
     }
     Ok(branches)
@@ -39,7 +39,7 @@ pub fn branches(
 
 /// What some terms leave of one rule.
 struct Rest<'a> {
-    search: Search<'a>,
+    remainder: Remainder<'a>,
     region: &'a Rule,
     attributes: &'a [AttributeId],
     memory: &'a mut Memory,
@@ -55,8 +55,8 @@ impl Rest<'_> {
         terms: Vec<Term>,
         columns: &[u16],
     ) -> Result<Option<Branch>, TooIntricate> {
-        let (free, groups) = self.search.groups(terms, columns);
-        self.search.budget.spend(STEPS_PER_BRANCH + STEPS_PER_LEAF * free.len())?;
+        let (free, groups) = self.remainder.groups(terms, columns);
+        self.remainder.budget.spend(STEPS_PER_BRANCH + STEPS_PER_LEAF * free.len())?;
         let mut parts = Vec::with_capacity(groups.len());
         for group in groups {
             let Some(part) = self.part(group)? else { return Ok(None) };
@@ -68,16 +68,16 @@ impl Rest<'_> {
     }
 
     fn part(&mut self, Group { terms, mut columns }: Group) -> Result<Option<Part>, TooIntricate> {
-        self.search.budget.spend(terms.len() * columns.len())?;
+        self.remainder.budget.spend(terms.len() * columns.len())?;
         let key = (terms.iter().map(|term| term.rule).collect(), columns.clone());
         if let Some(part) = self.solved.get(&key) {
             return Ok(part.clone());
         }
-        let column = self.search.decisive(&terms);
+        let column = self.remainder.decisive(&terms);
         columns.retain(|other| *other != column);
         let mut branches = Vec::new();
-        for (values, places) in self.search.classes(&terms, column)? {
-            if let Some(rest) = self.search.decided(&terms, column, &places)? {
+        for (values, places) in self.remainder.classes(&terms, column)? {
+            if let Some(rest) = self.remainder.decided(&terms, column, &places)? {
                 branches.extend(self.branch(Some(self.leaf(column, values)), rest, &columns)?);
             }
         }

@@ -10,7 +10,7 @@ use crate::{AttributeId, ValueSet};
 /// A vast constraint goes by rule once deciding an attribute would multiply its rules by more.
 const MOST_COPIES: f64 = 1.5;
 
-pub enum Step {
+pub enum Division {
     Decide(AttributeId, Vec<Class>),
     /// Take the rules of the component's only constraint one by one.
     ByRule(u32),
@@ -33,19 +33,19 @@ impl Chooser {
         Self { degrees: vec![0; network.attribute_count()] }
     }
 
-    pub fn next(&mut self, network: &mut Network, component: &Component) -> Step {
+    pub fn next(&mut self, network: &mut Network, component: &Component) -> Division {
         let vast =
             component.constraints.iter().copied().filter(|constraint| network.is_vast(*constraint));
         if let Some(vast) = vast.max_by_key(|constraint| network.live(*constraint).len()) {
-            if let Some(step) = without_copies(network, vast, most_telling(network, vast)) {
-                return step;
+            if let Some(division) = without_copies(network, vast, most_telling(network, vast)) {
+                return division;
             }
             if component.constraints.len() == 1 {
-                return Step::ByRule(vast);
+                return Division::ByRule(vast);
             }
         }
         let attribute = self.most_shared(network, component);
-        Step::Decide(attribute, classes(network, attribute))
+        Division::Decide(attribute, classes(network, attribute))
     }
 
     /// The attribute in most constraints, since deciding it is most likely to split the rest.
@@ -78,12 +78,16 @@ fn most_telling(network: &Network, constraint: u32) -> AttributeId {
 }
 
 /// Deciding the attribute, unless that multiplies the rules of a constraint.
-fn without_copies(network: &mut Network, constraint: u32, attribute: AttributeId) -> Option<Step> {
+fn without_copies(
+    network: &mut Network,
+    constraint: u32,
+    attribute: AttributeId,
+) -> Option<Division> {
     let classes = classes(network, attribute);
     let rules = classes.iter().flat_map(|class| &class.rules);
     let copies = rules.filter(|(owner, _)| *owner == constraint).count();
     let most = MOST_COPIES * network.live(constraint).len() as f64;
-    (copies as f64 <= most).then_some(Step::Decide(attribute, classes))
+    (copies as f64 <= most).then_some(Division::Decide(attribute, classes))
 }
 
 /// The classes of an attribute's values that the same live rules allow.

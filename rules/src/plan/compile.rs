@@ -1,7 +1,7 @@
 //! Compiles a network top-down: propagate, split into independent parts, decide, share.
 
 use super::by_rule;
-use super::chooser::{Chooser, Class, Step};
+use super::chooser::{Chooser, Class, Division};
 use super::graph::{Branch, Leaf, Part};
 use super::memory::{Memory, Solved};
 use super::network::Network;
@@ -191,8 +191,8 @@ impl<'a> Compiler<'a> {
 
         // 2. Divide its solutions into branches.
         let branches = match self.chooser.next(&mut self.network, component) {
-            Step::Decide(attribute, classes) => self.decide(component, attribute, classes)?,
-            Step::ByRule(constraint) => self.by_rule(constraint)?,
+            Division::Decide(attribute, classes) => self.decide(component, attribute, classes)?,
+            Division::ByRule(constraint) => self.by_rule(constraint)?,
         };
 
         // 3. Share the node with any equal one, and remember it with what it cost.

@@ -35,7 +35,7 @@ impl Planner {
             return vec![restriction];
         }
 
-        let all: Vec<Suspect> =
+        let all: Vec<Culprit> =
             kb.restrictions().zip(self.workspace.constraints(kb.restrictions())).collect();
         let Some(mut suspects) = self.refutation(kb, &domains, all) else { return Vec::new() };
         // The first `needed` cannot be spared. Try each of the others without itself.
@@ -55,8 +55,8 @@ impl Planner {
         &mut self,
         kb: &Kb,
         domains: &[ValueSet],
-        suspects: Vec<Suspect<'k>>,
-    ) -> Option<Vec<Suspect<'k>>> {
+        suspects: Vec<Culprit<'k>>,
+    ) -> Option<Vec<Culprit<'k>>> {
         let constraints: Vec<Constraint> =
             suspects.iter().map(|(_, constraint)| constraint.clone()).collect();
         let mut memory = Memory::default();
@@ -92,7 +92,7 @@ impl Planner {
     }
 }
 
-type Suspect<'k> = (Restriction<'k>, Constraint);
+type Culprit<'k> = (Restriction<'k>, Constraint);
 
 fn having_acted<T>(items: Vec<T>, has_acted: &[bool]) -> Vec<T> {
     items

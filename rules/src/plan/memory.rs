@@ -36,7 +36,7 @@ pub struct Memory {
 }
 
 /// A state of a memory, to go back to.
-pub struct Mark {
+pub struct MemoryMark {
     is_charged: Vec<bool>,
     ids: u32,
     branches: usize,
@@ -97,8 +97,8 @@ impl Memory {
         entry.get().1.clone()
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark {
+    pub fn mark(&self) -> MemoryMark {
+        MemoryMark {
             is_charged: self.is_charged.clone(),
             ids: self.ids,
             branches: self.branches,
@@ -106,7 +106,7 @@ impl Memory {
         }
     }
 
-    pub fn undo(&mut self, mark: Mark) {
+    pub fn undo(&mut self, mark: MemoryMark) {
         if mark.ids < self.ids {
             self.nodes.retain(|(_, part)| part.0.id < mark.ids);
         }

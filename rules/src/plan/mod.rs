@@ -60,7 +60,8 @@ impl Plan {
         let size =
             root.as_ref().map_or(0, |root| branches_below(root, &mut vec![false; ids as usize]));
         let none = Arc::new(Options::none(kb));
-        let (roots, built_size) = (imbl::Vector::new(), size + 1);
+        let roots = imbl::Vector::new();
+        let built_size = size + 1;
         let empty = Self {
             roots,
             whole: none.clone(),

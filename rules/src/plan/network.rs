@@ -26,7 +26,7 @@ pub struct Constraint {
 
 /// Ranges of the arena.
 #[derive(Clone)]
-struct State {
+struct ConstraintState {
     /// The rules that the domains still allow.
     live: Range<usize>,
     /// The columns that the constraint still restricts. None means that it always holds.
@@ -34,7 +34,11 @@ struct State {
 }
 
 #[derive(Clone, Copy)]
-pub struct Mark(usize, usize, usize);
+pub struct NetworkMark {
+    domains: usize,
+    states: usize,
+    arena: usize,
+}
 
 pub struct Network<'a> {
     book: &'a RuleBook,
@@ -42,10 +46,10 @@ pub struct Network<'a> {
     /// By attribute: the constraints that have it, each with its column.
     occurrences: Vec<SmallVec<[(u32, u32); 4]>>,
     domains: Vec<ValueSet>,
-    states: Vec<State>,
+    states: Vec<ConstraintState>,
     arena: Vec<u32>,
     old_domains: Vec<(AttributeId, ValueSet)>,
-    old_states: Vec<(u32, State)>,
+    old_states: Vec<(u32, ConstraintState)>,
     queue: Vec<u32>,
     is_queued: Vec<bool>,
     /// For each constraint, whether it has ever narrowed a domain or failed.
@@ -68,7 +72,7 @@ impl<'a> Network<'a> {
             arena.extend_from_slice(&constraint.rules);
             let middle = arena.len();
             arena.extend(0..constraint.columns.len() as u32);
-            states.push(State { live: start..middle, scope: middle..arena.len() });
+            states.push(ConstraintState { live: start..middle, scope: middle..arena.len() });
         }
         Self {
             book,
@@ -127,11 +131,15 @@ impl<'a> Network<'a> {
         &self.book[rule as usize].1[column as usize]
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.old_domains.len(), self.old_states.len(), self.arena.len())
+    pub fn mark(&self) -> NetworkMark {
+        NetworkMark {
+            domains: self.old_domains.len(),
+            states: self.old_states.len(),
+            arena: self.arena.len(),
+        }
     }
 
-    pub fn undo(&mut self, Mark(domains, states, arena): Mark) {
+    pub fn undo(&mut self, NetworkMark { domains, states, arena }: NetworkMark) {
         for (attribute, domain) in self.old_domains.drain(domains..).rev() {
             self.domains[attribute.index()] = domain;
         }
@@ -146,7 +154,7 @@ impl<'a> Network<'a> {
         let start = self.arena.len();
         self.arena.extend(rules);
         let scope = self.states[constraint as usize].scope.clone();
-        self.set_state(constraint, State { live: start..self.arena.len(), scope });
+        self.set_state(constraint, ConstraintState { live: start..self.arena.len(), scope });
     }
 
     pub fn narrow(&mut self, attribute: AttributeId, domain: ValueSet) {
@@ -175,7 +183,7 @@ impl<'a> Network<'a> {
         &self.arena[self.states[constraint as usize].scope.clone()]
     }
 
-    fn set_state(&mut self, constraint: u32, state: State) {
+    fn set_state(&mut self, constraint: u32, state: ConstraintState) {
         let old = std::mem::replace(&mut self.states[constraint as usize], state);
         self.old_states.push((constraint, old));
     }
@@ -224,7 +232,10 @@ impl<'a> Network<'a> {
         if scope.len() > 1 && !fills(&rules, &mut domains, &mut 64) {
             self.arena.extend(scope.iter().map(|column| *column as u32));
         }
-        self.set_state(constraint, State { live: start..middle, scope: middle..self.arena.len() });
+        self.set_state(
+            constraint,
+            ConstraintState { live: start..middle, scope: middle..self.arena.len() },
+        );
         true
     }
 }

@@ -50,7 +50,8 @@ impl Plan {
 
     /// What the last branch at the root offers, when nothing is chosen.
     pub(super) fn options_of_last_root(&self, kb: &Kb) -> Options {
-        let (last, choices) = (self.roots.len() - 1, Choices::none(kb));
+        let last = self.roots.len() - 1;
+        let choices = Choices::none(kb);
         let options = self.options_as::<u128>(last, kb, &choices);
         if options.count == u128::MAX.into() {
             self.options_as::<BigUint>(last, kb, &choices)

@@ -9,7 +9,7 @@ use super::Plan;
 use super::compile::OverBudget;
 use super::graph::Branch;
 use super::network::Constraint;
-use super::workspace::{Mark, Workspace, domains};
+use super::workspace::{Workspace, WorkspaceMark, domains};
 use crate::{AttributeId, Delta, Effect, Kb, RowSet, Rule, Table, TableChange, ValueSet};
 
 /// Added rules that overlap more old clauses than this are compiled with the whole table.
@@ -43,7 +43,7 @@ pub struct Planner {
 pub struct Trial<'p> {
     planner: &'p mut Planner,
     replaced: usize,
-    mark: Option<Mark>,
+    mark: Option<WorkspaceMark>,
 }
 
 impl Planner {

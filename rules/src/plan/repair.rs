@@ -30,7 +30,7 @@ struct Repair {
 /// The fewest changes first. With none listed, the choices fit as they are.
 type Repairs = Rc<[Rc<Repair>]>;
 
-struct Search<'a> {
+struct RepairSearch<'a> {
     kb: &'a Kb,
     choices: &'a Choices,
     most: usize,
@@ -47,7 +47,8 @@ impl Plan {
             return vec![choices.clone()];
         }
         let nodes = vec![(0, None); self.ids as usize];
-        let mut search = Search { kb, choices, most: most.max(1), unchanged: Rc::new([]), nodes };
+        let mut search =
+            RepairSearch { kb, choices, most: most.max(1), unchanged: Rc::new([]), nodes };
         self.roots.iter().for_each(|root| search.count_uses(root));
         let repairs = search.either_of(self.roots.iter().map(AsRef::as_ref)).unwrap_or_default();
         let repaired = |repair: &Rc<Repair>| {
@@ -59,7 +60,7 @@ impl Plan {
     }
 }
 
-impl Search<'_> {
+impl RepairSearch<'_> {
     fn count_uses(&mut self, branch: &Branch) {
         for node in branch.parts.iter().map(|part| &part.0) {
             let (uses, _) = &mut self.nodes[node.id as usize];

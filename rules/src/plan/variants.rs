@@ -55,7 +55,7 @@ pub struct Walk {
     batch_size: u64,
 }
 
-enum Step {
+enum WalkStep {
     /// The ranks of the values of each variant, in no order.
     Listed(Vec<u32>),
     /// There are so many variants, with these values by attribute.
@@ -90,11 +90,11 @@ impl Walk {
             let step = plan.fold(0, Within(&self.range), |count, pass| {
                 count.map(|count| self.look_at(kb, count, pass))
             });
-            self.is_range_listed = !matches!(step, Some(Step::TooMany(..)));
+            self.is_range_listed = !matches!(step, Some(WalkStep::TooMany(..)));
             match step {
                 None => {}
-                Some(Step::TooMany(count, values)) => self.narrow(kb, count, values),
-                Some(Step::Listed(ranks)) => {
+                Some(WalkStep::TooMany(count, values)) => self.narrow(kb, count, values),
+                Some(WalkStep::Listed(ranks)) => {
                     let most = (BATCH_CELLS / kb.questions().len()).max(4);
                     self.batch_size = (2 * self.batch_size).min(most as u64);
                     return Some(in_order(kb, &ranks));
@@ -103,13 +103,13 @@ impl Walk {
         }
     }
 
-    fn look_at(&self, kb: &Kb, count: u64, pass: &Pass<Within>) -> Step {
+    fn look_at(&self, kb: &Kb, count: u64, pass: &Pass<Within>) -> WalkStep {
         if count > self.batch_size {
             let mut values = vec![Gathering::default(); kb.attribute_count()];
             pass.descend(|leaf| values[leaf.attribute.index()].add(&leaf.values));
-            return Step::TooMany(count, values);
+            return WalkStep::TooMany(count, values);
         }
-        Step::Listed(Lister::list(kb, &self.range, pass))
+        WalkStep::Listed(Lister::list(kb, &self.range, pass))
     }
 
     /// Keeps the first values of the first question that has several: about a batch's worth.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::compile::Compiler;
-use super::memory::{self, Memory};
+use super::memory::{Memory, MemoryMark};
 use super::network::{Constraint, Network, RuleBook};
 use crate::{AttributeId, Kb, Restriction, Rule, ValueSet, sets};
 
@@ -22,9 +22,9 @@ pub struct Workspace {
 }
 
 /// A state of a workspace, to go back to.
-pub struct Mark {
+pub struct WorkspaceMark {
     rules: usize,
-    memory: memory::Mark,
+    memory: MemoryMark,
     first_weight: u64,
 }
 
@@ -108,11 +108,15 @@ impl Workspace {
         Constraint { columns, rules, is_vast }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark { rules: self.book.len(), memory: self.memory.mark(), first_weight: self.first_weight }
+    pub fn mark(&self) -> WorkspaceMark {
+        WorkspaceMark {
+            rules: self.book.len(),
+            memory: self.memory.mark(),
+            first_weight: self.first_weight,
+        }
     }
 
-    pub fn undo(&mut self, mark: Mark) {
+    pub fn undo(&mut self, mark: WorkspaceMark) {
         if mark.rules < self.book.len() {
             let is_old = |rule: &u32| (*rule as usize) < mark.rules;
             self.constraints.retain(|_, (_, constraint)| constraint.rules.iter().all(is_old));

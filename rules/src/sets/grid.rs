@@ -91,7 +91,7 @@ impl Grid {
     }
 
     /// All rows, those with the fewest neighbours first: they have the fewest rules to choose from.
-    pub fn loneliest_first(&self) -> Vec<u32> {
+    pub fn by_neighbours(&self) -> Vec<u32> {
         let mut keys: Vec<u64> = (0..u64::from(self.len())).collect();
         for column in 0..self.width {
             for (row, key) in (0..).zip(&mut keys) {
@@ -108,7 +108,7 @@ impl Grid {
         let split = |row: u32| keys.split(row as usize, column, self.row(row));
         // These three describe one run at a time.
         let mut by_key: HashTable<(u64, u32)> = HashTable::new();
-        let mut found: Vec<Found> = Vec::new();
+        let mut found: Vec<OpenLine> = Vec::new();
         let mut line_of: Vec<u32> = Vec::new();
         let mut end = 0;
         while end < self.len() {
@@ -139,7 +139,7 @@ impl Grid {
                 let entry = by_key.entry(scramble(key), in_line, |(key, _)| scramble(*key));
                 let (_, line) = *entry.or_insert((key, found.len() as u32)).get();
                 if line as usize == found.len() {
-                    found.push(Found { row, length: 0, start: 0 });
+                    found.push(OpenLine { row, length: 0, start: 0 });
                 }
                 found[line as usize].length += 1;
                 line_of.push(line);
@@ -161,7 +161,7 @@ impl Grid {
 }
 
 /// A line that has no stops yet.
-struct Found {
+struct OpenLine {
     /// Its first.
     row: u32,
     length: u32,

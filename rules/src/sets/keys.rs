@@ -37,7 +37,9 @@ pub struct Keys {
 impl Keys {
     /// Sorts the rows in `cells`, whose columns have so many values, and gives their keys.
     pub fn sorting(cells: &mut Vec<u32>, sizes: &[u32]) -> Self {
-        let (width, mut free) = (sizes.len(), u64::BITS);
+        let width = sizes.len();
+        // 1. Give each column its bits, from the top, for as long as they last.
+        let mut free = u64::BITS;
         let field = |size: &u32| {
             let bits = size.next_power_of_two().ilog2();
             free = free.checked_sub(bits)?;
@@ -49,9 +51,12 @@ impl Keys {
                 .zip(&fields)
                 .fold(0, |key, (value, (shift, _))| key | u64::from(*value) << shift)
         };
-        let (is_exact, is_large) = (fields.len() == width, cells.len() / width >= PARALLEL_ROWS);
+        let is_exact = fields.len() == width;
+        let is_large = cells.len() / width >= PARALLEL_ROWS;
         let mut of_row: Vec<u64> = cells.chunks_exact(width).map(packed).collect();
+
         if is_exact {
+            // 2. The keys are the rows, so sort them and unpack them again.
             if is_large {
                 of_row.par_sort_unstable()
             } else {
@@ -63,6 +68,7 @@ impl Keys {
                     .for_each(|(cell, (shift, mask))| *cell = (key >> shift & mask) as u32);
             }
         } else {
+            // 2. The keys hold the first columns, and the cells settle the ties.
             let mut rows: Vec<(u64, &[u32])> =
                 of_row.into_iter().zip(cells.chunks_exact(width)).collect();
             if is_large {

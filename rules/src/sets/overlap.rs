@@ -71,11 +71,11 @@ pub fn outside(
     budget: &mut Budget,
 ) -> Result<Option<Vec<Rule>>, TooIntricate> {
     let Some(terms) = terms(region, rules) else { return Ok(Some(Vec::new())) };
-    let mut search = Search::new(region, rules, Goal::Any, budget);
+    let mut remainder = Remainder::new(region, rules, Goal::Any, budget);
     let mut pieces = Vec::new();
     // Joining may bring the pieces down again.
     let is_whole =
-        search.list(&terms, &mut region.to_vec(), &mut pieces, most.saturating_mul(4))?;
+        remainder.list(&terms, &mut region.to_vec(), &mut pieces, most.saturating_mul(4))?;
     Ok(is_whole.then(|| filter::conjunctive(pieces)).filter(|pieces| pieces.len() <= most))
 }
 
@@ -137,7 +137,7 @@ fn count(
         Some(terms) if terms.is_empty() => Ok(region.size()),
         Some(terms) => {
             let columns: Columns = (0..region.len() as u16).collect();
-            Search::new(region, rules, goal, budget).split(terms, &columns)
+            Remainder::new(region, rules, goal, budget).split(terms, &columns)
         }
     }
 }
@@ -149,7 +149,7 @@ pub struct Group {
     pub columns: Columns,
 }
 
-pub struct Search<'a> {
+pub struct Remainder<'a> {
     region: &'a Rule,
     rules: &'a [&'a Rule],
     goal: Goal,
@@ -159,7 +159,7 @@ pub struct Search<'a> {
     counts: HashMap<(Vec<u32>, Columns), BigUint>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> Remainder<'a> {
     pub fn new(
         region: &'a Rule,
         rules: &'a [&'a Rule],

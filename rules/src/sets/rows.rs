@@ -144,7 +144,8 @@ impl Rows {
     }
 
     fn index_rest(&mut self) {
-        let (width, total) = (self.width, self.cells.len() / self.width);
+        let width = self.width;
+        let total = self.cells.len() / self.width;
         if total + total / 2 + 2 > self.slots.len() {
             let old = std::mem::replace(
                 &mut self.slots,

@@ -30,11 +30,11 @@ impl Word {
 
 /// Some values of one attribute, as a bitset without its empty words. Cloning is cheap.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ValueSet(Form);
+pub struct ValueSet(Layout);
 
 /// Each set takes the first form that fits, so equal sets are equal bit for bit.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Form {
+enum Layout {
     /// Any single value, and any set of an attribute with up to 64 values.
     Near {
         at: u32,
@@ -50,7 +50,7 @@ struct Spread {
 }
 
 impl ValueSet {
-    pub const EMPTY: Self = Self(Form::Near { at: 0, bits: 0 });
+    pub const EMPTY: Self = Self(Layout::Near { at: 0, bits: 0 });
 
     #[inline]
     pub fn one(value: ValueId) -> Self {
@@ -60,14 +60,14 @@ impl ValueSet {
     #[inline]
     pub fn len(&self) -> usize {
         match &self.0 {
-            Form::Near { bits, .. } => bits.count_ones() as usize,
-            Form::Spread(spread) => spread.len,
+            Layout::Near { bits, .. } => bits.count_ones() as usize,
+            Layout::Spread(spread) => spread.len,
         }
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        matches!(self.0, Form::Near { bits: 0, .. })
+        matches!(self.0, Layout::Near { bits: 0, .. })
     }
 
     #[inline]
@@ -80,16 +80,16 @@ impl ValueSet {
     #[inline]
     pub fn iter(&self) -> Values<'_> {
         match &self.0 {
-            Form::Near { at, bits } => Values { word: Word { at: *at, bits: *bits }, rest: &[] },
-            Form::Spread(spread) => Values { word: spread.words[0], rest: &spread.words[1..] },
+            Layout::Near { at, bits } => Values { word: Word { at: *at, bits: *bits }, rest: &[] },
+            Layout::Spread(spread) => Values { word: spread.words[0], rest: &spread.words[1..] },
         }
     }
 
     #[inline]
     pub fn meets(&self, other: &Self) -> bool {
         match self.0 {
-            Form::Near { at, bits } => bits & other.bits_at(at) != 0,
-            Form::Spread(_) => self.shared_words(other).any(|word| word.bits != 0),
+            Layout::Near { at, bits } => bits & other.bits_at(at) != 0,
+            Layout::Spread(_) => self.shared_words(other).any(|word| word.bits != 0),
         }
     }
 
@@ -102,16 +102,16 @@ impl ValueSet {
     #[inline]
     pub fn is_subset(&self, other: &Self) -> bool {
         match self.0 {
-            Form::Near { at, bits } => bits & !other.bits_at(at) == 0,
-            Form::Spread(_) => self.words().all(|word| word.bits & !other.bits_at(word.at) == 0),
+            Layout::Near { at, bits } => bits & !other.bits_at(at) == 0,
+            Layout::Spread(_) => self.words().all(|word| word.bits & !other.bits_at(word.at) == 0),
         }
     }
 
     #[inline]
     pub fn intersection(&self, other: &Self) -> Self {
         match self.0 {
-            Form::Near { at, bits } => Self::of_word(Word { at, bits: bits & other.bits_at(at) }),
-            Form::Spread(_) => Self::of_words(self.shared_words(other)),
+            Layout::Near { at, bits } => Self::of_word(Word { at, bits: bits & other.bits_at(at) }),
+            Layout::Spread(_) => Self::of_words(self.shared_words(other)),
         }
     }
 
@@ -140,7 +140,7 @@ impl ValueSet {
 
     #[inline]
     fn of_word(Word { at, bits }: Word) -> Self {
-        Self(Form::Near { at: if bits == 0 { 0 } else { at }, bits })
+        Self(Layout::Near { at: if bits == 0 { 0 } else { at }, bits })
     }
 
     fn of_words(rising: impl Iterator<Item = Word>) -> Self {
@@ -149,16 +149,16 @@ impl ValueSet {
         match words[..] {
             [] => Self::EMPTY,
             [only] => Self::of_word(only),
-            _ => Self(Form::Spread(Arc::new(Spread { len, words }))),
+            _ => Self(Layout::Spread(Arc::new(Spread { len, words }))),
         }
     }
 
     #[inline]
     fn bits_at(&self, wanted: u32) -> u64 {
         match &self.0 {
-            Form::Near { at, bits } if *at == wanted => *bits,
-            Form::Near { .. } => 0,
-            Form::Spread(spread) => {
+            Layout::Near { at, bits } if *at == wanted => *bits,
+            Layout::Near { .. } => 0,
+            Layout::Spread(spread) => {
                 let place = spread.words.binary_search_by_key(&wanted, |word| word.at);
                 place.map_or(0, |place| spread.words[place].bits)
             }
@@ -186,7 +186,7 @@ impl Gathering {
     #[inline]
     pub fn add(&mut self, set: &ValueSet) {
         match set.0 {
-            Form::Near { at: 0, bits } => self.first |= bits,
+            Layout::Near { at: 0, bits } => self.first |= bits,
             _ => set.words().for_each(|word| self.add_word(word)),
         }
     }

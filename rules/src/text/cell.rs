@@ -28,7 +28,9 @@ impl<'a> Cell<'a> {
             _ => {}
         }
         let text = text.trim();
-        let (mut values, mut value, mut start) = (Vec::new(), String::new(), 0);
+        let mut values = Vec::new();
+        let mut value = String::new();
+        let mut start = 0;
         let mut chars = text.char_indices().chain([(text.len(), '|')]).peekable();
         while let Some((at, c)) = chars.next() {
             let is_escaped = |(next, c): &(usize, char)| {

@@ -58,7 +58,8 @@ impl Column {
 
     #[cold]
     fn add(&mut self, key: u64, text: &[u8]) -> u32 {
-        let (place, hasher) = (self.texts.len() as u32, &self.hasher);
+        let place = self.texts.len() as u32;
+        let hasher = &self.hasher;
         self.places
             .insert_unique(hasher.hash_one(key), (key, place), |(key, _)| hasher.hash_one(key));
         self.texts.push(String::from_utf8_lossy(text).into_owned());

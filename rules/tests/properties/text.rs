@@ -16,10 +16,9 @@ fn read(schema: &str, known: &str, typed: &str) -> Result<String, String> {
         .map_err(|faults| faults.to_string())?;
     let kb = finish(draft).kb;
     let rows = clauses(&kb, kb.table("t0").unwrap()).concat();
-    let mut values: Vec<&str> =
-        rows.iter().filter(|row| row[1] == "new").map(|row| row[0].as_str()).collect();
-    values.sort_unstable();
-    Ok(values.join(" "))
+    let is_new = |value: &&str| rows.iter().any(|row| row[0] == *value && row[1] == "new");
+    let attribute = kb.attribute(kb.find_attribute("a").unwrap());
+    Ok(attribute.texts(attribute.domain()).into_iter().filter(is_new).collect::<Vec<_>>().join(" "))
 }
 
 #[test]

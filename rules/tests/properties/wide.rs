@@ -275,7 +275,7 @@ fn another_table_leaves_the_variants_and_the_unused_rows_of_the_model() {
                 finding.code == Check::UnusedRow && finding.subject.as_deref() == Some("wide")
             });
             let count = unused.map_or(0, |finding| finding.count);
-            assert_eq!(count as usize, legal.without(&variants).rows().count(), "seed {seed}");
+            assert_eq!(count, legal.without(&variants).rows().count(), "seed {seed}");
         }
     }
 }

@@ -39,11 +39,13 @@ fn restart(daemon: &mut Daemon) -> f64 {
 
 /// Rows come and, 300 changes later, go again, so the table keeps its size while its log grows.
 pub fn soak(changes: usize) -> anyhow::Result<()> {
-    let (mut daemon, table) =
-        (setup().policy("exceptions = 100\nmin_interval = '1s'").start(), Table::usual(20_000, 31));
+    let mut daemon = setup().policy("exceptions = 100\nmin_interval = '1s'").start();
+    let table = Table::usual(20_000, 31);
     daemon.post("kb/examples", table.csv());
-    let (mut rng, mut visitors, mut memory, mut made) =
-        (Rng::with_seed(32), VecDeque::new(), Vec::new(), 0);
+    let mut rng = Rng::with_seed(32);
+    let mut visitors = VecDeque::new();
+    let mut memory = Vec::new();
+    let mut made = 0;
     while made < changes {
         let (action, row) = if visitors.len() > 150 {
             ("withdraw", visitors.pop_front())
@@ -70,15 +72,14 @@ pub fn soak(changes: usize) -> anyhow::Result<()> {
     }
     let strong = daemon.post("kb/strong-update", "")["updates"]["strong"].clone();
     daemon.cli(&["backup", "backup.jsonl"]).exits(0);
-    let (backup, store) = (
-        daemon.root.path().join("backup.jsonl").metadata()?.len() as f64,
-        daemon.metric("revisor_store_size_bytes").unwrap_or(0.0),
-    );
+    let backup = daemon.root.path().join("backup.jsonl").metadata()?.len() as f64;
+    let store = daemon.metric("revisor_store_size_bytes").unwrap_or(0.0);
     let mut fresh = setup().start();
     fresh.post("kb/examples", daemon.send("GET", "kb/rules?format=csv", "").text);
     // A start's time varies by half, so the first one is repeated on copies of the store as it is now.
     daemon.stop();
-    let (live, saved) = (daemon.data.join("store"), daemon.data.join("saved"));
+    let live = daemon.data.join("store");
+    let saved = daemon.data.join("saved");
     fs::rename(&live, &saved)?;
     let mut times = Vec::new();
     for _ in 0..15 {

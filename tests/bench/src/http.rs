@@ -52,7 +52,8 @@ fn wrk(daemon: &Daemon, path: &str, bodies: &[Value]) -> anyhow::Result<(f64, f6
 }
 
 pub fn run(product: &Path, table: &Path) -> anyhow::Result<()> {
-    let (mut daemon, name) = (setup().start(), name(product));
+    let mut daemon = setup().start();
+    let name = name(product);
     daemon.cli(&["import", "product", &product.canonicalize()?.to_string_lossy()]).exits(0);
     let kb = induced(read_product(product)?, Effort::Default)?;
     let questions = consultations(&kb, &Plan::of(&kb)?, 200, 9).into_iter();
@@ -71,7 +72,8 @@ pub fn run(product: &Path, table: &Path) -> anyhow::Result<()> {
     let from_rows = median_time(11, || {
         anyhow::Ok(Plan::of(&induced(read_product(product)?, Effort::Default)?)?)
     });
-    let (restart, from_rules) = (median(restarts), median_time(11, || Plan::of(&kb)));
+    let restart = median(restarts);
+    let from_rules = median_time(11, || Plan::of(&kb));
 
     let is_done = AtomicBool::new(false);
     let (_, busy) = std::thread::scope(|scope| {

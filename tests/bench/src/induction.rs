@@ -40,16 +40,16 @@ fn tables_below(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
 
 pub fn run(folder: &Path, with_best: bool) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (peer, paths) = (espresso::program(scratch.path())?, tables_below(folder)?);
+    let peer = espresso::program(scratch.path())?;
+    let paths = tables_below(folder)?;
     let (mut lines, mut total, mut worse, mut longest) =
         (BTreeMap::<String, Line>::new(), Line::default(), 0, 0.0f64);
-    let (mut reading, mut fast) = (0.0, 0.0);
+    let mut reading = 0.0;
+    let mut fast = 0.0;
     for path in &paths {
         let (_, rows) = read_table(path)?;
-        let (mut line, legal) = (
-            Line { tables: 1, rows: rows.len(), ..Line::default() },
-            RowSet::from_iter(rows.clone()),
-        );
+        let mut line = Line { tables: 1, rows: rows.len(), ..Line::default() };
+        let legal = RowSet::from_iter(rows.clone());
         for (place, run) in RUNS.iter().enumerate().filter(|(_, run)| with_best || **run != "best")
         {
             let (table, cpu) = if place == 0 {

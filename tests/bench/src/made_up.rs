@@ -15,13 +15,16 @@ pub struct Table {
 impl Table {
     /// Random rules of about `volume` rows each, and one row in a hundred scattered among them.
     pub fn planted(rows: usize, domains: &[u32], volume: usize, seed: u64) -> Self {
-        let (mut rng, mut seen, mut all) = (Rng::with_seed(seed), HashSet::new(), Vec::new());
+        let mut rng = Rng::with_seed(seed);
+        let mut seen = HashSet::new();
+        let mut all = Vec::new();
         let random_row =
             |rng: &mut Rng| domains.iter().map(|size| rng.u32(..*size)).collect::<Vec<u32>>();
         while all.len() < rows - rows / 100 {
             let mut rule = vec![random_row(&mut rng)];
             while rule.len() * 2 <= volume {
-                let (column, more) = (rng.usize(..domains.len()), rng.usize(1..4));
+                let column = rng.usize(..domains.len());
+                let more = rng.usize(1..4);
                 let values = rng.choose_multiple(0..domains[column], more + 1);
                 if rule.iter().all(|row| row[column] == rule[0][column]) {
                     let with = |row: &Vec<u32>, value| {
@@ -78,7 +81,8 @@ impl Table {
 /// A product shaped like a car range: most options depend on the model and the market, and some on
 /// the option before them. Each table is a file's name and content.
 pub fn product(options: usize, models: usize, seed: u64) -> Vec<(String, Vec<u8>)> {
-    let (mut rng, mut files) = (Rng::with_seed(seed), Vec::new());
+    let mut rng = Rng::with_seed(seed);
+    let mut files = Vec::new();
     let sizes: Vec<usize> = (0..options).map(|_| rng.usize(2..7)).collect();
     for (option, size) in sizes.iter().enumerate() {
         let mut columns = vec![("model".to_owned(), models, 4)];
@@ -154,7 +158,9 @@ pub fn parts(count: usize, seed: u64) -> Vec<u8> {
 
 /// The choices at each click of random customers, who go on until one variant is left.
 pub fn consultations(kb: &Kb, plan: &Plan, count: usize, seed: u64) -> Vec<Choices> {
-    let (mut rng, mut all, mut choices) = (Rng::with_seed(seed), Vec::new(), Choices::none(kb));
+    let mut rng = Rng::with_seed(seed);
+    let mut all = Vec::new();
+    let mut choices = Choices::none(kb);
     while all.len() < count {
         all.push(choices.clone());
         let options = plan.options(kb, &choices);

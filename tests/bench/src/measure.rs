@@ -52,7 +52,9 @@ pub struct Usage {
 /// Runs a whole process, which must succeed.
 #[expect(unsafe_code, reason = "only wait4 tells what one child has used")]
 pub fn usage(command: &mut Command) -> anyhow::Result<Usage> {
-    let (started, mut output, mut status) = (Instant::now(), Vec::new(), 0);
+    let started = Instant::now();
+    let mut output = Vec::new();
+    let mut status = 0;
     let mut child = command
         .stdout(Stdio::piped())
         .stderr(Stdio::null())

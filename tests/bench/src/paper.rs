@@ -78,7 +78,8 @@ fn linear_cost(subject: &Subject) {
 /// Half of the rows are known, and a tenth arrives: the next in sorted order, or any of the rest.
 fn clusters(subject: &Subject) {
     let (known, rest) = subject.sorted.split_at(subject.sorted.len() / 2);
-    let (start, count) = (subject.with(&Kb::default(), known), subject.sorted.len() / 10);
+    let start = subject.with(&Kb::default(), known);
+    let count = subject.sorted.len() / 10;
     let scattered: Vec<Row> = Rng::with_seed(52).choose_multiple(rest.iter().cloned(), count);
     let cells = [&rest[..count], &scattered].map(|arrivals| {
         let kb = subject.with(&start, arrivals);
@@ -103,8 +104,8 @@ fn saturation(subject: &Subject) -> anyhow::Result<()> {
         };
         let filtered: Vec<String> =
             [10, 25, 50, 75, 100].into_iter().map(size).collect::<Result<_, _>>()?;
-        let (mut planner, mut kb) =
-            (Planner::new(u64::MAX), subject.with(&Kb::default(), &rows[..1]));
+        let mut planner = Planner::new(u64::MAX);
+        let mut kb = subject.with(&Kb::default(), &rows[..1]);
         let mut plan = planner.compile(&kb)?;
         for row in rows[1..].chunks(1) {
             let next = subject.with(&kb, row);

@@ -43,8 +43,9 @@ impl Sheet {
 }
 
 pub fn run() -> anyhow::Result<()> {
-    let (mut products, mut tables, mut fleets) =
-        (Sheet::default(), Sheet::default(), Sheet::default());
+    let mut products = Sheet::default();
+    let mut tables = Sheet::default();
+    let mut fleets = Sheet::default();
     for (options, models) in [(10, 6), (100, 20), (300, 70)] {
         commands(&mut products, made_up::product(options, models, 61))?;
     }
@@ -75,11 +76,13 @@ pub fn run() -> anyhow::Result<()> {
 }
 
 fn commands(sheet: &mut Sheet, files: Vec<(String, Vec<u8>)>) -> anyhow::Result<()> {
-    let (mut daemon, mut rng) = (setup().start(), Rng::with_seed(63));
+    let mut daemon = setup().start();
+    let mut rng = Rng::with_seed(63);
     files.iter().for_each(|(name, content)| _ = daemon.write(&format!("product/{name}"), content));
     let kb = induced(read_product(&daemon.root.path().join("product"))?, Effort::Default)?;
     let (plan, compile) = timed(|| Plan::of(&kb));
-    let (plan, whole) = (plan?, revisor_rules::Choices::none(&kb));
+    let plan = plan?;
+    let whole = revisor_rules::Choices::none(&kb);
     sheet.next = 0;
     sheet.note("Rows", kb.tables().map(|table| table.rows().count()).sum::<usize>().to_string());
     let digits = plan.count().to_string();
@@ -173,8 +176,9 @@ fn commands(sheet: &mut Sheet, files: Vec<(String, Vec<u8>)>) -> anyhow::Result<
 }
 
 fn fleet(sheet: &mut Sheet, kbs: usize) {
-    let (mut daemon, table, mut rng) =
-        (setup().start(), Table::usual(2_000, 65), Rng::with_seed(66));
+    let mut daemon = setup().start();
+    let table = Table::usual(2_000, 65);
+    let mut rng = Rng::with_seed(66);
     (0..kbs).for_each(|kb| daemon.drop_file(&format!("kb{kb}/first.csv"), table.csv()));
     wait_for("all kbs", || {
         daemon.get("/v1/kbs")["kbs"].as_array().is_some_and(|all| all.len() == kbs)

@@ -35,7 +35,9 @@ fn read_questions(kb: &Kb, plan: &Plan, file: &Path) -> anyhow::Result<Vec<Choic
 }
 
 pub fn run(path: &Path, questions: Option<&Path>) -> anyhow::Result<()> {
-    let (product, name, is_product) = (read_product(path)?, name(path), path.is_dir());
+    let product = read_product(path)?;
+    let name = name(path);
+    let is_product = path.is_dir();
     let kb = induced(product.clone(), Effort::Default)?;
     let plan = Plan::of(&kb)?;
     let from_rules = median_time(11, || Plan::of(&kb));
@@ -68,7 +70,8 @@ pub fn run(path: &Path, questions: Option<&Path>) -> anyhow::Result<()> {
         );
         peer_times.push(seconds);
     }
-    let (own, theirs) = (median(answers.iter().map(|(_, seconds)| *seconds)), median(peer_times));
+    let own = median(answers.iter().map(|(_, seconds)| *seconds));
+    let theirs = median(peer_times);
     let beside = |what: &str, own: f64, theirs: f64, bound| {
         target(
             &format!("{name}: {what}"),
@@ -106,7 +109,9 @@ pub fn run(path: &Path, questions: Option<&Path>) -> anyhow::Result<()> {
 }
 
 fn adding(mut kb: Kb) -> anyhow::Result<f64> {
-    let (mut planner, mut rng, mut times) = (Planner::new(u64::MAX), Rng::with_seed(8), Vec::new());
+    let mut planner = Planner::new(u64::MAX);
+    let mut rng = Rng::with_seed(8);
+    let mut times = Vec::new();
     let mut plan = planner.compile(&kb)?;
     for _ in 0..101 {
         let (table, header, row) = absent_row(&kb, &mut rng);

@@ -32,7 +32,8 @@ fn spoil(legal: &[Row], rng: &mut Rng) -> Spoiled {
     let deleted = (0..PLANTED).map(|_| rows.swap_remove(rng.usize(..rows.len()))).collect();
     let mut wrong = HashMap::new();
     while wrong.len() < PLANTED {
-        let (place, column) = (rng.usize(..rows.len()), rng.usize(..domains.len()));
+        let place = rng.usize(..rows.len());
+        let column = rng.usize(..domains.len());
         let mut row = rows[place].clone();
         row[column] = domains[column][rng.usize(..domains[column].len())].clone();
         if !known.contains(&row) && !wrong.contains_key(&row) && known.contains(&rows[place]) {

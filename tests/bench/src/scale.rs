@@ -12,8 +12,9 @@ use crate::report::{Target, beside, head_of_targets, megabytes, target, time};
 
 fn bare_pass(bytes: &[u8]) -> f64 {
     median_time(5, || {
-        let (mut reader, mut record, mut cells) =
-            (csv::Reader::from_reader(bytes), csv::ByteRecord::new(), 0);
+        let mut reader = csv::Reader::from_reader(bytes);
+        let mut record = csv::ByteRecord::new();
+        let mut cells = 0;
         while reader.read_byte_record(&mut record).expect("it is CSV") {
             cells += record.len();
         }
@@ -40,7 +41,8 @@ fn induce(bytes: &[u8], threads: &str) -> anyhow::Result<Usage> {
 
 pub fn run() -> anyhow::Result<()> {
     head_of_targets();
-    let (large, small) = (Table::usual(1_000_000, 41), Table::usual(100_000, 42));
+    let large = Table::usual(1_000_000, 41);
+    let small = Table::usual(100_000, 42);
     let bytes = large.csv();
     let pass = bare_pass(&bytes);
     let passes = |what: &str, seconds: f64, pass: f64, bound| {
@@ -66,8 +68,9 @@ pub fn run() -> anyhow::Result<()> {
         Target::AtMost(2.0),
     );
 
-    let (both, one, tenth) =
-        (induce(&bytes, "0")?, induce(&bytes, "1")?, induce(&small.csv(), "0")?);
+    let both = induce(&bytes, "0")?;
+    let one = induce(&bytes, "1")?;
+    let tenth = induce(&small.csv(), "0")?;
     ensure!(both.output == one.output, "the rules depend on the number of threads");
     passes("`induce` on them", both.wall, pass, Target::AtMost(10.0));
     target(
@@ -96,7 +99,8 @@ pub fn run() -> anyhow::Result<()> {
         passes(what, induce(&bytes, "0")?.wall, bare_pass(&bytes), Target::None);
     }
 
-    let (daemon, mut rng) = (setup().start(), Rng::with_seed(45));
+    let daemon = setup().start();
+    let mut rng = Rng::with_seed(45);
     passes(
         "Creating the table over HTTP, with both checks",
         timed(|| daemon.post("kb/examples", &bytes)).1,

@@ -15,7 +15,8 @@ use crate::measure::{cpu, median, median_time, setup, timed};
 use crate::report::{Target, beside, head_of_targets, target, time};
 
 pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
-    let (daemon, mut rng) = (setup().start(), Rng::with_seed(21));
+    let daemon = setup().start();
+    let mut rng = Rng::with_seed(21);
     let tables = [("small", Table::usual(30_000, 22)), ("large", Table::usual(300_000, 23))];
     tables.iter().for_each(|(kb, table)| _ = daemon.post(&format!("{kb}/examples"), table.csv()));
     let mut file = std::fs::File::create(daemon.root.path().join("bare"))?;
@@ -23,7 +24,8 @@ pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
     // They take turns, so that a slow spell of the disk hits all alike.
     for _ in 0..501 {
         for ((kb, table), samples) in tables.iter().zip(&mut samples) {
-            let (path, row) = (format!("{kb}/examples"), table.csv_of(&[table.stray(&mut rng)]));
+            let path = format!("{kb}/examples");
+            let row = table.csv_of(&[table.stray(&mut rng)]);
             let (receipt, seconds) = timed(|| daemon.post(&path, &row));
             samples.extend((receipt["changed"] == true).then_some(seconds));
         }
@@ -45,7 +47,8 @@ pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
     let table = &tables[0].1;
     let through_inbox = |nth: usize| {
         let rows: Vec<_> = (0..30).map(|_| table.stray(&mut rng)).collect();
-        let (content, version) = (table.csv_of(&rows), daemon.version("small"));
+        let content = table.csv_of(&rows);
+        let version = daemon.version("small");
         std::thread::sleep(Duration::from_millis(20));
         median_time(1, || {
             (
@@ -55,7 +58,8 @@ pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
         })
     };
     let delays: Vec<f64> = (0..101).map(through_inbox).collect();
-    let (worst, usual) = (delays.iter().copied().fold(0.0, f64::max), median(delays));
+    let worst = delays.iter().copied().fold(0.0, f64::max);
+    let usual = median(delays);
     target(
         &format!("From a rename into the inbox to served, worst of 101 (median {})", time(usual)),
         time(worst),
@@ -80,7 +84,8 @@ pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
 
 /// A third of the cases are whole variants, a third partial, and a third partial with a value changed.
 fn with_gold(product: &Path) -> anyhow::Result<()> {
-    let (daemon, mut rng) = (setup().start(), Rng::with_seed(24));
+    let daemon = setup().start();
+    let mut rng = Rng::with_seed(24);
     let kb = induced(read_product(product)?, Effort::Default)?;
     let plan = Plan::of(&kb)?;
     let case = |(nth, mut choices): (usize, revisor_rules::Choices)| {

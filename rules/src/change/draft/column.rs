@@ -74,7 +74,8 @@ impl ColumnReader<'_> {
                 || attribute.is_declared(value)
         };
         let meaning = attribute.meaning(text, is_known);
-        let (name, shown) = (quoted(attribute.name()), quoted(text));
+        let name = quoted(attribute.name());
+        let shown = quoted(text);
         let value = match meaning {
             Meaning::Known(value) | Meaning::Respelled(value) => value,
             Meaning::Doubtful(known, doubt) => {
@@ -109,7 +110,7 @@ impl ColumnReader<'_> {
                 }
                 if FAILED_FORMULAS.contains(&text) && !attribute.is_exact() {
                     let fault = Fault::new(format!("{shown} is what a failed formula leaves"));
-                    return Err(fault.hint("mend the cell or, if it is a value, set `exact = true` for the attribute in schema.toml"));
+                    return Err(fault.hint("fix the cell or, if it is a value, set `exact = true` for the attribute in schema.toml"));
                 }
                 let is_other = |value| {
                     attribute.domain().contains(value)
@@ -159,7 +160,8 @@ impl ColumnReader<'_> {
 }
 
 pub(crate) fn doubtful(text: &str, known: &str, doubt: Doubt) -> Fault {
-    let (text, known) = (quoted(text), quoted(known));
+    let text = quoted(text);
+    let known = quoted(known);
     let cause = match doubt {
         Doubt::Case => {
             format!("{text} differs only in letter case from several values, such as {known}")

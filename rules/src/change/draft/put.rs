@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Action, Draft};
-use crate::change::job::{Job, Source, share};
+use crate::change::job::{Job, Wanted, share};
 use crate::sets::Given;
 use crate::{
     AttributeId, Budget, Difference, Edit, Effect, Fault, Kb, Rows, Table, TableChange,
@@ -63,8 +63,8 @@ impl Draft {
             return Err(super::no_rows());
         }
         given.spell_out(FEW_ROWS.max(ROWS_PER_LINE * given.lines() as u64));
-        let source = if given.rules.is_empty() {
-            Source::Rows(Rows::of_cells(given.width, given.cells))
+        let wanted = if given.rules.is_empty() {
+            Wanted::Rows(Rows::of_cells(given.width, given.cells))
         } else {
             let table = Table::by_counting(
                 name.clone(),
@@ -74,9 +74,9 @@ impl Draft {
             )?;
             let mut budget = self.limits.budget();
             budget.grant(share(given.lines(), given.width));
-            Source::Rules(table, budget)
+            Wanted::Rules(table.into(), budget)
         };
-        self.jobs.push(Job { name, columns, source, start: Vec::new() });
+        self.jobs.push(Job { name, columns, wanted, start: Vec::new() });
         Ok(())
     }
 

@@ -18,7 +18,8 @@ impl Draft {
     /// The attribute that each column names. A name that is new becomes one.
     pub(super) fn read_header(&mut self, sheet: &Sheet) -> Result<Vec<AttributeId>, Faults> {
         if !(1..=self.limits.columns).contains(&sheet.columns.len()) {
-            let (found, most) = (sheet.columns.len(), self.limits.columns);
+            let found = sheet.columns.len();
+            let most = self.limits.columns;
             return Err(Fault::new(format!(
                 "it has {found} columns, and a table takes 1 to {most}"
             ))
@@ -40,7 +41,8 @@ impl Draft {
                 .hint("a table lists the legal ones; export it without `--form forbidden`")
                 .into());
         }
-        let (mut columns, mut faults) = (Vec::new(), Faults::default());
+        let mut columns = Vec::new();
+        let mut faults = Faults::default();
         for (place, column) in sheet.columns.iter().enumerate() {
             let name = parse_name(&column.name);
             if let Err(fault) = self.check_text(&name) {

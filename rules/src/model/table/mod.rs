@@ -19,7 +19,7 @@ use crate::{AttributeId, Budget, Rows, Rule, Tally, TooIntricate, ValueId, Value
 /// More exceptions than this are joined into rules before they are compiled.
 const FEW_EXCEPTIONS: usize = 32;
 
-type Row = Arc<[ValueId]>;
+type SharedRow = Arc<[ValueId]>;
 
 /// What a table's last induction gave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub(crate) struct Clause {
 #[derive(Clone, Debug)]
 pub(crate) enum Exception {
     /// No other clause allows it.
-    Row(Row),
+    Row(SharedRow),
     /// It may overlap other clauses.
     Wide(Arc<Clause>),
 }
@@ -67,8 +67,8 @@ pub struct Table {
     rules: Arc<[Clause]>,
     /// A row is legal if it is in `base` and not in `cut`, or if it is in `excepted`.
     base: Arc<Base>,
-    cut: imbl::HashSet<Row>,
-    excepted: imbl::HashSet<Row>,
+    cut: imbl::HashSet<SharedRow>,
+    excepted: imbl::HashSet<SharedRow>,
     row_count: BigUint,
     /// The sum, over the legal rows, of the clauses after the first that matches.
     saved: BigUint,
@@ -92,7 +92,7 @@ impl Exception {
         }
     }
 
-    fn row(&self) -> Option<&Row> {
+    fn row(&self) -> Option<&SharedRow> {
         if let Self::Row(row) = self { Some(row) } else { None }
     }
 

@@ -4,17 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use num_bigint::BigUint;
 
-use super::{Base, Clause, Difference, Exception, Row, Table, new_step};
+use super::{Base, Clause, Difference, Exception, SharedRow, Table, new_step};
 use crate::sets::{Finder, Given, overlap};
 use crate::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId};
 
 /// A clause of the program under change. Plain exceptions stand apart, as they overlap nothing.
-enum Entry {
-    Row(Row),
+enum Slot {
+    Row(SharedRow),
     Clause { rule: Rule, hits: Option<BigUint>, is_exception: bool },
 }
 
-impl Entry {
+impl Slot {
     fn of(clause: &Clause, is_exception: bool) -> Self {
         Self::Clause { rule: clause.rule.clone(), hits: Some(clause.hits.clone()), is_exception }
     }
@@ -115,7 +115,7 @@ impl Table {
             if !self.contains(row) {
                 self.saved += self.clause_count();
                 self.row_count += 1u8;
-                let row = Row::from(row);
+                let row = SharedRow::from(row);
                 self.excepted.insert(row.clone());
                 self.exceptions.push_back(Exception::Row(row));
             }
@@ -126,14 +126,13 @@ impl Table {
 
     /// A clause that a new one meets may lose hits to it.
     fn add_rules(&mut self, rules: &[Rule], budget: &mut Budget) -> Result<(), TooIntricate> {
-        let new =
-            |rule: &Rule| Entry::Clause { rule: rule.clone(), hits: None, is_exception: true };
-        let mut program: Vec<Entry> = rules.iter().rev().map(new).collect();
+        let new = |rule: &Rule| Slot::Clause { rule: rule.clone(), hits: None, is_exception: true };
+        let mut program: Vec<Slot> = rules.iter().rev().map(new).collect();
         let finder = Finder::new(rules, self.clause_count());
         for mut entry in self.entries() {
             match &mut entry {
-                Entry::Row(row) if finder.allows(row) => continue,
-                Entry::Clause { rule, hits, .. } if !finder.places(rule).is_empty() => *hits = None,
+                Slot::Row(row) if finder.allows(row) => continue,
+                Slot::Clause { rule, hits, .. } if !finder.places(rule).is_empty() => *hits = None,
                 _ => {}
             }
             program.push(entry);
@@ -148,9 +147,9 @@ impl Table {
         let mut program = Vec::new();
         for entry in self.entries() {
             match &entry {
-                Entry::Row(row) if finder.allows(row) => {}
-                Entry::Row(_) => program.push(entry),
-                Entry::Clause { rule, .. } => match finder.meeting(rule)[..] {
+                Slot::Row(row) if finder.allows(row) => {}
+                Slot::Row(_) => program.push(entry),
+                Slot::Clause { rule, .. } => match finder.meeting(rule)[..] {
                     [] => program.push(entry),
                     ref holes => {
                         let pieces = overlap::outside(rule, holes, usize::MAX, budget)?;
@@ -175,9 +174,9 @@ impl Table {
 
         for entry in self.entries() {
             match &entry {
-                Entry::Row(row) if rows.contains(row) => {}
-                Entry::Row(_) => program.push(entry),
-                Entry::Clause { rule, .. } => match holes_in(rule, rows)[..] {
+                Slot::Row(row) if rows.contains(row) => {}
+                Slot::Row(_) => program.push(entry),
+                Slot::Clause { rule, .. } => match holes_in(rule, rows)[..] {
                     [] => program.push(entry),
                     ref holes => push_pieces(&entry, rule.without(holes), &mut program),
                 },
@@ -187,23 +186,21 @@ impl Table {
     }
 
     /// In the order in which they are tried.
-    fn entries(&self) -> impl Iterator<Item = Entry> {
+    fn entries(&self) -> impl Iterator<Item = Slot> {
         let exception = |exception: &Exception| match exception {
-            Exception::Row(row) => Entry::Row(row.clone()),
-            Exception::Wide(clause) => Entry::of(clause, true),
+            Exception::Row(row) => Slot::Row(row.clone()),
+            Exception::Wide(clause) => Slot::of(clause, true),
         };
-        let rules = self.rules.iter().map(|clause| Entry::of(clause, false));
+        let rules = self.rules.iter().map(|clause| Slot::of(clause, false));
         self.exceptions.iter().rev().map(exception).chain(rules)
     }
 
     /// Makes this the program. It counts the hits that are not known, and drops a clause that has none.
-    fn take(&mut self, program: Vec<Entry>, budget: &mut Budget) -> Result<(), TooIntricate> {
-        let unknown = program
-            .iter()
-            .filter(|entry| matches!(entry, Entry::Clause { hits: None, .. }))
-            .count();
-        let rule = |entry: &Entry| match entry {
-            Entry::Clause { rule, .. } if unknown > 0 => Some(rule.clone()),
+    fn take(&mut self, program: Vec<Slot>, budget: &mut Budget) -> Result<(), TooIntricate> {
+        let unknown =
+            program.iter().filter(|entry| matches!(entry, Slot::Clause { hits: None, .. })).count();
+        let rule = |entry: &Slot| match entry {
+            Slot::Clause { rule, .. } if unknown > 0 => Some(rule.clone()),
             _ => None,
         };
         let all_rules: Vec<Rule> = program.iter().filter_map(rule).collect();
@@ -214,8 +211,8 @@ impl Table {
         let mut place = 0;
         for entry in program {
             let (rule, hits, is_exception) = match entry {
-                Entry::Clause { rule, hits, is_exception } => (rule, hits, is_exception),
-                Entry::Row(row) => {
+                Slot::Clause { rule, hits, is_exception } => (rule, hits, is_exception),
+                Slot::Row(row) => {
                     exceptions.push(Exception::Row(row));
                     continue;
                 }
@@ -252,10 +249,10 @@ impl Table {
 }
 
 /// The pieces of a clause that no other overlapped have all their rows to themselves.
-fn push_pieces(whole: &Entry, pieces: Vec<Rule>, program: &mut Vec<Entry>) {
-    let Entry::Clause { rule, hits, is_exception } = whole else { return };
+fn push_pieces(whole: &Slot, pieces: Vec<Rule>, program: &mut Vec<Slot>) {
+    let Slot::Clause { rule, hits, is_exception } = whole else { return };
     let was_alone = *hits == Some(rule.size());
-    let piece = |rule: Rule| Entry::Clause {
+    let piece = |rule: Rule| Slot::Clause {
         hits: was_alone.then(|| rule.size()),
         rule,
         is_exception: *is_exception,

@@ -62,7 +62,9 @@ impl Gold {
         let expected = take_expected(&mut sheet, default)?;
         let names = column_named(&sheet, "case").filter(|_| kb.attribute_id("case").is_none());
         let names = names.map(|column| sheet.remove_column(column));
-        let (mut choices, mut places, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+        let mut choices = Vec::new();
+        let mut places = Vec::new();
+        let mut seen = Vec::new();
         for column in &sheet.columns {
             let id = kb
                 .find_attribute(&parse_name(&column.name))

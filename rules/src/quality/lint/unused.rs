@@ -20,7 +20,7 @@ type Differences<'a> = [(&'a str, &'a Difference)];
 const FEW_WITHDRAWN: usize = 200;
 
 /// What may have fallen out of use in one table.
-enum Doubt<'a> {
+enum Candidates<'a> {
     Rows(Vec<&'a [ValueId]>),
     /// Too many rows to list.
     Rules(Vec<Rule>),
@@ -37,9 +37,9 @@ pub fn findings(
     let mut findings = Vec::new();
     for table in after.kb.tables().filter(|table| is_tied(after.kb, table)) {
         match in_doubt(table, differences, lost.as_deref()) {
-            Doubt::Rows(rows) if rows.is_empty() => {}
-            Doubt::Rows(rows) => listed.push((table, rows)),
-            Doubt::Rules(rules) => findings.extend(of_rules(before, after, table, &rules)),
+            Candidates::Rows(rows) if rows.is_empty() => {}
+            Candidates::Rows(rows) => listed.push((table, rows)),
+            Candidates::Rules(rules) => findings.extend(of_rules(before, after, table, &rules)),
         }
     }
     findings.extend(of_rows(before, after, listed));
@@ -73,12 +73,12 @@ fn in_doubt<'a>(
     table: &'a Table,
     differences: Option<&Differences<'a>>,
     lost: Option<&[ValueSet]>,
-) -> Doubt<'a> {
+) -> Candidates<'a> {
     let all = || {
         if table.is_listable() {
-            Doubt::Rows(table.rows().collect())
+            Candidates::Rows(table.rows().collect())
         } else {
-            Doubt::Rules(table.program().collect())
+            Candidates::Rules(table.program().collect())
         }
     };
     let Some(differences) = differences else { return all() };
@@ -89,8 +89,8 @@ fn in_doubt<'a>(
         .any(|(name, other)| *name != table.name() && !other.withdrawn.is_empty());
     let added_rows = added.into_iter().flat_map(|added| added.rows.iter());
     match (added.filter(|added| !added.rules.is_empty()), has_other_shrunk, lost) {
-        (None, false, _) => Doubt::Rows(added_rows.collect()),
-        (Some(added), false, _) => Doubt::Rules(added.to_rules()),
+        (None, false, _) => Candidates::Rows(added_rows.collect()),
+        (Some(added), false, _) => Candidates::Rules(added.to_rules()),
         (None, true, Some(lost)) if table.is_listable() => {
             let was_lost = |row: &&[ValueId]| {
                 table
@@ -99,7 +99,7 @@ fn in_doubt<'a>(
                     .zip(*row)
                     .all(|(id, value)| lost[id.index()].contains(*value))
             };
-            Doubt::Rows(
+            Candidates::Rows(
                 table
                     .rows()
                     .filter(was_lost)
@@ -113,7 +113,7 @@ fn in_doubt<'a>(
                 .program()
                 .filter(|rule| rule.meets(&lost))
                 .map(|rule| rule.intersection(&lost));
-            Doubt::Rules(touched.chain(added_rows.map(Rule::of_row)).collect())
+            Candidates::Rules(touched.chain(added_rows.map(Rule::of_row)).collect())
         }
         (_, true, _) => all(),
     }

@@ -6,7 +6,8 @@ use crate::quote::{quoted, quoted_list};
 use crate::{AttributeId, ValueSet};
 
 pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &mut Vec<Finding>) {
-    let (attribute, possible) = (after.kb.attribute(id), after.plan.whole().values(id));
+    let attribute = after.kb.attribute(id);
+    let possible = after.plan.whole().values(id);
     if possible.len() > 1 && possible.len() == attribute.domain().len() {
         return;
     }

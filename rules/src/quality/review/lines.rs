@@ -33,7 +33,7 @@ struct Along {
     gaps: Vec<(u32, ValueId)>,
 }
 
-struct Line {
+struct KeyedLine {
     key: u64,
     set: u64,
     first_row: u32,
@@ -99,12 +99,12 @@ impl Along {
         };
         let is_first =
             |row: &u32| grid.line(column, *row).first().is_none_or(|stop| stop.row == *row);
-        let line = |row: u32| Line {
+        let line = |row: u32| KeyedLine {
             key: keys[row as usize] ^ key(own(row)),
             set: values(row).fold(0, |set, value| set ^ key(value)),
             first_row: row,
         };
-        let mut lines: Vec<Line> = (0..grid.len()).filter(is_first).map(line).collect();
+        let mut lines: Vec<KeyedLine> = (0..grid.len()).filter(is_first).map(line).collect();
         lines.sort_unstable_by_key(|line| line.key);
 
         // 2. Count the lines with each set, and note which value turns a smaller set into it.
@@ -135,7 +135,7 @@ impl Along {
 
         let mut table = HashTable::with_capacity(lines.len());
         let rotation = table.capacity().next_power_of_two().ilog2();
-        for Line { key, set, .. } in lines {
+        for KeyedLine { key, set, .. } in lines {
             table.insert_unique(key.rotate_left(rotation), (key, set), |(key, _)| {
                 key.rotate_left(rotation)
             });

@@ -75,8 +75,8 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     let rows = table.row_set();
     let ranks = Ranks::new(kb, table);
     let order = kb.value_order(table.columns(), table.listed());
-    let (lines, loners) =
-        rayon::join(|| Regularity::of(&rows, &ranks), || loners(table, &rows, &order));
+    let (lines, isolated) =
+        rayon::join(|| Regularity::of(&rows, &ranks), || isolated_rows(table, &rows, &order));
     let judge = Judge { rows: &rows, order, ranks: &ranks, lines };
     let shortlist = SHORTLIST.max(4 * most);
 
@@ -85,7 +85,7 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
         absent.into_par_iter().map(|(score, row)| (score + judge.depth(&row), row)).collect();
     omissions.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-    let strays = judge.most_irregular(loners.into_par_iter(), shortlist);
+    let strays = judge.most_irregular(isolated.into_par_iter(), shortlist);
     let corrected = |(_, row): Scored| {
         let (worth, correction) = judge.correction(&row, &omissions)?;
         let own = judge.depth(&row);
@@ -126,7 +126,7 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
 }
 
 /// The rows that need a rule of their own, or nearly: theirs has hardly another row to itself.
-fn loners<'r>(table: &Table, rows: &'r Rows, order: &[Vec<ValueId>]) -> Vec<&'r [ValueId]> {
+fn isolated_rows<'r>(table: &Table, rows: &'r Rows, order: &[Vec<ValueId>]) -> Vec<&'r [ValueId]> {
     let rules = if table.is_revised() {
         let instance =
             Instance { examples: Examples::Rows(rows), order: order.to_vec(), start: &[] };
