@@ -3,28 +3,18 @@
 //! This library exists for the binary, its tests and its benchmarks, and promises no stable API.
 //! A configurator links `revisor-rules`.
 
-mod address;
+mod access;
 pub mod api;
 pub mod cli;
 pub mod config;
 mod console;
-mod files;
+mod host;
 mod http;
 mod inbox;
 pub mod intake;
-pub mod intent;
-pub mod kbs;
-mod logging;
-mod memory;
-pub mod name;
-pub mod policies;
+pub mod model;
 pub mod prolog;
 pub mod reviser;
-mod scrape;
 mod serve;
-pub mod services;
 pub mod store;
-mod sync;
 mod telemetry;
-mod threads;
-mod tokens;

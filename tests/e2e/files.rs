@@ -1,7 +1,8 @@
 //! A file as people save it gives the clean file's result, or a message with the cause.
 
+use revisor::api::Dialect;
 use revisor::config::Limits;
-use revisor::intake::{Dialect, Reader};
+use revisor::intake::Reader;
 use revisor_harness::{RowSet, rows_of_text};
 use revisor_rules::cell::{Cell, parse_name};
 use revisor_rules::export::{Export, Format};

@@ -1,8 +1,8 @@
 //! The same folder gives the same product, and an export reads back as the product that it is of.
 
 use fastrand::Rng;
+use revisor::api::Dialect;
 use revisor::config::Limits;
-use revisor::intake::Dialect;
 use revisor::intake::folder::Folder;
 use revisor_harness::{Daemon, csv, rows_of_rules, rows_of_text};
 use revisor_rules::cell::Cell;

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use revisor::intent;
+use revisor::intake::intent;
 use revisor_harness::rows_of_text;
 use revisor_rules::Action;
 

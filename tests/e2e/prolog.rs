@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use revisor::api::{Code, Origin, Source};
 use revisor::config::Config;
+use revisor::model::Change;
 use revisor::prolog::{Scryer, solve};
-use revisor::reviser::{Change, Reviser};
-use revisor::services::Services;
+use revisor::reviser::{Reviser, Services};
 use revisor_policies::Trigger;
 use revisor_rules::induce::{Effort, Induced, Problem, Watch, induce};
 use revisor_rules::{Action, Draft, Kb, Sheet};

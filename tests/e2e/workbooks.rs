@@ -6,7 +6,7 @@ mod numbers;
 mod struck;
 mod twins;
 
-use revisor::intake::Dialect;
+use revisor::api::Dialect;
 use revisor_harness::RowSet;
 use rust_xlsxwriter::{Format, Formula, Workbook, Worksheet};
 

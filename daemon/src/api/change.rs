@@ -10,7 +10,8 @@ use revisor_rules::{Fate, Kb, Table};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Count, Diff, Evaluation, Status, Version};
+use super::{Count, Diff, Evaluation, Status};
+use crate::model::Version;
 
 /// Values by attribute.
 pub type Variant = IndexMap<String, String>;

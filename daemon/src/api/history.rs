@@ -9,7 +9,8 @@ use revisor_rules::{Fate, diff};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cause, Count, Origin, TableRecord, Version};
+use super::{Cause, Count, Origin, TableRecord};
+use crate::model::Version;
 
 /// One entry of the log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

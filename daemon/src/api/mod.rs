@@ -1,8 +1,9 @@
-//! What the daemon and its clients say to each other. The log stores some of these types too.
+//! What the daemon and its clients say to each other.
 
 mod change;
+mod count;
+mod dialect;
 mod history;
-mod numbers;
 mod pairs;
 mod params;
 mod problem;
@@ -10,8 +11,9 @@ mod query;
 mod status;
 
 pub use self::change::*;
+pub use self::count::*;
+pub use self::dialect::*;
 pub use self::history::*;
-pub use self::numbers::*;
 pub use self::pairs::*;
 pub use self::params::*;
 pub use self::problem::*;

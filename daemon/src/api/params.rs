@@ -8,7 +8,7 @@ use revisor_rules::induce::Effort;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use crate::name::Name;
+use crate::model::{Name, Version};
 
 /// Whether a change is applied, held or only tried.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
@@ -134,8 +134,8 @@ pub struct LogParams {
 }
 
 impl LogParams {
-    pub fn last(&self, current: super::Version) -> super::Version {
-        self.before.map_or(current, |before| current.min(super::Version(before.saturating_sub(1))))
+    pub fn last(&self, current: Version) -> Version {
+        self.before.map_or(current, |before| current.min(Version(before.saturating_sub(1))))
     }
 }
 

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{Count, Pairs, Variant, Version};
+use super::{Count, Pairs, Variant};
+use crate::model::Version;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -7,8 +7,8 @@ use revisor_rules::{Baseline, Cost};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Count, Source, Version};
-use crate::name::Name;
+use super::{Count, Source};
+use crate::model::{Name, Version};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Overview {

@@ -1,16 +1,16 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use humantime_serde::re::humantime::parse_duration;
 use revisor_rules::induce::Effort;
 use revisor_rules::quality::Check;
 
-use super::simulate::SimulateArgs;
-use crate::api::{Caution, Expected, RulesParams};
+use crate::api::{Caution, Dialect, Expected, RulesParams};
 use crate::config::Sources;
-use crate::intake::Dialect;
-use crate::name::Name;
+use crate::model::Name;
 
 /// Keeps a product configurator's rule base exact and small as its tables change
 #[derive(Parser)]
@@ -324,6 +324,42 @@ pub struct EvaluateArgs {
     /// How many wrong cases to list [default: 20, or 1000 as JSON]
     #[arg(long)]
     pub limit: Option<usize>,
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+#[derive(Args)]
+pub struct SimulateArgs {
+    /// The presets or files to compare [default: all presets]
+    #[arg(long, value_name = "NAME|FILE", value_delimiter = ',')]
+    pub policy: Vec<String>,
+    /// Queries a second. Give several to compare them
+    #[arg(long, value_delimiter = ',', default_value = "1000")]
+    pub rate: Vec<f64>,
+    /// How many changes to replay, from the end of a log or a table
+    #[arg(long, default_value_t = 200)]
+    pub steps: usize,
+    /// For a table: the rows in each change
+    #[arg(long, value_name = "ROWS", default_value_t = 8)]
+    pub batch: usize,
+    /// For a table: one change for each value of this column
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["batch", "steps"])]
+    pub by: Option<String>,
+    /// For a table: take its rows in a random order
+    #[arg(long, value_name = "SEED")]
+    pub shuffle: Option<u64>,
+    /// For a table or a folder: the time between two changes
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_duration)]
+    pub every: Duration,
+    /// What one attempt at a clause costs [default: 100ns]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub unification_time: Option<Duration>,
+    /// What one strong update takes [default: measured]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub update_time: Option<Duration>,
+    /// Draw the cost over time, at the first rate
+    #[arg(long, value_name = "FILE")]
+    pub svg: Option<PathBuf>,
     #[command(flatten)]
     pub subject: Subject,
 }

@@ -17,9 +17,9 @@ use super::client::{Client, Route};
 use super::input::{sending_limits, upload};
 use super::print::{self, Batch, Show};
 use crate::api::{
-    Code, Count, Legality, Page, Problem, VariantsFormat, VariantsParams, invalid_query,
+    Code, Count, Dialect, Legality, Page, Problem, VariantsFormat, VariantsParams, invalid_query,
 };
-use crate::intake::{Dialect, Reader};
+use crate::intake::Reader;
 
 /// So many variants go in one request.
 const PAGE: usize = 1000;

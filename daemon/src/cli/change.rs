@@ -12,11 +12,10 @@ use super::input::{upload, zipped};
 use super::print;
 use super::progress::with_progress;
 use crate::api::{
-    ExamplesParams, FileParams, GoldAnswer, LogParams, Outcome, RemoveParams, Rollback, Stage,
-    Status, StrongParams, Version, VersionRecord, Versions,
+    Dialect, ExamplesParams, FileParams, GoldAnswer, LogParams, Outcome, RemoveParams, Rollback,
+    Stage, Status, StrongParams, VersionRecord, Versions,
 };
-use crate::intake::Dialect;
-use crate::name::Name;
+use crate::model::{Name, Version};
 
 impl Terms {
     fn route(&self, kb: &str, path: &str, file: Option<String>) -> Route {

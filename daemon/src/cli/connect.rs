@@ -15,9 +15,9 @@ use self::tls::TlsConnector;
 use self::trust::Trust;
 use super::args::Common;
 use super::client::Client;
-use crate::address::Address;
+use crate::access::address::Address;
+use crate::access::tokens::{self, READ_TOKEN, TOKEN};
 use crate::config::DEFAULT_DATA;
-use crate::tokens::{self, READ_TOKEN, TOKEN};
 
 impl Common {
     pub fn data(&self) -> PathBuf {

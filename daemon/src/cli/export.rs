@@ -10,8 +10,8 @@ use super::args::{Common, Output};
 use super::client::Route;
 use super::input::load;
 use super::{Done, print};
-use crate::api::{Problem, RulesParams, Status, VersionParams};
-use crate::intake::{Dialect, SCHEMA};
+use crate::api::{Dialect, Problem, RulesParams, Status, VersionParams};
+use crate::intake::SCHEMA;
 
 const GOLD: &str = "gold.csv";
 
@@ -39,15 +39,15 @@ impl Output {
             self.rules.form != Some(Form::Forbidden),
             "--out writes a folder for `import`, which reads legal rows; leave out `--form forbidden`, or `--out`"
         );
-        ensure!(crate::files::is_vacant(dir), "{} is not empty", dir.display());
+        ensure!(crate::host::files::is_vacant(dir), "{} is not empty", dir.display());
         let csv = |table: &String| {
             let params = RulesParams {
                 format: Some(Format::Csv),
                 table: Some(table.clone()),
                 ..self.rules.clone()
             };
-            let table = crate::name::Name::new(table).map_err(Problem::from)?;
-            Ok((crate::intent::file_of(&table), rules(params)?))
+            let table = crate::model::Name::new(table).map_err(Problem::from)?;
+            Ok((crate::intake::intent::file_of(&table), rules(params)?))
         };
         let files: Vec<(String, Vec<u8>)> =
             tables.iter().map(csv).collect::<anyhow::Result<_>>()?;

@@ -5,10 +5,11 @@ use std::path::Path;
 use revisor_rules::induce::{Effort, Watch};
 
 use super::progress::with_progress;
+use crate::api::Dialect;
 use crate::config::{Limits, Sources};
 use crate::intake::folder::Folder;
-use crate::intake::{Dialect, read_file};
-use crate::store::State;
+use crate::intake::read_file;
+use crate::model::State;
 
 /// A file is sent as it is, and the daemon's own limits decide.
 pub fn sending_limits() -> Limits {

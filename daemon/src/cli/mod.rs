@@ -22,10 +22,9 @@ use revisor_rules::Action;
 use self::args::{Cli, Command, Common};
 use self::client::Route;
 use self::print::Show;
-use crate::api::{
-    Diff, DiffParams, HeldList, LogParams, Overview, Problem, Status, Version, Versions,
-};
+use crate::api::{Diff, DiffParams, HeldList, LogParams, Overview, Problem, Status, Versions};
 use crate::config::Sources;
+use crate::model::Version;
 use crate::serve;
 
 /// Whether the answer is "yes".
@@ -47,7 +46,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, common: &Common) -> Done {
     if !matches!(command, Command::Induce { .. } | Command::ScryerCheck { .. }) {
-        crate::threads::size_shared_threads();
+        crate::host::threads::size_shared_threads();
     }
     let client = || common.client();
     let act = |kb: &str, path: &str| {
@@ -149,8 +148,8 @@ fn run_daemon(sources: Sources, only_check: bool) -> Done {
     if only_check {
         return print::bytes(b"The configuration and the policies are valid.\n");
     }
-    crate::logging::start(&config.log)?;
-    let runtime = crate::threads::runtime()?;
+    crate::telemetry::logging::start(&config.log)?;
+    let runtime = crate::host::threads::runtime()?;
     let served = runtime.block_on(async {
         let mut daemon = serve::Daemon::start(sources, config).await?;
         daemon.signalled().await;

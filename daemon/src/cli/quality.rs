@@ -11,9 +11,10 @@ use super::Done;
 use super::args::{Common, EvaluateArgs, Subject};
 use super::client::Route;
 use super::input::{load, upload, zipped};
-use crate::api::{EvaluateParams, Evaluation, Lint, Problem, Review, ReviewParams, Version};
+use crate::api::{EvaluateParams, Evaluation, Lint, Problem, Review, ReviewParams};
 use crate::config::Sources;
 use crate::intake::Reader;
+use crate::model::Version;
 use crate::reviser::Snapshot;
 
 impl Subject {
@@ -121,13 +122,13 @@ pub fn review(
 /// A folder for each table, laid out as in a kb's inbox.
 fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
     anyhow::ensure!(
-        crate::files::is_vacant(dir),
+        crate::host::files::is_vacant(dir),
         "{} is not empty, and may hold proposals that somebody has edited",
         dir.display()
     );
     std::fs::create_dir_all(dir)?;
     for table in &review.tables {
-        let folder = dir.join(&*crate::name::Name::new(&table.name).map_err(Problem::from)?);
+        let folder = dir.join(&*crate::model::Name::new(&table.name).map_err(Problem::from)?);
         let corrections = table.suspects.iter().filter(|suspect| suspect.correction_is_absent);
         let files: [(_, Vec<&Vec<String>>); 3] = [
             ("corrections.csv", corrections.map(|suspect| &suspect.correction).collect()),

@@ -32,7 +32,7 @@ fn read(file: &Path) -> anyhow::Result<BufReader<File>> {
 pub fn backup(common: &Common, path: &Path) -> Done {
     let (store, mut records) = (open(common)?.transpose()?, 0u64);
     // An older backup of this name stays until the new one has been read back whole.
-    let written = crate::files::replace(path, 0o600, |file| {
+    let written = crate::host::files::replace(path, 0o600, |file| {
         match store {
             Some(store) => store.backup(BufWriter::new(&*file))?,
             None => {

@@ -13,8 +13,8 @@ use revisor_rules::induce::Effort;
 use serde::Deserialize;
 
 pub use self::sources::Sources;
-use crate::intake::Dialect;
-use crate::name::Name;
+use crate::api::Dialect;
+use crate::model::Name;
 
 pub const DEFAULT_DATA: &str = "revisor-data";
 

@@ -9,10 +9,10 @@ use axum::http::header::{AUTHORIZATION, HOST};
 use axum::http::request::Parts;
 
 use super::App;
+use crate::access::tokens::Right;
 use crate::api::{Code, Problem, Source};
-use crate::name::Name;
+use crate::model::Name;
 use crate::reviser::Reviser;
-use crate::tokens::Right;
 
 /// A caller who may read.
 pub struct Visitor;

@@ -14,14 +14,13 @@ use super::access::{Kb, KbName, Operator};
 use super::params::{HeldId, Params};
 use super::{Answer, App, Routes, State, json};
 use crate::api::{
-    Caution, Code, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin, Outcome,
-    Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
+    Caution, Code, Dialect, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin,
+    Outcome, Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
 };
 use crate::intake::folder::Folder;
-use crate::intake::{Dialect, Reader, read_schema};
-use crate::intent;
-use crate::name::Name;
-use crate::reviser::{Change, Precondition, Request};
+use crate::intake::{Reader, intent, read_schema};
+use crate::model::{Change, Name};
+use crate::reviser::{Precondition, Request};
 
 pub fn routes() -> Routes {
     Routes::new()

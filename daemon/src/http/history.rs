@@ -12,9 +12,10 @@ use super::access::Kb;
 use super::params::{Params, page_size};
 use super::{Answer, Routes, State, json, typed};
 use crate::api::{
-    ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, Version,
-    VersionParams, Versions, invalid_query,
+    ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, VersionParams,
+    Versions, invalid_query,
 };
+use crate::model::Version;
 use crate::reviser::{Printed, Reviser};
 
 pub fn routes() -> Routes {

@@ -8,8 +8,8 @@ use revisor_rules::interrupt::Interrupt;
 use tokio::sync::Semaphore;
 
 use crate::api::{Code, Problem};
-use crate::sync::Unpoisoned;
-use crate::threads::{Priority, Workers};
+use crate::host::sync::Unpoisoned;
+use crate::host::threads::{Priority, Workers};
 
 /// Stands for the kb of a job that concerns all.
 pub const ALL_KBS: &str = "";

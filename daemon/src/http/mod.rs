@@ -10,6 +10,7 @@ mod output;
 mod params;
 mod quality;
 mod queries;
+mod scrape;
 pub mod server;
 mod system;
 mod updates;
@@ -25,12 +26,11 @@ use utoipa_axum::router::OpenApiRouter;
 use self::lane::{Capacity, Lane};
 use self::output::{Answer, json, typed};
 use self::params::KnownParams;
+use crate::access::tokens::Tokens;
 use crate::api::{Code, Problem};
 use crate::config::Limits;
-use crate::kbs::Kbs;
-use crate::reviser::{Pace, Reviser};
-use crate::threads::Priority;
-use crate::tokens::Tokens;
+use crate::host::threads::Priority;
+use crate::reviser::{Kbs, Pace, Reviser};
 
 type Routes = OpenApiRouter<Arc<App>>;
 type State = axum::extract::State<Arc<App>>;
@@ -104,7 +104,7 @@ impl App {
         kb: Arc<Reviser>,
         report: impl FnOnce(&Reviser) -> Answer + Send + 'static,
     ) -> Answer {
-        self.report(kb, |kb| crate::threads::in_own_pool(|| report(kb))).await
+        self.report(kb, |kb| crate::host::threads::in_own_pool(|| report(kb))).await
     }
 }
 

@@ -13,7 +13,8 @@ use utoipa::IntoParams;
 use utoipa::openapi::OpenApi;
 use utoipa::openapi::path::{Parameter, ParameterIn};
 
-use crate::api::{Code, Problem, Version};
+use crate::api::{Code, Problem};
+use crate::model::Version;
 use crate::reviser::Precondition;
 
 /// A bare one of these is switched on.

@@ -7,9 +7,9 @@ use utoipa_axum::routes;
 use super::access::{Kb, Operator};
 use super::params::{Params, page_size};
 use super::{Answer, Routes, State, json};
-use crate::api::{EvaluateParams, Evaluation, Lint, Review, ReviewParams};
+use crate::api::{Dialect, EvaluateParams, Evaluation, Lint, Review, ReviewParams};
+use crate::intake::Reader;
 use crate::intake::folder::Folder;
-use crate::intake::{Dialect, Reader};
 use crate::reviser::Reviser;
 
 pub fn routes() -> Routes {

@@ -14,8 +14,9 @@ use super::upload::Upload;
 use super::{Answer, App, Routes, State, json, typed};
 use crate::api::{
     Attributes, CheckQuery, ChoicesQuery, Code, Completion, Explanation, Legality, OptionsShape,
-    Overview, Page, Problem, Status, StatusParams, VariantsFormat, VariantsParams, Version,
+    Overview, Page, Problem, Status, StatusParams, VariantsFormat, VariantsParams,
 };
+use crate::model::Version;
 use crate::reviser::{Pace, Reviser, Snapshot, USUAL_VARIANTS};
 
 /// The status of one table takes about this many steps.

@@ -19,7 +19,7 @@ use tokio_rustls::rustls::{Error, ServerConfig};
 
 use crate::api::{Code, Problem};
 use crate::config::Tls;
-use crate::services::Services;
+use crate::reviser::Services;
 
 /// How long a closing connection waits for the rest of a request that was refused unread. Closing
 /// at once would reset it, and the client would never see the refusal.

@@ -47,7 +47,7 @@ async fn metrics(app: State, visitor: Result<Visitor, Problem>) -> Answer {
         .read(ALL_KBS, move || {
             Ok(typed(
                 "text/plain; version=0.0.4; charset=utf-8",
-                crate::scrape::render(&events, &kbs),
+                super::scrape::render(&events, &kbs),
             ))
         })
         .await
@@ -62,7 +62,8 @@ async fn openapi(_: Visitor) -> Answer {
 /// The console. It holds no data, so it also comes with a 401, and then asks for a token.
 #[utoipa::path(get, path = "/", tag = "system", responses((status = 200, description = "A page", content_type = "text/html")))]
 async fn console(visitor: Result<Visitor, Problem>) -> Answer {
-    let nonce = crate::tokens::random_hex::<16>().map_err(|error| Code::Internal.because(error))?;
+    let nonce =
+        crate::host::random::random_hex::<16>().map_err(|error| Code::Internal.because(error))?;
     let policy = format!(
         "default-src 'none'; connect-src 'self'; img-src data:; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     );
@@ -111,6 +112,8 @@ impl Write for Stream {
 async fn verify(app: State, _: Operator) -> Answer {
     let services = app.kbs.services.clone();
     app.reports
-        .read(ALL_KBS, move || json(&crate::threads::in_own_pool(|| services.store.verify())?))
+        .read(ALL_KBS, move || {
+            json(&crate::host::threads::in_own_pool(|| services.store.verify())?)
+        })
         .await
 }

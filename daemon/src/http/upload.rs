@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::App;
 use crate::api::{Code, Problem};
-use crate::memory::HugePages;
+use crate::host::memory::HugePages;
 
 /// A body must arrive at this many bytes a second, after the allowance for silence.
 const SLOWEST: f64 = 16_384.0;

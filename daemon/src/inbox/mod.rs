@@ -24,8 +24,8 @@ pub use self::scan::Stamp;
 use self::signals::Signals;
 use self::tray::{Backlog, SharedBacklog, Tray};
 use self::watch::Watch;
-use crate::kbs::Kbs;
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
+use crate::reviser::Kbs;
 
 /// So many kbs take in files at one time, and one long import holds up no other kb.
 const PASSES: usize = 8;

@@ -10,8 +10,8 @@ use revisor_rules::{Action, Fault};
 use rustix::fs::StatVfsMountFlags;
 use serde::{Deserialize, Serialize};
 
+use crate::intake::intent::action;
 use crate::intake::{SCHEMA, is_scratch_file};
-use crate::intent::action;
 
 /// Differs whenever the file is another, or has been touched.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

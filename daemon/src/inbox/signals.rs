@@ -11,7 +11,7 @@ use notify::{ErrorKind, Event, EventKind};
 use tokio::sync::Notify;
 
 use super::scan::is_ignored;
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
 
 /// The last thing seen to happen to a file.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,9 +5,8 @@ use revisor_rules::{Fault, Faults};
 
 use crate::api::{Outcome, Problem, Source};
 use crate::intake::{Reader, SCHEMA, is_table_file, read_schema};
-use crate::kbs::Kbs;
-use crate::name::Name;
-use crate::reviser::{Change, Request};
+use crate::model::{Change, Name};
+use crate::reviser::{Kbs, Request};
 
 /// The request's origin names the file by its path within `folder`.
 pub fn submit(
@@ -46,8 +45,8 @@ fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults> {
         let fault = Fault::new("its name does not end as that of a table file does");
         return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
     }
-    let (table, action) = (table.map(Name::new).transpose()?, crate::intent::action(name)?);
+    let (table, action) = (table.map(Name::new).transpose()?, crate::intake::intent::action(name)?);
     let sheet = reader.read(Some(path), bytes)?;
-    crate::intent::check_captions(&sheet, action)?;
+    crate::intake::intent::check_captions(&sheet, action)?;
     Ok(Change::Examples { table, action, sheet })
 }

@@ -16,12 +16,11 @@ use super::scan::{self, Found, Stamp, label};
 use super::signals::Signals;
 use super::{archive, submit};
 use crate::api::{Code, Origin, Source};
-use crate::kbs::Kbs;
-use crate::memory::HugePages;
-use crate::name::Name;
-use crate::reviser::{Handled, Request};
+use crate::host::memory::HugePages;
+use crate::host::sync::Unpoisoned;
+use crate::model::Name;
+use crate::reviser::{Handled, Kbs, Request};
 use crate::store::{Batch, Key, Kind};
-use crate::sync::Unpoisoned;
 
 /// A file whose rules fail their check this often is rejected, so that later files get their turn.
 const MOST_FAILED_CHECKS: u32 = 4;

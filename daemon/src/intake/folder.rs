@@ -8,27 +8,19 @@ use std::path::Path;
 use rayon::prelude::*;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Action, Draft, Fault, Faults, Kb, Schema, Sheet};
-use serde::{Deserialize, Serialize};
+use revisor_rules::{Action, Draft, Fault, Faults, Kb};
+
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{Dialect, Reader, SCHEMA, is_scratch_file, is_table_file, read_file, read_schema};
-use crate::api::Problem;
+use super::{Reader, SCHEMA, is_scratch_file, is_table_file, read_file, read_schema};
+use crate::api::{Dialect, Problem};
 use crate::config::Limits;
-use crate::intent;
-use crate::name::Name;
-use crate::store::State;
+use crate::intake::intent;
+use crate::model::{Name, Product, State};
 
 /// The files of a folder that matter, by name.
 pub struct Folder(Vec<(String, Vec<u8>)>);
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Product {
-    pub schema: Schema,
-    pub tables: Vec<(String, Sheet)>,
-    pub gold: Option<Sheet>,
-}
 
 /// A spreadsheet that cannot be read matters too, since passing over it would drop a table in silence.
 fn matters(name: &str) -> bool {

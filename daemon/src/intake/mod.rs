@@ -4,6 +4,7 @@ mod body;
 mod delimited;
 pub mod folder;
 mod header;
+pub mod intent;
 mod json;
 mod quotes;
 mod schema;
@@ -16,47 +17,11 @@ use std::path::Path;
 
 use revisor_rules::quality::Gold;
 use revisor_rules::{Fault, Faults, Kb, Sheet};
-use serde::{Deserialize, Serialize};
 
 pub use self::schema::{SCHEMA, read_schema};
 pub use self::text::decode;
-pub use self::workbook::{Formulas, Numbers, Struck};
-use crate::api::Expected;
+use crate::api::{Dialect, Expected};
 use crate::config::Limits;
-
-/// Settles what a file leaves ambiguous.
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args, utoipa::IntoParams,
-)]
-#[serde(default, deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-#[command(next_help_heading = "Reading files")]
-pub struct Dialect {
-    /// The encoding of a CSV file that is not UTF-8 or marked UTF-16, such as windows-1250
-    #[arg(long)]
-    pub encoding: Option<String>,
-    /// The character between cells, or "tab"
-    #[arg(long)]
-    pub separator: Option<String>,
-    /// The number of the row that names the attributes
-    #[arg(long, value_name = "N")]
-    pub header_row: Option<u32>,
-    /// The sheet to read, in a workbook that has several
-    #[arg(long)]
-    pub sheet: Option<String>,
-    /// How to read a workbook whose number formats round or hide what is stored
-    #[arg(long)]
-    #[param(inline)]
-    pub numbers: Option<Numbers>,
-    /// How to read a workbook's formulas that were never calculated
-    #[arg(long)]
-    #[param(inline)]
-    pub formulas: Option<Formulas>,
-    /// How to read what is struck through in a workbook
-    #[arg(long)]
-    #[param(inline)]
-    pub struck: Option<Struck>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {

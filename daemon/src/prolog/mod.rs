@@ -139,7 +139,7 @@ pub fn child(parent: i32, memory: u64) -> anyhow::Result<()> {
     }
     // If memory runs out all the same, the kernel should choose this process.
     _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-    crate::threads::yield_to_queries();
+    crate::host::threads::yield_to_queries();
     let mut wrong = None;
     solve(&io::read_to_string(io::stdin())?, sample::GOAL, |answer| {
         wrong.replace(answer).is_some()

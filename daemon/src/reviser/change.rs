@@ -1,28 +1,11 @@
 //! A change as it is asked for.
 
-use revisor_rules::{Action, Schema, Sheet};
+use revisor_rules::Action;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Cause, Caution, Code, Origin, Outcome, Problem, Version};
-use crate::intake::folder::Product;
-use crate::name::Name;
+use crate::api::{Cause, Caution, Code, Origin, Outcome, Problem};
+use crate::model::{Change, Version};
 use crate::store::{Batch, Key};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Examples {
-        table: Option<Name>,
-        action: Action,
-        sheet: Sheet,
-    },
-    Import(Product),
-    Schema(Schema),
-    Gold(Sheet),
-    /// One table, or all.
-    Remove(Option<Name>),
-    Rollback(Version),
-}
 
 impl Change {
     pub(super) fn cause(&self) -> Cause {

@@ -9,9 +9,10 @@ use super::proposal::Proposal;
 use super::reasons::{Reason, news};
 use super::undo::Since;
 use super::{Change, Journal, Precondition, Request, Reviser, Snapshot, Writer};
-use crate::api::{Cause, Code, Diff, Held, Outcome, Problem, Receipt, Version};
+use crate::api::{Cause, Code, Diff, Held, Outcome, Problem, Receipt};
+use crate::host::sync::Unpoisoned;
+use crate::model::Version;
 use crate::store::{Batch, Kind};
-use crate::sync::Unpoisoned;
 
 /// The list of held changes shows this many rules of each side of a table's diff.
 const LISTED_RULES: usize = 20;

@@ -3,14 +3,17 @@
 mod answers;
 mod change;
 mod hold;
+mod kbs;
 mod pace;
 mod past;
+mod policies;
 mod proposal;
 mod publish;
 mod quality;
 mod reasons;
 mod receipt;
 mod schedule;
+mod services;
 mod snapshot;
 mod status;
 mod strong;
@@ -30,14 +33,16 @@ use revisor_rules::quality::Linter;
 use tokio::sync::{Notify, watch};
 
 pub use self::answers::{Lists, USUAL_VARIANTS};
-pub use self::change::{Change, Handled, Precondition, Request};
+pub use self::change::{Handled, Precondition, Request};
+pub use self::kbs::Kbs;
 pub use self::pace::Pace;
+pub use self::policies::{NamedPolicy, Policies};
+pub use self::services::Services;
 pub use self::snapshot::{Printed, Snapshot, figures};
-use crate::api::{Code, Failure, Problem, Rejection, Version, VersionRecord};
-use crate::name::Name;
-use crate::services::Services;
-use crate::store::{Batch, Checkpointer, Content, Entry, Head, Kind, State};
-use crate::sync::Unpoisoned;
+use crate::api::{Code, Failure, Problem, Rejection, VersionRecord};
+use crate::host::sync::Unpoisoned;
+use crate::model::{Change, Name, State, Version};
+use crate::store::{Batch, Checkpointer, Content, Entry, Head, Kind};
 
 pub struct Reviser {
     pub name: Name,

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use revisor_rules::{Rows, Table, Trace, diff};
 
 use super::Reviser;
-use crate::api::{Code, Count, Diff, Pairs, Problem, Provenance, RowProvenance, Version};
+use crate::api::{Code, Count, Diff, Pairs, Problem, Provenance, RowProvenance};
+use crate::model::Version;
 use crate::store::Entry;
 
 impl Reviser {

@@ -11,7 +11,8 @@ use revisor_rules::{Draft, Revision};
 use super::receipt::receipt;
 use super::snapshot::judge;
 use super::{Change, Reviser, Snapshot};
-use crate::api::{Cause, Problem, Receipt, Version};
+use crate::api::{Cause, Problem, Receipt};
+use crate::model::Version;
 
 pub(super) struct Proposal {
     pub cause: Cause,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use revisor_rules::export::Format;
 
 use super::Reviser;
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
 
 /// A stream of changes is published this often.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -57,6 +57,6 @@ impl Reviser {
         {
             std::fs::remove_file(leftover.path())?;
         }
-        crate::files::replace(&path, 0o644, |file| file.write_all(&printed.bytes))
+        crate::host::files::replace(&path, 0o644, |file| file.write_all(&printed.bytes))
     }
 }

@@ -8,7 +8,8 @@ use revisor_rules::{Fate, Kb, TableChange, spelling};
 use super::proposal::Proposal;
 use super::undo::Since;
 use super::{Reviser, Snapshot};
-use crate::api::{Cause, Count, Problem, Version};
+use crate::api::{Cause, Count, Problem};
+use crate::model::Version;
 use crate::store::Entry;
 
 /// One thing that an operator agrees to by approving.

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use super::Reviser;
 use crate::api::{Code, Problem, Source};
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
 
 /// An operator's request for a strong update.
 pub(super) struct Order {

@@ -10,8 +10,8 @@ use revisor_rules::plan::{OverBudget, Plan, Planner};
 use revisor_rules::quality::{Gold, Served, Verdicts};
 use revisor_rules::{AttributeId, Fault, Kb, ValueSet};
 
-use crate::api::{Held, Version};
-use crate::store::State;
+use crate::api::Held;
+use crate::model::{State, Version};
 
 pub struct Snapshot {
     pub version: Version,

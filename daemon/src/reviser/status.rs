@@ -8,7 +8,7 @@ use super::Reviser;
 use crate::api::{
     Count, PlanStatus, PolicyStatus, Running, Status, TableStatus, TriggerStatus, Updates, Waiting,
 };
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
 
 impl Reviser {
     pub fn status(&self) -> Status {

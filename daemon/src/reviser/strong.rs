@@ -12,8 +12,8 @@ use revisor_rules::{Fate, Inducer, InductionError, Table, TableChange};
 use super::receipt::table_record;
 use super::{Reviser, Snapshot};
 use crate::api::{Cause, Code, Count, Failure, Problem, Source, Stage, VersionRecord};
+use crate::host::sync::Unpoisoned;
 use crate::store::{Batch, Content};
-use crate::sync::Unpoisoned;
 
 pub(super) struct Job {
     pub trigger: Trigger,

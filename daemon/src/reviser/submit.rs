@@ -11,8 +11,8 @@ use super::proposal::Proposal;
 use super::undo::Since;
 use super::{Change, Journal, Request, Reviser, Snapshot, Writer};
 use crate::api::{Cause, Origin, Outcome, Problem, Receipt, Rejection, VersionRecord};
+use crate::host::sync::Unpoisoned;
 use crate::store::{Batch, Content, Entry};
-use crate::sync::Unpoisoned;
 
 /// A withdrawal that is sent again is recognised for this many versions.
 const RECENT_VERSIONS: u64 = 1000;

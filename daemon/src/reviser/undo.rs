@@ -8,7 +8,8 @@ use revisor_rules::{Difference, Edit, Fate, Kb, Rows, Schema, Trace};
 
 use super::proposal::Proposal;
 use super::{Reviser, Snapshot};
-use crate::api::{Cause, Problem, Version, VersionRecord};
+use crate::api::{Cause, Problem, VersionRecord};
+use crate::model::Version;
 use crate::store::Entry;
 
 /// No more than this many are looked for.

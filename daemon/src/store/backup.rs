@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Batch, FORMAT, Head, Image, Key, Kind, Record, Store, StoreError};
 use crate::api::Verdict;
-use crate::name::Name;
+use crate::model::Name;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -115,7 +115,7 @@ pub fn read(
 /// Builds a store from a backup, verifies it, and only then gives it the name `folder`.
 pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
     ensure!(
-        crate::files::is_vacant(folder),
+        crate::host::files::is_vacant(folder),
         "{} exists already; restore into an empty data folder",
         folder.display()
     );

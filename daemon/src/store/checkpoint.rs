@@ -7,8 +7,8 @@ use std::sync::Arc;
 use revisor_rules::{Edit, Kb, Table};
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Content, Key, Kind, State, Store, StoreError};
-use crate::api::Version;
+use super::{Batch, Content, Key, Kind, Store, StoreError};
+use crate::model::{State, Version};
 
 /// No table can have these names.
 const SCHEMA: &str = "/schema";

@@ -28,13 +28,13 @@ pub struct Disk {
 
 /// Makes the folder a store if it is new, and locks it.
 pub fn claim(folder: &Path) -> Result<File, StoreError> {
-    crate::files::create_private_folder(folder)?;
+    crate::host::files::create_private_folder(folder)?;
     let lock = lock(folder)?;
     let is_new = fs::read_dir(folder)?.flatten().all(|entry| {
         entry.file_name().as_encoded_bytes().starts_with(b".") || entry.file_name() == "lost+found"
     });
     if is_new {
-        crate::files::replace(&folder.join(MARKER), 0o600, |file| {
+        crate::host::files::replace(&folder.join(MARKER), 0o600, |file| {
             file.write_all(marker().as_bytes())
         })?;
     }

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use revisor_policies::{Ledger, Trigger};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Edit, Kb, interrupt};
+use revisor_rules::{Edit, interrupt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::checkpoint::Checkpoint;
 use super::{Checkpointer, Key, Kind, Record, Store, StoreError};
-use crate::api::{Version, VersionRecord};
+use crate::api::VersionRecord;
+use crate::model::{State, Version};
 
 /// The log is read this many versions at a time, so that commits get their turn.
 const PAGE: u64 = 256;
@@ -47,12 +48,6 @@ pub struct Content {
 pub struct Entry {
     pub record: VersionRecord,
     pub content: Content,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct State {
-    pub kb: Kb,
-    pub gold: Arc<Gold>,
 }
 
 impl State {

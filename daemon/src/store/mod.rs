@@ -23,11 +23,11 @@ pub use self::checkpoint::Checkpointer;
 pub use self::disk::is_idle;
 use self::disk::{Disk, Writes};
 pub use self::error::StoreError;
-pub use self::history::{Content, Entry, Head, State};
+pub use self::history::{Content, Entry, Head};
 use self::image::Image;
 pub use self::record::{Key, Kind, Record};
 use self::view::View;
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
 
 /// The number of the layout of the folder, the keys and the records.
 pub const FORMAT: u8 = 1;
@@ -119,7 +119,7 @@ impl Store {
             store.note_outcome(&opened);
             return Ok(store);
         }
-        store.epoch = crate::tokens::random_hex::<8>()?;
+        store.epoch = crate::host::random::random_hex::<8>()?;
         match store.commit(Batch::default()) {
             Ok(()) => File::open(folder.join(disk::TALLY))?.sync_all()?,
             Err(error) if is_new => return Err(error),

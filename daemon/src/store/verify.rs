@@ -6,8 +6,9 @@ use revisor_rules::plan::Planner;
 use revisor_rules::{Draft, Limits};
 
 use super::checkpoint::Checkpoint;
-use super::{Entry, Head, Kind, Record, State, Store, StoreError};
+use super::{Entry, Head, Kind, Record, Store, StoreError};
 use crate::api::Verdict;
+use crate::model::State;
 
 impl Store {
     pub fn verify(&self) -> Result<Verdict, StoreError> {

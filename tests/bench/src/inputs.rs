@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use revisor::api::Dialect;
 use revisor::config::Limits;
-use revisor::intake::folder::{Folder, Product};
-use revisor::intake::{Dialect, Reader};
+use revisor::intake::Reader;
+use revisor::intake::folder::Folder;
+use revisor::model::Product;
 use revisor_harness::Row;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::{Action, Draft, Kb, Sheet};

@@ -1,7 +1,8 @@
 //! A formula counts by its result, if it has one.
 
+use revisor::api::Dialect;
 use revisor::config::Limits;
-use revisor::intake::{Dialect, Reader};
+use revisor::intake::Reader;
 use revisor_rules::Kb;
 use rust_xlsxwriter::Formula;
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use revisor::api::Dialect;
 use revisor::config::Limits;
-use revisor::intake::{Dialect, Reader};
+use revisor::intake::Reader;
 use revisor_rules::Kb;
 use rust_xlsxwriter::Format;
 

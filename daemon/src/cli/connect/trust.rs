@@ -16,7 +16,7 @@ use tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
-use crate::address::Fingerprint;
+use crate::access::address::Fingerprint;
 
 #[derive(Debug)]
 pub enum Trust {

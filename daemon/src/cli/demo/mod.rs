@@ -9,9 +9,10 @@ use anyhow::{Context, ensure};
 
 use super::args::Common;
 use super::{Done, print};
-use crate::api::{Source, Version, VersionRecord};
+use crate::api::{Source, VersionRecord};
 use crate::config::{Config, Sources};
-use crate::kbs::Kbs;
+use crate::model::Version;
+use crate::reviser::Kbs;
 use crate::serve::Daemon;
 
 const KB: &str = "transmitters";
@@ -37,7 +38,7 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
         None => {}
     }
     let sources = Sources { policy: Some(config.policy.clone()), ..Sources::default() };
-    let runtime = crate::threads::runtime()?;
+    let runtime = crate::host::threads::runtime()?;
     let shown = runtime.block_on(async {
         let mut daemon = Daemon::start(sources, config).await?;
         let (kbs, url) = (daemon.kbs.clone(), daemon.address.url.clone());
@@ -79,7 +80,7 @@ impl Show<'_> {
         for (name, lines) in [("range", range::START)].into_iter().chain(range::LAUNCHES) {
             let folder = self.kbs.services.config.inbox_path().join(KB);
             std::fs::create_dir_all(&folder)?;
-            crate::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {
+            crate::host::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {
                 writeln!(file, "{}\n{lines}", range::HEADER)
             })?;
             tokio::time::timeout(Duration::from_secs(120), self.follow())

@@ -5,58 +5,19 @@ mod measure;
 mod script;
 
 use std::fmt::{self, Write};
-use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use humantime_serde::re::humantime::parse_duration;
 use revisor_policies::simulate::{Load, Outcome};
 use revisor_policies::{PRESETS, Policy};
 use serde::Serialize;
 
 use super::Done;
-use super::args::{Common, Subject};
+use super::args::{Common, SimulateArgs};
 use super::print::{Show, columns, counted};
 use super::progress::with_progress;
-use crate::policies::Named;
-use crate::sync::Unpoisoned;
-
-#[derive(clap::Args)]
-pub struct SimulateArgs {
-    /// The presets or files to compare [default: all presets]
-    #[arg(long, value_name = "NAME|FILE", value_delimiter = ',')]
-    policy: Vec<String>,
-    /// Queries a second. Give several to compare them
-    #[arg(long, value_delimiter = ',', default_value = "1000")]
-    rate: Vec<f64>,
-    /// How many changes to replay, from the end of a log or a table
-    #[arg(long, default_value_t = 200)]
-    steps: usize,
-    /// For a table: the rows in each change
-    #[arg(long, value_name = "ROWS", default_value_t = 8)]
-    batch: usize,
-    /// For a table: one change for each value of this column
-    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["batch", "steps"])]
-    by: Option<String>,
-    /// For a table: take its rows in a random order
-    #[arg(long, value_name = "SEED")]
-    shuffle: Option<u64>,
-    /// For a table or a folder: the time between two changes
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_duration)]
-    every: Duration,
-    /// What one attempt at a clause costs [default: 100ns]
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    unification_time: Option<Duration>,
-    /// What one strong update takes [default: measured]
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    update_time: Option<Duration>,
-    /// Draw the cost over time, at the first rate
-    #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
-    #[command(flatten)]
-    subject: Subject,
-}
+use crate::host::sync::Unpoisoned;
+use crate::reviser::NamedPolicy;
 
 #[derive(Serialize)]
 struct Simulation {
@@ -91,8 +52,8 @@ pub fn run(common: &Common, args: &SimulateArgs) -> Done {
     } else {
         args.policy.clone()
     };
-    let policies: Vec<Named> =
-        names.iter().map(|name| Named::load(name)).collect::<anyhow::Result<_>>()?;
+    let policies: Vec<NamedPolicy> =
+        names.iter().map(|name| NamedPolicy::load(name)).collect::<anyhow::Result<_>>()?;
     let (script, share) = (script::read(common, args)?, Mutex::new(0.0));
     let measure =
         || measure::history(&script, args.update_time, |done| *share.lock().unpoisoned() = done);
@@ -103,7 +64,7 @@ pub fn run(common: &Common, args: &SimulateArgs) -> Done {
             .unification_seconds();
     let run = |rate: &f64| {
         let load = Load { queries_per_second: *rate, unification_seconds };
-        let simulated = |named: &Named| PolicyRun {
+        let simulated = |named: &NamedPolicy| PolicyRun {
             name: named.name.clone(),
             outcome: history.simulate(&named.policy, load),
         };

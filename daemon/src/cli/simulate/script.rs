@@ -9,9 +9,8 @@ use revisor_rules::quote::quoted;
 use revisor_rules::spelling::{alike, natural_order};
 use revisor_rules::{Action, Draft, Edit, Kb, Sheet};
 
-use super::SimulateArgs;
 use crate::api::{LogParams, Problem};
-use crate::cli::args::Common;
+use crate::cli::args::{Common, SimulateArgs};
 use crate::cli::client::Route;
 use crate::config::{Limits, Sources};
 use crate::intake::{Reader, is_scratch_file, is_table_file, read_file};
@@ -90,7 +89,7 @@ fn files(
     });
     names.sort_by(|a, b| natural_order(a, b));
     let read = |name: &String| {
-        let action = crate::intent::action(name).map_err(|fault| {
+        let action = crate::intake::intent::action(name).map_err(|fault| {
             Problem::from(revisor_rules::Faults::from(fault).in_file(Some(name)))
         })?;
         Ok((action, sheet(&folder.join(name), args, limits)?))

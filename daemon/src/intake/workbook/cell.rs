@@ -8,8 +8,7 @@ use revisor_rules::quote::quoted;
 use super::format::{Epoch, Format, Rendering};
 use super::number::Number;
 use super::rich_text::{RichText, StruckPart};
-use super::{Formulas, Numbers, Struck};
-use crate::intake::Dialect;
+use crate::api::{Dialect, Formulas, Numbers, Struck};
 
 /// Any text that Excel allows. Many cells can share one text, and each may need its own copy.
 const LONGEST_TEXT: usize = 1 << 17;

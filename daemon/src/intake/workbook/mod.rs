@@ -10,7 +10,6 @@ mod ods;
 mod package;
 mod rich_text;
 mod rows;
-mod settings;
 mod sheets;
 mod xlsx;
 mod xml;
@@ -18,7 +17,7 @@ mod xml;
 use revisor_rules::{Fault, Faults, Sheet};
 
 use self::package::Package;
-pub use self::settings::{Formulas, Numbers, Struck};
+
 use self::sheets::Sheets;
 use super::Reader;
 

@@ -9,11 +9,12 @@ use revisor_rules::{Fault, Faults, Sheet};
 
 use super::area::{Area, Sweep, column_letters};
 use super::cell::Cell;
+use super::check_count;
 use super::heading::Heading;
-use super::{Struck, check_count};
+use crate::api::{Dialect, Struck};
+use crate::intake::Reader;
 use crate::intake::body::Body;
 use crate::intake::header::OPENING_ROWS;
-use crate::intake::{Dialect, Reader};
 
 /// A cell with all that it covers.
 #[derive(Clone)]

@@ -11,7 +11,7 @@ use revisor_rules::quote::quoted;
 
 use super::data_style::code_like;
 use super::styles::{CellStyle, Styles};
-use crate::intake::Dialect;
+use crate::api::Dialect;
 use crate::intake::workbook::cell::{Cell, Content, Style};
 use crate::intake::workbook::format::{Epoch, Format};
 use crate::intake::workbook::number::Number;

@@ -6,7 +6,7 @@ use revisor_rules::interrupt::Interrupt;
 const STACK: usize = 16 << 20;
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    crate::memory::keep_small();
+    crate::host::memory::keep_small();
     tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK).build()
 }
 

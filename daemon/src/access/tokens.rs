@@ -6,6 +6,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use subtle::ConstantTimeEq;
 
+use crate::host::random::random_hex;
+
 pub const TOKEN: &str = "token";
 pub const READ_TOKEN: &str = "read-token";
 
@@ -50,7 +52,7 @@ impl Tokens {
         for (name, token) in [(TOKEN, &self.write), (READ_TOKEN, &self.read)] {
             let path = data.join(name);
             if !path.exists() {
-                crate::files::replace(&path, 0o600, |file| writeln!(file, "{token}"))?;
+                crate::host::files::replace(&path, 0o600, |file| writeln!(file, "{token}"))?;
             }
         }
         Ok(())
@@ -68,10 +70,4 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
         .with_context(|| format!("cannot read {}", path.display()))?
         .trim()
         .to_owned())
-}
-
-pub fn random_hex<const BYTES: usize>() -> io::Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }

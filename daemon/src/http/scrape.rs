@@ -6,7 +6,7 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use revisor_policies::Trigger;
 
 use crate::api::Status;
-use crate::kbs::Kbs;
+use crate::reviser::Kbs;
 
 pub fn render(events: &PrometheusHandle, kbs: &Kbs) -> String {
     let recorder = PrometheusBuilder::new().build_recorder();

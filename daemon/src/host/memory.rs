@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use rustix::thread::disable_transparent_huge_pages;
 
-use crate::sync::Unpoisoned;
+use crate::host::sync::Unpoisoned;
 
 /// From this size on, page faults would take a quarter of the time of a file's change.
 const LARGE_FILE: u64 = 16 << 20;

@@ -6,8 +6,8 @@ use revisor_rules::Inducer;
 use tokio::sync::{Semaphore, watch};
 
 use crate::config::{Config, store_path};
-use crate::policies::Policies;
 use crate::prolog::Scryer;
+use crate::reviser::Policies;
 use crate::store::Store;
 
 pub struct Services {
@@ -26,7 +26,7 @@ pub struct Services {
 impl Services {
     pub fn open(config: Config) -> anyhow::Result<Self> {
         let policies = Policies::load(&config)?;
-        let background = crate::threads::background()?;
+        let background = crate::host::threads::background()?;
         Ok(Self {
             store: Store::open(&store_path(&config.data), config.limits.reserve)?,
             policies: watch::Sender::new(Arc::new(policies)),

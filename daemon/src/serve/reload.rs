@@ -8,9 +8,8 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::signal::unix::Signal;
 use tokio::sync::Notify;
 
-use super::Policies;
 use crate::config::Sources;
-use crate::services::Services;
+use crate::reviser::{Policies, Services};
 
 /// A bad file changes nothing.
 pub async fn run(sources: Sources, services: Arc<Services>, mut hangup: Signal) {

@@ -11,13 +11,12 @@ use revisor_rules::spelling::{self, fold};
 use revisor_rules::{Fault, Faults};
 use tokio::runtime::Handle;
 
-use crate::api::{Code, Outcome, Overview, Problem, Source, Version};
-use crate::intake::{Dialect, Reader};
-use crate::name::Name;
-use crate::reviser::{Change, Request, Reviser};
-use crate::services::Services;
+use crate::api::{Code, Dialect, Outcome, Overview, Problem, Source};
+use crate::host::sync::Unpoisoned;
+use crate::intake::Reader;
+use crate::model::{Change, Name, Version};
+use crate::reviser::{Request, Reviser, Services};
 use crate::store::{Head, Record};
-use crate::sync::Unpoisoned;
 
 pub struct Kbs {
     pub services: Arc<Services>,

@@ -1,5 +1,7 @@
 //! Starts the daemon, and stops it cleanly.
 
+mod reload;
+
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,13 +12,12 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{JoinHandle, JoinSet, block_in_place};
 
-use crate::address::Address;
+use crate::access::address::Address;
+use crate::access::tokens::Tokens;
 use crate::config::{Config, Sources};
-use crate::kbs::Kbs;
-use crate::policies::{Policies, reload};
-use crate::services::Services;
-use crate::tokens::Tokens;
-use crate::{files, http, inbox, telemetry};
+use crate::host::files;
+use crate::reviser::{Kbs, Policies, Services};
+use crate::{http, inbox, telemetry};
 
 /// How long a stop waits for the requests under way.
 const DRAIN: Duration = Duration::from_secs(10);
@@ -28,7 +29,7 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
     let config = sources.load()?;
     Policies::load(&config)?;
     config.tls.as_ref().map(http::server::acceptor).transpose()?;
-    crate::logging::filter(&config.log)?;
+    crate::telemetry::logging::filter(&config.log)?;
     Ok(config)
 }
 

@@ -1,7 +1,5 @@
 //! Which policy each kb has.
 
-pub mod reload;
-
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -13,13 +11,13 @@ use revisor_rules::spelling::fold;
 use crate::config::Config;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Named {
+pub struct NamedPolicy {
     /// A preset's name or a file's path.
     pub name: String,
     pub policy: Policy,
 }
 
-impl Named {
+impl NamedPolicy {
     pub fn load(name: &str) -> anyhow::Result<Self> {
         let read = || {
             let presets = quoted_list(PRESETS.map(|(name, _)| name));
@@ -39,18 +37,18 @@ impl Named {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policies {
-    default: Named,
+    default: NamedPolicy,
     /// By folded kb name.
-    own: BTreeMap<String, Named>,
+    own: BTreeMap<String, NamedPolicy>,
     /// Why the last attempt to read them again failed.
     pub error: Option<String>,
 }
 
 impl Policies {
     pub fn load(config: &Config) -> anyhow::Result<Self> {
-        let own = config.policies.iter().map(|(kb, name)| Ok((fold(kb), Named::load(name)?)));
+        let own = config.policies.iter().map(|(kb, name)| Ok((fold(kb), NamedPolicy::load(name)?)));
         Ok(Self {
-            default: Named::load(&config.policy)?,
+            default: NamedPolicy::load(&config.policy)?,
             own: own.collect::<anyhow::Result<_>>()?,
             error: None,
         })
@@ -60,7 +58,7 @@ impl Policies {
         Self { error: Some(error), ..self.clone() }
     }
 
-    pub fn of(&self, kb: &str) -> &Named {
+    pub fn of(&self, kb: &str) -> &NamedPolicy {
         self.own.get(&fold(kb)).unwrap_or(&self.default)
     }
 

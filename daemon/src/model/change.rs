@@ -1,0 +1,30 @@
+//! A change as it is asked for.
+
+use revisor_rules::{Action, Schema, Sheet};
+use serde::{Deserialize, Serialize};
+
+use super::{Name, Version};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Examples {
+        table: Option<Name>,
+        action: Action,
+        sheet: Sheet,
+    },
+    Import(Product),
+    Schema(Schema),
+    Gold(Sheet),
+    /// One table, or all.
+    Remove(Option<Name>),
+    Rollback(Version),
+}
+
+/// What a folder holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Product {
+    pub schema: Schema,
+    pub tables: Vec<(String, Sheet)>,
+    pub gold: Option<Sheet>,
+}

@@ -1,0 +1,13 @@
+//! The words that all other layers share.
+
+mod change;
+mod chosen;
+mod name;
+mod state;
+mod version;
+
+pub use self::change::{Change, Product};
+pub use self::chosen::Chosen;
+pub use self::name::Name;
+pub use self::state::State;
+pub use self::version::Version;
