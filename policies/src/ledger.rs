@@ -19,6 +19,7 @@ pub struct Figures {
 
 /// The weak updates that no strong update has covered yet.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Backlog {
     pub first: Timestamp,
     pub last: Timestamp,
@@ -27,7 +28,7 @@ pub struct Backlog {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Ledger {
     pub backlog: Option<Backlog>,
     /// The part of the backlog that came after the running strong update began.

@@ -6,7 +6,8 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use revisor::intake::read_schema;
 use revisor::model::State;
-use revisor::store::{Content, Kind, Record};
+use revisor::store::format::Content;
+use revisor::store::{Kind, Record};
 use revisor_rules::export::{Export, Format};
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::Plan;
@@ -117,7 +118,7 @@ proptest! {
     fn the_content_of_records(json in mutated(RECORDS)) {
         let (record, mut state) = (Record::of_json(Kind::Version.of("kb", 1), json.as_bytes()), State::default());
         prop_assert_eq!(record.json().unwrap(), json.as_bytes());
-        if record.value::<Content>().is_ok_and(|content| state.apply(&content).is_ok()) {
+        if record.value::<Content>().is_ok_and(|content| content.apply_to(&mut state).is_ok()) {
             serve(&state);
         }
     }

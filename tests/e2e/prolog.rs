@@ -73,33 +73,27 @@ fn failure_with(spoil: impl FnOnce(&mut Services, &revisor_harness::Setup)) -> S
         services
     };
     let load = |services: Services| {
-        let head = services
-            .store
-            .heads()
-            .unwrap()
-            .pop()
-            .map(|head| head.value().unwrap())
-            .unwrap_or_default();
-        Reviser::load(Arc::new(services), "kb".parse().unwrap(), head).unwrap()
+        let head = services.store.heads().unwrap().pop().map(|(_, head)| head.unwrap());
+        Reviser::load(Arc::new(services), "kb".parse().unwrap(), &head.unwrap_or_default()).unwrap()
     };
     let (reviser, request) = (load(open()), Origin::from(Source::Cli).into());
-    reviser.submit(examples(&[["x|y", "p"], ["z", "q"]]), &request).unwrap();
-    reviser.submit(examples(&[["x", "q"]]), &request).unwrap();
+    reviser.writer().submit(examples(&[["x|y", "p"], ["z", "q"]]), &request).unwrap();
+    reviser.writer().submit(examples(&[["x", "q"]]), &request).unwrap();
     drop(reviser);
     let mut services = open();
     spoil(&mut services, &setup);
     let reviser = load(services);
     let (before, problem) = (
-        reviser.snapshot(),
-        reviser.update_strongly(Trigger::Operator, Source::Cli, None).unwrap_err(),
+        reviser.read.snapshot(),
+        reviser.scheduler.update_strongly(Trigger::Operator, Source::Cli, None).unwrap_err(),
     );
     assert!(
-        problem.code == Code::CheckFailed && Arc::ptr_eq(&before, &reviser.snapshot()),
+        problem.code == Code::CheckFailed && Arc::ptr_eq(&before, &reviser.read.snapshot()),
         "the old version serves on"
     );
     assert_eq!(reviser.status().failure.unwrap().detail, problem.detail);
     drop(reviser);
-    assert_eq!(load(open()).snapshot().version, before.version, "nothing was stored");
+    assert_eq!(load(open()).read.snapshot().version, before.version, "nothing was stored");
     problem.detail
 }
 

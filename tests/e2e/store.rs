@@ -181,10 +181,10 @@ fn the_store_and_the_backup_of_format_1_open_whole() {
 #[test]
 fn a_store_of_an_unknown_format_is_refused_untouched() {
     let setup = setup();
-    let files = [("data/store/FORMAT", "revisor store 2\n"), ("data/store/db", "something newer")]
+    let files = [("data/store/FORMAT", "revisor store 3\n"), ("data/store/db", "something newer")]
         .map(|(name, text)| (setup.write(name, text), text));
     for command in ["serve", "verify"] {
-        assert_has(&setup.cli(&[command]).exits(2), &["not a store of format 1"]);
+        assert_has(&setup.cli(&[command]).exits(2), &["not a store of format 1 or 2"]);
     }
     assert!(
         files.iter().all(|(path, text)| fs::read_to_string(path).unwrap() == *text)

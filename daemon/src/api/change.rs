@@ -6,12 +6,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use revisor_rules::quality::Finding;
-use revisor_rules::{Fate, Kb, Table};
+use revisor_rules::{Action, Fate, Kb, Table};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Count, Diff, Evaluation, Status};
-use crate::model::Version;
+use crate::model::{Change, Version};
 
 /// Values by attribute.
 pub type Variant = IndexMap<String, String>;
@@ -40,6 +40,21 @@ pub enum Source {
     Http,
     Cli,
     Policy,
+}
+
+impl Cause {
+    pub fn of(change: &Change) -> Self {
+        match change {
+            Change::Examples { action: Action::Add, .. } => Self::Add,
+            Change::Examples { action: Action::Withdraw, .. } => Self::Withdraw,
+            Change::Examples { action: Action::Replace, .. } => Self::Replace,
+            Change::Import(_) => Self::Import,
+            Change::Schema(_) => Self::Schema,
+            Change::Gold(_) => Self::Gold,
+            Change::Remove(_) => Self::Remove,
+            Change::Rollback(_) => Self::Rollback,
+        }
+    }
 }
 
 impl fmt::Display for Cause {

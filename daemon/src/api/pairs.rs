@@ -4,13 +4,33 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
+use revisor_rules::Fault;
+use revisor_rules::quote::quoted;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::{Problem, invalid_query};
+use crate::model::Chosen;
+
 /// The members of a JSON object in their order, repeats included.
 #[derive(Default)]
 pub struct Pairs<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl Pairs<'_> {
+    /// Their texts, borrowed unless they have escapes. `null` leaves an attribute open.
+    pub fn chosen(&self) -> Result<Chosen<'_>, Problem> {
+        let mut texts = Vec::with_capacity(self.0.len());
+        for (name, value) in self.0.iter().filter(|(_, value)| value.get() != "null") {
+            let Some(text) = scalar(value) else {
+                let cause = format!("the value of {} must be a string or a number", quoted(name));
+                return Err(invalid_query(Fault::new(cause)));
+            };
+            texts.push((&**name, text));
+        }
+        Ok(Chosen(texts))
+    }
+}
 
 impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -30,18 +30,20 @@ fn read(file: &Path) -> anyhow::Result<BufReader<File>> {
 }
 
 pub fn backup(common: &Common, path: &Path) -> Done {
-    let (store, mut records) = (open(common)?.transpose()?, 0u64);
+    let store = open(common)?.transpose()?;
+    let mut records = 0u64;
     // An older backup of this name stays until the new one has been read back whole.
     let written = crate::host::files::replace(path, 0o600, |file| {
         match store {
             Some(store) => store.backup(BufWriter::new(&*file))?,
             None => {
-                _ = io::copy(&mut common.client()?.stream("GET", Route::root("backup"), &[])?, file)
-                    .context("the daemon broke off; `revisor verify` may tell why")?
+                let mut stream = common.client()?.stream("GET", Route::root("backup"), &[])?;
+                io::copy(&mut stream, file)
+                    .context("the daemon broke off; `revisor verify` may tell why")?;
             }
         }
         file.rewind()?;
-        backup::read(BufReader::new(file), |_, _| {
+        backup::read(BufReader::new(file), |_, _, _| {
             records += 1;
             Ok(())
         })
@@ -58,19 +60,19 @@ pub fn backup(common: &Common, path: &Path) -> Done {
 }
 
 pub fn restore(common: &Common, file: &Path) -> Done {
-    common.show(&backup::restore(read(file)?, &store_path(&common.data()))?)
+    let audit = backup::restore(read(file)?, &store_path(&common.data()))?;
+    common.show(&Verdict::from(audit))
 }
 
 pub fn verify(common: &Common, file: Option<&Path>) -> Done {
     let damaged = |what: String| Verdict { damage: vec![what], ..Verdict::default() };
     let verdict = match file {
-        Some(file) => {
-            backup::verify(read(file)?).unwrap_or_else(|error| damaged(format!("{error:#}")))
-        }
+        Some(file) => backup::verify(read(file)?)
+            .map_or_else(|error| damaged(format!("{error:#}")), Verdict::from),
         None => match open(common)?.map(|store| store?.verify()) {
             None => common.client()?.get(Route::root("verify"))?,
             Some(Err(StoreError::Damaged(what))) => damaged(what),
-            Some(verdict) => verdict?,
+            Some(audit) => audit?.into(),
         },
     };
     let is_sound = common.show(&verdict)?;

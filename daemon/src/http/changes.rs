@@ -148,13 +148,13 @@ async fn gold(
         reader.read(file, bytes).map(Change::Gold)
     };
     let is_dry = request.caution.dry_run;
-    let outcome = app.submit(kb.name.clone(), request, dialect, body, read).await?;
-    let snapshot = kb.snapshot();
+    let outcome = app.submit(kb.read.name.clone(), request, dialect, body, read).await?;
+    let snapshot = kb.read.snapshot();
     if is_dry || matches!(outcome, Outcome::Held(_)) || snapshot.verdicts.is_none() {
         return answer(&outcome);
     }
     let limits = app.limits().kb;
-    app.writes.run(&kb.name, move || json(&snapshot.evaluate(None, 1000, &limits)?)).await
+    app.writes.run(&kb.read.name, move || json(&snapshot.evaluate(None, 1000, &limits)?)).await
 }
 
 /// Retires the kb, or one table. It is a version, and can be rolled back.
@@ -167,7 +167,10 @@ async fn remove(
     Params(RemoveParams { table }): Params<RemoveParams>,
 ) -> Answer {
     app.writes
-        .run(&kb.name.clone(), move || answer(&kb.submit(Change::Remove(table), &request)?))
+        .run(&kb.read.name.clone(), move || {
+            let outcome = kb.writer().submit(Change::Remove(table), &request)?;
+            answer(&outcome)
+        })
         .await
 }
 
@@ -176,9 +179,9 @@ async fn remove(
     responses((status = 200, description = "The new status or, for a dry run, the receipt", body = RollbackAnswer), (status = 202, description = "It is staged", body = Held)))]
 async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answer {
     let Rollback { version } = app.read_query(body).await?.json()?;
-    let name = kb.name.clone();
+    let name = kb.read.name.clone();
     let roll_back = move || {
-        let outcome = kb.submit(Change::Rollback(version), &request)?;
+        let outcome = kb.writer().submit(Change::Rollback(version), &request)?;
         if request.caution.dry_run || request.caution.stage {
             answer(&outcome)
         } else {
@@ -191,7 +194,7 @@ async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answe
 /// The changes that wait for an operator, each with what it would do to the current version.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/held", tag = "history", responses((status = 200, description = "The oldest first", body = HeldList)))]
 async fn held(app: State, Kb(kb): Kb) -> Answer {
-    app.parallel_report(kb, |kb| json(&HeldList { held: kb.held()? })).await
+    app.parallel_report(kb, |kb| json(&HeldList { held: kb.read.held().list()? })).await
 }
 
 /// Applies a held change. One that has gained a reason to wait gets 409, and is applied the next time.
@@ -204,7 +207,7 @@ async fn approve(
     HeldId(id): HeldId,
     precondition: Precondition,
 ) -> Answer {
-    app.operate(kb, move |kb| kb.approve(id, &precondition)).await
+    app.operate(kb, move |kb| kb.writer().approve(id, &precondition)).await
 }
 
 /// Drops a held change.
@@ -217,5 +220,5 @@ async fn reject(
     HeldId(id): HeldId,
     precondition: Precondition,
 ) -> Answer {
-    app.operate(kb, move |kb| kb.reject(id, &precondition)).await
+    app.operate(kb, move |kb| kb.writer().reject(id, &precondition)).await
 }

@@ -39,7 +39,8 @@ async fn rules(
     Params(params): Params<RulesParams>,
     headers: HeaderMap,
 ) -> Answer {
-    let (snapshot, format) = (kb.snapshot(), params.format.unwrap_or_default());
+    let snapshot = kb.read.snapshot();
+    let format = params.format.unwrap_or_default();
     let version = params.version.map_or(snapshot.version, Version);
     let is_usual = version == snapshot.version
         && params.table.is_none()
@@ -48,13 +49,13 @@ async fn rules(
         Some(printed) => printed,
         None if is_usual => {
             app.searches
-                .read(&kb.name, move || snapshot.printed(format).map_err(invalid_query))
+                .read(&kb.read.name, move || snapshot.printed(format).map_err(invalid_query))
                 .await?
         }
         None => {
-            let name = kb.name.clone();
+            let name = kb.read.name.clone();
             let print = move || {
-                let bytes = params.print(&kb.state_at(version)?.kb, Effort::Default);
+                let bytes = params.print(&kb.read.history().state_at(version)?.kb, Effort::Default);
                 bytes.map(Printed::new).map_err(invalid_query)
             };
             app.reports.read(&name, print).await?
@@ -86,7 +87,10 @@ async fn rules(
     responses((status = 200, description = "The schema", body = String, content_type = "application/toml")))]
 async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
     let print = move |kb: &Reviser| {
-        let state = kb.state_at(params.version.map_or(kb.snapshot().version, Version))?;
+        let state = kb
+            .read
+            .history()
+            .state_at(params.version.map_or(kb.read.snapshot().version, Version))?;
         Ok(typed(
             "application/toml",
             toml::to_string(state.kb.schema()).map_err(|error| Code::Internal.because(error))?,
@@ -100,7 +104,10 @@ async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -
     responses((status = 200, description = "The cases", body = String, content_type = "text/csv")))]
 async fn gold_standard(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
     let print = move |kb: &Reviser| {
-        let state = kb.state_at(params.version.map_or(kb.snapshot().version, Version))?;
+        let state = kb
+            .read
+            .history()
+            .state_at(params.version.map_or(kb.read.snapshot().version, Version))?;
         let file = state.gold.to_csv(&state.kb);
         Ok(typed("text/csv; charset=utf-8", file))
     };
@@ -110,11 +117,11 @@ async fn gold_standard(app: State, Kb(kb): Kb, Params(params): Params<VersionPar
 /// The versions, the newest first, with their causes and figures.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/versions", tag = "history", params(LogParams), responses((status = 200, description = "A page", body = Versions)))]
 async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
-    let (services, most) =
-        (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
-    let last = params.last(kb.snapshot().version);
+    let most = page_size(params.limit, 1000, app.limits().page)?;
+    let last = params.last(kb.read.snapshot().version);
     app.report(kb, move |kb| {
-        json(&Versions { versions: services.store.versions(&kb.name, last, most)? })
+        let versions = kb.read.history().versions(last, most).collect::<Result<_, _>>()?;
+        json(&Versions { versions })
     })
     .await
 }
@@ -122,21 +129,20 @@ async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> 
 /// The versions with their edits, the newest first, as a backup has them.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/log", tag = "history", params(LogParams), responses((status = 200, description = "A page", body = Vec<Object>)))]
 async fn log(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
-    let (services, most) =
-        (app.kbs.services.clone(), page_size(params.limit, 1000, app.limits().page)?);
-    let last = params.last(kb.snapshot().version);
-    app.report(kb, move |kb| json(&services.store.entries(&kb.name, last, most)?)).await
+    let most = page_size(params.limit, 1000, app.limits().page)?;
+    let last = params.last(kb.read.snapshot().version);
+    app.report(kb, move |kb| json(&kb.read.history().entries(last, most)?)).await
 }
 
 /// The rows that came and went between two versions, as rules, and the variants gained and lost.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/diff", tag = "history", params(DiffParams), responses((status = 200, description = "The difference", body = Diff)))]
 async fn diff(app: State, Kb(kb): Kb, Params(params): Params<DiffParams>) -> Answer {
-    let to = params.to.map_or(kb.snapshot().version, Version);
+    let to = params.to.map_or(kb.read.snapshot().version, Version);
     let from = Version(params.from.unwrap_or(to.0.saturating_sub(1)));
     match params.held {
-        None => app.parallel_report(kb, move |kb| json(&kb.diff(from, to)?)).await,
+        None => app.parallel_report(kb, move |kb| json(&kb.read.history().diff(from, to)?)).await,
         Some(id) if params.from.or(params.to).is_none() => {
-            app.parallel_report(kb, move |kb| json(&kb.held_diff(id)?)).await
+            app.parallel_report(kb, move |kb| json(&kb.read.held().diff(id)?)).await
         }
         Some(_) => Err(Code::BadRequest.because("`held` takes the place of `from` and `to`")),
     }
@@ -146,5 +152,9 @@ async fn diff(app: State, Kb(kb): Kb, Params(params): Params<DiffParams>) -> Ans
 #[utoipa::path(post, path = "/v1/kbs/{kb}/provenance", tag = "history", request_body = ChoicesQuery, responses((status = 200, description = "By table", body = Provenance)))]
 async fn provenance(app: State, Kb(kb): Kb, body: Body) -> Answer {
     let body = app.read_query(body).await?;
-    app.report(kb, move |kb| json(&kb.provenance(&body.json::<ChoicesQuery>()?.choices)?)).await
+    let report = move |kb: &Reviser| {
+        let query: ChoicesQuery = body.json()?;
+        json(&kb.read.history().provenance(&query.choices.chosen()?)?)
+    };
+    app.report(kb, report).await
 }

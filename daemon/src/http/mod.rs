@@ -65,7 +65,12 @@ impl App {
         kb: Arc<Reviser>,
         act: impl FnOnce(&Reviser) -> Result<(), Problem> + Send + 'static,
     ) -> Answer {
-        self.writes.run(&kb.name.clone(), move || act(&kb).and_then(|()| json(&kb.status()))).await
+        self.writes
+            .run(&kb.read.name.clone(), move || {
+                act(&kb)?;
+                json(&kb.status())
+            })
+            .await
     }
 
     /// Answers on this thread if that is quick, and else in the first lane that is slow enough.
@@ -95,7 +100,7 @@ impl App {
         kb: Arc<Reviser>,
         report: impl FnOnce(&Reviser) -> Answer + Send + 'static,
     ) -> Answer {
-        self.reports.read(&kb.name.clone(), move || report(&kb)).await
+        self.reports.read(&kb.read.name.clone(), move || report(&kb)).await
     }
 
     /// The same for one that can use several cores.

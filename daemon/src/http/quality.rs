@@ -24,7 +24,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/kbs/{kb}/evaluation", tag = "quality", params(EvaluateParams), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
 async fn evaluation(app: State, Kb(kb): Kb, Params(params): Params<EvaluateParams>) -> Answer {
     let (most, limits) = (page_size(params.limit, 1000, app.limits().page)?, app.limits().kb);
-    app.report(kb, move |kb| json(&kb.snapshot().evaluate(None, most, &limits)?)).await
+    app.report(kb, move |kb| json(&kb.read.snapshot().evaluate(None, most, &limits)?)).await
 }
 
 /// How the kb does on the cases of a table file, which is not kept.
@@ -44,7 +44,7 @@ async fn evaluate(
         app.read_file(body).await?,
     );
     let evaluate = move |kb: &Reviser| {
-        let snapshot = kb.snapshot();
+        let snapshot = kb.read.snapshot();
         let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
         let cases = reader.cases(params.file.as_deref(), &body, params.expect)?;
         json(&snapshot.evaluate(Some(cases), most, &limits.kb)?)
@@ -70,7 +70,7 @@ async fn compare(
             revisor_rules::induce::Effort::Fast,
             &Default::default(),
         )?;
-        json(&quality::compare(&kb.snapshot().kb, &reference.kb))
+        json(&quality::compare(&kb.read.snapshot().kb, &reference.kb))
     };
     app.parallel_report(kb, compare).await
 }
@@ -78,13 +78,15 @@ async fn compare(
 /// The structural faults of the kb.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/lint", tag = "quality", responses((status = 200, description = "The findings", body = Lint)))]
 async fn lint(app: State, Kb(kb): Kb) -> Answer {
-    app.parallel_report(kb, |kb| json(&kb.snapshot().lint())).await
+    app.parallel_report(kb, |kb| json(&kb.read.snapshot().lint())).await
 }
 
 /// The rows that break a table's pattern, and the absent ones that would restore it.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/review", tag = "quality", params(ReviewParams), responses((status = 200, description = "The proposals", body = Review)))]
 async fn review(app: State, Kb(kb): Kb, Params(params): Params<ReviewParams>) -> Answer {
     let most = page_size(params.limit, 20, 1000)?;
-    app.parallel_report(kb, move |kb| json(&kb.snapshot().review(params.table.as_deref(), most)?))
-        .await
+    app.parallel_report(kb, move |kb| {
+        json(&kb.read.snapshot().review(params.table.as_deref(), most)?)
+    })
+    .await
 }

@@ -14,7 +14,7 @@ use super::upload::Upload;
 use super::{Answer, App, Routes, State, json, typed};
 use crate::api::{
     Attributes, CheckQuery, ChoicesQuery, Code, Completion, Explanation, Legality, OptionsShape,
-    Overview, Page, Problem, Status, StatusParams, VariantsFormat, VariantsParams,
+    Overview, Page, Pairs, Problem, Status, StatusParams, VariantsFormat, VariantsParams,
 };
 use crate::model::Version;
 use crate::reviser::{Pace, Reviser, Snapshot, USUAL_VARIANTS};
@@ -45,19 +45,21 @@ async fn overview(app: State, _: Visitor) -> Answer {
 #[utoipa::path(get, path = "/v1/kbs/{kb}", tag = "queries", params(StatusParams), responses((status = 200, description = "The status", body = Status)))]
 async fn status(app: State, Kb(kb): Kb, Params(params): Params<StatusParams>) -> Answer {
     // A client that knows a higher version has missed a restore, and must hear of it at once.
-    if let Some(known) = params.after.map(Version).filter(|known| *known == kb.snapshot().version) {
+    if let Some(known) =
+        params.after.map(Version).filter(|known| *known == kb.read.snapshot().version)
+    {
         let _place = app.polls.try_acquire().map_err(|_| {
             Code::Busy.because("too many long polls are waiting; try again shortly")
         })?;
         tokio::select! {
-            () = kb.version_after(known) => {}
+            () = kb.read.version_after(known) => {}
             () = tokio::time::sleep(params.wait.unwrap_or(Duration::from_secs(30)).min(Duration::from_mins(5))) => {}
             () = app.kbs.services.stopped() => {}
         }
     }
-    let name = kb.name.clone();
+    let name = kb.read.name.clone();
     let answer = move |pace: Pace| {
-        pace.afford(STEPS_PER_TABLE * kb.snapshot().kb.tables().len())?;
+        pace.afford(STEPS_PER_TABLE * kb.read.snapshot().kb.tables().len())?;
         json(&kb.status())
     };
     app.paced(&name, answer).await
@@ -66,8 +68,8 @@ async fn status(app: State, Kb(kb): Kb, Params(params): Params<StatusParams>) ->
 /// The attributes and their domains.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/attributes", tag = "queries", responses((status = 200, description = "In the order of the questions", body = Attributes)))]
 async fn attributes(app: State, Kb(kb): Kb) -> Answer {
-    let snapshot = kb.snapshot();
-    app.paced(&kb.name, move |pace| json(&snapshot.attributes(pace)?)).await
+    let snapshot = kb.read.snapshot();
+    app.paced(&kb.read.name, move |pace| json(&snapshot.attributes(pace)?)).await
 }
 
 impl App {
@@ -79,12 +81,12 @@ impl App {
         answer: impl Fn(&Snapshot, &Upload, Pace) -> Answer + Send + Sync + 'static,
     ) -> Answer {
         let body = self.read_query(body).await?;
-        let snapshot = kb.consult()?;
+        let snapshot = kb.read.consult()?;
         let answer = move |pace: Pace| {
             pace.afford(body.len())?;
             answer(&snapshot, &body, pace)
         };
-        self.paced(&kb.name, answer).await
+        self.paced(&kb.read.name, answer).await
     }
 }
 
@@ -93,12 +95,16 @@ impl App {
 async fn check(app: State, Kb(kb): Kb, body: Body) -> Answer {
     let counted = kb.clone();
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
-        let legality = snapshot.check(&body.json()?, pace)?;
-        legality
-            .results
-            .iter()
-            .for_each(|batch| counted.count_queries(batch.len().saturating_sub(1) as u64));
-        json(&legality)
+        let query: CheckQuery = body.json()?;
+        match (query.variant, query.variants) {
+            (Some(variant), None) => json(&snapshot.check(&variant.chosen()?, pace)?),
+            (None, Some(batch)) => {
+                let legality = snapshot.check_batch(batch.iter().map(Pairs::chosen), pace)?;
+                counted.read.count_queries(batch.len().saturating_sub(1) as u64);
+                json(&legality)
+            }
+            _ => Err(Code::InvalidQuery.because("give either `variant` or `variants`")),
+        }
     };
     app.ask(&kb, body, answer).await
 }
@@ -106,23 +112,32 @@ async fn check(app: State, Kb(kb): Kb, body: Body) -> Answer {
 /// What can still be chosen, in how many ways, and which question comes next.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/options", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The options", body = OptionsShape)))]
 async fn options(app: State, Kb(kb): Kb, body: Body) -> Answer {
-    app.ask(&kb, body, |snapshot, body, pace| json(&snapshot.options(&body.json()?, pace)?)).await
+    let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
+        let query: ChoicesQuery = body.json()?;
+        json(&snapshot.options(&query.choices.chosen()?, query.alternatives, pace)?)
+    };
+    app.ask(&kb, body, answer).await
 }
 
 /// Why some choices do not fit, and the nearest that would.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/explain", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The explanation", body = Explanation)))]
 async fn explain(app: State, Kb(kb): Kb, body: Body) -> Answer {
     let limits = app.limits().kb;
-    app.ask(&kb, body, move |snapshot, body, pace| {
-        json(&snapshot.explain(&body.json()?, &limits, pace)?)
-    })
-    .await
+    let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
+        let query: ChoicesQuery = body.json()?;
+        json(&snapshot.explain(&query.choices.chosen()?, query.limit, &limits, pace)?)
+    };
+    app.ask(&kb, body, answer).await
 }
 
 /// The first legal variant that agrees with some choices.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/complete", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The variant", body = Completion)))]
 async fn complete(app: State, Kb(kb): Kb, body: Body) -> Answer {
-    app.ask(&kb, body, |snapshot, body, pace| json(&snapshot.complete(&body.json()?, pace)?)).await
+    let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
+        let query: ChoicesQuery = body.json()?;
+        json(&snapshot.complete(&query.choices.chosen()?, pace)?)
+    };
+    app.ask(&kb, body, answer).await
 }
 
 /// A page of the legal variants that agree with some choices, or a stream of them as CSV.
@@ -140,7 +155,10 @@ async fn variants(
     let most = app.limits().page;
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
-        json(&snapshot.variants(&query, page_size(query.limit, USUAL_VARIANTS, most)?, pace)?)
+        let limit = page_size(query.limit, USUAL_VARIANTS, most)?;
+        let chosen = query.choices.chosen()?;
+        let after = query.after.as_ref().map(Pairs::chosen).transpose()?;
+        json(&snapshot.variants(&chosen, after.as_ref(), limit, pace)?)
     };
     app.ask(&kb, body, answer).await
 }
@@ -148,11 +166,16 @@ async fn variants(
 /// Each piece is a job of its own, so a client that reads slowly holds no thread.
 async fn stream_variants(app: State, kb: &Reviser, body: Body) -> Answer {
     let body = app.read_query(body).await?;
-    let snapshot = kb.consult()?;
-    let name = kb.name.clone();
+    let snapshot = kb.read.consult()?;
+    let name = kb.read.name.clone();
     let asked = snapshot.clone();
-    let (mut file, count) =
-        app.searches.read(&name, move || asked.variants_csv(&body.json()?)).await?;
+    let begin = move || {
+        let query: ChoicesQuery = body.json()?;
+        let chosen = query.choices.chosen()?;
+        let after = query.after.as_ref().map(Pairs::chosen).transpose()?;
+        asked.variants_csv(&chosen, after.as_ref(), query.limit)
+    };
+    let (mut file, count) = app.searches.read(&name, begin).await?;
     let headers =
         [("revisor-version", snapshot.version.to_string()), ("revisor-count", count.0.to_string())];
 

@@ -43,8 +43,8 @@ pub fn render(events: &PrometheusHandle, kbs: &Kbs) -> String {
             kbs.services.policies.borrow().error.is_none().into(),
         );
         for reviser in kbs.all() {
-            let kb = [("kb", reviser.name.to_string())];
-            let snapshot = reviser.snapshot();
+            let kb = [("kb", reviser.read.name.to_string())];
+            let snapshot = reviser.read.snapshot();
             total(
                 "revisor_weak_updates_total",
                 "Versions that added or withdrew rows.",
@@ -55,7 +55,7 @@ pub fn render(events: &PrometheusHandle, kbs: &Kbs) -> String {
                 "revisor_queries_total",
                 "Variants checked and choices answered.",
                 &kb,
-                reviser.queries(),
+                reviser.read.queries(),
             );
             for trigger in Trigger::ALL {
                 let labels = [kb[0].clone(), ("trigger", trigger.to_string())];

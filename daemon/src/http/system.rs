@@ -113,7 +113,8 @@ async fn verify(app: State, _: Operator) -> Answer {
     let services = app.kbs.services.clone();
     app.reports
         .read(ALL_KBS, move || {
-            json(&crate::host::threads::in_own_pool(|| services.store.verify())?)
+            let audit = crate::host::threads::in_own_pool(|| services.store.verify())?;
+            json(&Verdict::from(audit))
         })
         .await
 }

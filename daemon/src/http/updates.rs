@@ -21,7 +21,7 @@ async fn force(
     Kb(kb): Kb,
     Params(params): Params<StrongParams>,
 ) -> Answer {
-    let done = kb.force(source, params.effort);
+    let done = kb.scheduler.force(source, params.effort);
     if params.wait == Some(false) {
         return Ok((StatusCode::ACCEPTED, json(&kb.status())?).into_response());
     }
@@ -33,7 +33,7 @@ async fn force(
 #[utoipa::path(delete, path = "/v1/kbs/{kb}/strong-update", tag = "strong updates", security(("token" = [])),
     responses((status = 200, description = "It is stopping", body = Status)))]
 async fn cancel(_: Operator, Kb(kb): Kb) -> Answer {
-    if kb.cancel() {
+    if kb.scheduler.cancel() {
         json(&kb.status())
     } else {
         Err(Code::NotFound.because("no strong update is running"))
@@ -43,11 +43,11 @@ async fn cancel(_: Operator, Kb(kb): Kb) -> Answer {
 /// Keeps the policy from starting strong updates, until they are resumed.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/pause", tag = "strong updates", security(("token" = [])), responses((status = 200, description = "The new status", body = Status)))]
 async fn pause(app: State, _: Operator, Kb(kb): Kb) -> Answer {
-    app.operate(kb, |kb| kb.set_paused(true)).await
+    app.operate(kb, |kb| kb.writer().set_paused(true)).await
 }
 
 /// Lets the policy start strong updates again.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/resume", tag = "strong updates", security(("token" = [])), responses((status = 200, description = "The new status", body = Status)))]
 async fn resume(app: State, _: Operator, Kb(kb): Kb) -> Answer {
-    app.operate(kb, |kb| kb.set_paused(false)).await
+    app.operate(kb, |kb| kb.writer().set_paused(false)).await
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use jiff::Timestamp;
 
-use crate::api::{Outcome, Problem};
+use crate::store::format::Note;
 
 const DONE: &str = "_done";
 const REJECTED: &str = "_rejected";
@@ -17,15 +17,15 @@ pub fn put_away(
     inbox: &Dir,
     folder: &Path,
     file: &Path,
-    outcome: &Result<Outcome, Problem>,
+    note: &Note,
     is_as_read: impl Fn(&Path) -> bool,
 ) -> io::Result<bool> {
     if !is_as_read(file) {
         return Ok(false);
     }
-    let (archive, ending, note) = match outcome {
-        Ok(outcome) => (folder.join(DONE), ".receipt.json", serde_json::to_string_pretty(outcome)?),
-        Err(problem) => (folder.join(REJECTED), ".reason.txt", problem.detail.clone()),
+    let (archive, ending, text) = match note {
+        Note::Receipt(text) => (folder.join(DONE), ".receipt.json", text),
+        Note::Reason(text) => (folder.join(REJECTED), ".reason.txt", text),
     };
     inbox.create_dir_all(&archive)?;
     let target = free_name(inbox, &archive, file);
@@ -33,7 +33,7 @@ pub fn put_away(
     beside.push(ending);
     // Whoever sees the file there can rely on its note. One that a kill left behind makes way.
     _ = inbox.remove_file(&beside);
-    writeln!(inbox.open_with(&beside, OpenOptions::new().write(true).create_new(true))?, "{note}")?;
+    writeln!(inbox.open_with(&beside, OpenOptions::new().write(true).create_new(true))?, "{text}")?;
     inbox.rename(file, inbox, &target)?;
     // A producer may have come at the last moment. Now that the path is gone, none can any more.
     if is_as_read(&target) || inbox.symlink_metadata(&target).is_err() {

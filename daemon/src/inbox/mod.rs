@@ -20,7 +20,6 @@ use std::time::{Duration, Instant, SystemTime};
 use cap_std::fs::Dir;
 use tokio::task::JoinSet;
 
-pub use self::scan::Stamp;
 use self::signals::Signals;
 use self::tray::{Backlog, SharedBacklog, Tray};
 use self::watch::Watch;

@@ -7,9 +7,10 @@ use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
 use revisor_rules::Fault;
 
 use super::lease::{self, Writers};
-use super::scan::{Found, Stamp};
+use super::scan::{Found, stamp_of};
 use super::signals::{Sign, Signals};
 use crate::config::Config;
+use crate::store::format::Stamp;
 
 /// A file that is written in place rests this long after each change, since `>>` closes it often.
 const AFTER_CLOSE: Duration = Duration::from_millis(500);
@@ -70,7 +71,7 @@ pub fn readiness(
     let read = |file: File| {
         let mut bytes = Vec::with_capacity(found.stamp.size as usize + 1);
         (&file).take(found.stamp.size + 1).read_to_end(&mut bytes)?;
-        Ok((Stamp::of(&file.metadata()?) == found.stamp).then_some(bytes))
+        Ok((stamp_of(&file.metadata()?) == found.stamp).then_some(bytes))
     };
     match file.and_then(read) {
         Ok(Some(bytes)) => Readiness::Ready(Ok(bytes)),
@@ -83,5 +84,5 @@ pub fn readiness(
 pub fn is_untouched(inbox: &Dir, path: &std::path::Path, stamp: &Stamp) -> bool {
     let has_writer = open(inbox, path)
         .is_ok_and(|file| !lease::is_shared(&file) && lease::writers(&file) == Writers::Some);
-    !has_writer && inbox.metadata(path).is_ok_and(|now| Stamp::of(&now).is_same_file(stamp))
+    !has_writer && inbox.metadata(path).is_ok_and(|now| stamp_of(&now).is_same_file(stamp))
 }

@@ -8,33 +8,17 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 use revisor_rules::{Action, Fault};
 use rustix::fs::StatVfsMountFlags;
-use serde::{Deserialize, Serialize};
 
 use crate::intake::intent::action;
 use crate::intake::{SCHEMA, is_scratch_file};
+use crate::store::format::Stamp;
 
-/// Differs whenever the file is another, or has been touched.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    inode: u64,
-    pub size: u64,
-    modified: (i64, i64),
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    pub(super) fn of(file: &Metadata) -> Self {
-        Self {
-            inode: file.ino(),
-            size: file.len(),
-            modified: (file.mtime(), file.mtime_nsec()),
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
-
-    /// A rename, a `chmod` or a `chown` does not make it another file.
-    pub(super) fn is_same_file(&self, other: &Self) -> bool {
-        *self == Self { changed: self.changed, ..*other }
+pub fn stamp_of(file: &Metadata) -> Stamp {
+    Stamp {
+        inode: file.ino(),
+        size: file.len(),
+        modified: (file.mtime(), file.mtime_nsec()),
+        changed: (file.ctime(), file.ctime_nsec()),
     }
 }
 
@@ -125,7 +109,7 @@ fn list(inbox: &Dir, folder: &Path, is_linked: bool, found: &mut Vec<Found>) -> 
             ),
             Err(error) => return Err(error),
         };
-        found.push(Found { path, is_link, is_behind_link, stamp: Stamp::of(&file), fault });
+        found.push(Found { path, is_link, is_behind_link, stamp: stamp_of(&file), fault });
     }
     Ok(())
 }

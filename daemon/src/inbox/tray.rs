@@ -12,15 +12,16 @@ use revisor_rules::Fault;
 use rustix::fs::{Access, AtFlags};
 
 use super::ready::{Readiness, is_untouched, readiness};
-use super::scan::{self, Found, Stamp, label};
+use super::scan::{self, Found, label};
 use super::signals::Signals;
 use super::{archive, submit};
 use crate::api::{Code, Origin, Source};
 use crate::host::memory::HugePages;
 use crate::host::sync::Unpoisoned;
 use crate::model::Name;
-use crate::reviser::{Handled, Kbs, Request};
-use crate::store::{Batch, Key, Kind};
+use crate::reviser::{InboxFile, Kbs, Request};
+use crate::store::Batch;
+use crate::store::format::{Handled, Note, Stamp};
 
 /// A file whose rules fail their check this often is rejected, so that later files get their turn.
 const MOST_FAILED_CHECKS: u32 = 4;
@@ -120,17 +121,15 @@ impl Tray {
         forgotten.and(result)
     }
 
-    fn key(&self, path: &str) -> Option<Key> {
-        Some(Kind::File.of(&Name::new(self.folder.to_str()?).ok()?, 0).named(path))
+    /// A folder whose name is not that of a kb has no records in the store.
+    fn kb(&self) -> Option<Name> {
+        Name::new(self.folder.to_str()?).ok()
     }
 
     fn stored(&self) -> anyhow::Result<Records> {
-        let Some(Key { kb, .. }) = self.key("") else { return Ok(Records::new()) };
-        let records = self.kbs.services.store.list(Kind::File, &kb)?;
-        records
-            .iter()
-            .map(|record| Ok((record.key.name.clone(), (record.value()?, Instant::now()))))
-            .collect()
+        let Some(kb) = self.kb() else { return Ok(Records::new()) };
+        let handled = self.kbs.services.store.handled(&kb)?;
+        Ok(handled.into_iter().map(|(path, record)| (path, (record, Instant::now()))).collect())
     }
 
     fn track<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
@@ -186,15 +185,17 @@ impl Tray {
             backlog.since = backlog.since.filter(|_| !self.waiting.is_empty());
         }
         let (record, _) = &records[&path];
-        if let Some(outcome) = record.outcome.as_ref().filter(|_| !record.stays) {
+        if let Some(note) = record.note.as_ref().filter(|_| !record.stays) {
             let is_as_read =
                 |path: &Path| file.fault.is_some() || is_untouched(inbox, path, &file.stamp);
-            match archive::put_away(inbox, &self.folder, &file.path, outcome, is_as_read) {
-                Ok(is_moved) => _ = is_moved && present.remove(&path),
+            match archive::put_away(inbox, &self.folder, &file.path, note, is_as_read) {
+                Ok(true) => {
+                    present.remove(&path);
+                }
                 Err(error) if is_new => {
                     tracing::error!(file = path, %error, "cannot move a handled file; it will not be applied again")
                 }
-                Err(_) => {}
+                Ok(false) | Err(_) => {}
             }
         }
         Ok(None)
@@ -218,17 +219,17 @@ impl Tray {
             Origin::of(Source::Inbox, Some(within), content.as_deref().unwrap_or_default());
         let stays = self.must_stay(inbox, file);
         let mut record =
-            Handled { stamp: file.stamp, hash: origin.hash.clone(), stays, outcome: None };
+            Handled { stamp: file.stamp, hash: origin.hash.clone(), stays, note: None };
         let is_repeat = |earlier: &&Handled| {
             earlier.hash == record.hash
                 && (stays && earlier.stays || earlier.stamp.is_same_file(&file.stamp))
         };
         if let Some(earlier) = earlier.filter(is_repeat) {
-            return Ok(Handled { outcome: earlier.outcome.clone(), ..record });
+            return Ok(Handled { note: earlier.note.clone(), ..record });
         }
-        let key = self.key(&label(&file.path));
-        let request =
-            Request { file: key.clone().map(|key| (key, record.clone())), ..origin.into() };
+        let path = label(&file.path);
+        let remembered = |kb| InboxFile { kb, path: path.clone(), handled: record.clone() };
+        let request = Request { file: self.kb().map(remembered), ..origin.into() };
         let outcome = submit::submit(&self.kbs, &label(&self.folder), content, request);
         if let Some((problem, sighting)) = outcome
             .as_ref()
@@ -243,11 +244,11 @@ impl Tray {
                 return Err(problem.clone().into());
             }
         }
-        let is_unstored = outcome.is_err();
-        record.outcome = Some(outcome);
-        if let Some(key) = key.filter(|_| is_unstored && stays) {
+        record.note = Some(outcome.as_ref().map_or_else(Note::from, Note::from));
+        // The record of a file that was applied or held is committed with its change.
+        if let Some(kb) = self.kb().filter(|_| outcome.is_err() && stays) {
             let mut batch = Batch::default();
-            batch.put(key, &record);
+            batch.put_handled(&kb, &path, &record);
             self.kbs.services.store.commit(batch)?;
         }
         Ok(record)
@@ -273,10 +274,11 @@ impl Tray {
         records: &mut Records,
         present: &HashSet<String>,
     ) -> anyhow::Result<()> {
-        records
-            .iter_mut()
-            .filter(|(path, _)| present.contains(*path))
-            .for_each(|(_, (_, seen))| *seen = Instant::now());
+        for (path, (_, seen)) in records.iter_mut() {
+            if present.contains(path) {
+                *seen = Instant::now();
+            }
+        }
         let config = &self.kbs.services.config.inbox;
         let is_gone = |path: &String, (record, seen): &(Handled, Instant)| {
             !present.contains(path)
@@ -288,15 +290,19 @@ impl Tray {
             .map(|(path, _)| path.clone())
             .collect();
         let folders: HashSet<PathBuf> = gone.iter().map(|path| folder_of(path.as_ref())).collect();
-        folders
-            .iter()
-            .for_each(|folder| _ = inbox.open(folder).and_then(|folder| folder.sync_all()));
-        let mut batch = Batch::default();
-        gone.iter().filter_map(|path| self.key(path)).for_each(|key| batch.remove(key));
-        if !batch.is_empty() {
+        for folder in folders {
+            _ = inbox.open(folder).and_then(|folder| folder.sync_all());
+        }
+        if let Some(kb) = self.kb().filter(|_| !gone.is_empty()) {
+            let mut batch = Batch::default();
+            for path in &gone {
+                batch.remove_handled(&kb, path);
+            }
             self.kbs.services.store.commit(batch)?;
         }
-        gone.iter().for_each(|path| _ = records.remove(path));
+        for path in &gone {
+            records.remove(path);
+        }
         Ok(())
     }
 }

@@ -1,12 +1,10 @@
 //! A change as it is asked for.
 
 use revisor_rules::{Action, Schema, Sheet};
-use serde::{Deserialize, Serialize};
 
 use super::{Name, Version};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug)]
 pub enum Change {
     Examples {
         table: Option<Name>,
@@ -22,7 +20,7 @@ pub enum Change {
 }
 
 /// What a folder holds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Product {
     pub schema: Schema,
     pub tables: Vec<(String, Sheet)>,

@@ -1,4 +1,4 @@
-//! The kbs of a daemon, by name. One comes into being with its first change that succeeds.
+//! The kbs of a daemon, by name. One is created by its first change that succeeds.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -11,19 +11,24 @@ use revisor_rules::spelling::{self, fold};
 use revisor_rules::{Fault, Faults};
 use tokio::runtime::Handle;
 
+use super::kb::Reviser;
+use super::services::Services;
+use super::write::Request;
 use crate::api::{Code, Dialect, Outcome, Overview, Problem, Source};
 use crate::host::sync::Unpoisoned;
 use crate::intake::Reader;
 use crate::model::{Change, Name, Version};
-use crate::reviser::{Request, Reviser, Services};
-use crate::store::{Head, Record};
+use crate::store::StoreError;
+use crate::store::format::Head;
+
+const NEW_KB_HINT: &str = "move the file there or, if the name is right, make the kb with `revisor add` or `revisor import`";
 
 pub struct Kbs {
     pub services: Arc<Services>,
     runtime: Handle,
     live: ArcSwap<HashMap<Name, Arc<Reviser>>>,
     /// Those whose first change is under way, by folded name.
-    unborn: Mutex<HashMap<String, Weak<Reviser>>>,
+    pending: Mutex<HashMap<String, Weak<Reviser>>>,
     /// Those that could not be loaded, by folded name. It is set when loading ends.
     damaged: OnceLock<BTreeMap<String, Problem>>,
 }
@@ -34,33 +39,33 @@ impl Kbs {
             services: Arc::new(services),
             runtime,
             live: ArcSwap::default(),
-            unborn: Mutex::default(),
+            pending: Mutex::default(),
             damaged: OnceLock::new(),
         }
     }
 
     /// One kb's damage leaves the others serving.
     pub fn load(&self) -> Result<(), Problem> {
-        let load = |head: &Record| {
-            let loaded =
-                || Reviser::load(self.services.clone(), Name::new(&head.key.kb)?, head.value()?);
-            loaded().map(|reviser| self.admit(&Arc::new(reviser))).err().map(|problem| {
-                tracing::error!(
-                    kb = head.key.kb,
-                    error = problem.detail,
-                    "the kb cannot be served"
-                );
-                (fold(&head.key.kb), problem)
-            })
-        };
-        _ = self.damaged.set(self.services.store.heads()?.par_iter().filter_map(load).collect());
+        let heads = self.services.store.heads()?;
+        let damaged = heads.into_par_iter().filter_map(|(name, head)| {
+            let problem = self.load_one(&name, head).err()?;
+            tracing::error!(kb = name, error = problem.detail, "the kb cannot be served");
+            Some((fold(&name), problem))
+        });
+        _ = self.damaged.set(damaged.collect());
+        Ok(())
+    }
+
+    fn load_one(&self, name: &str, head: Result<Head, StoreError>) -> Result<(), Problem> {
+        let reviser = Reviser::load(self.services.clone(), Name::new(name)?, &head?)?;
+        self.admit(&Arc::new(reviser));
         Ok(())
     }
 
     /// By name.
     pub fn all(&self) -> Vec<Arc<Reviser>> {
         let mut all: Vec<_> = self.live.load().values().cloned().collect();
-        all.sort_by(|a, b| a.name.cmp(&b.name));
+        all.sort_by(|a, b| a.read.name.cmp(&b.read.name));
         all
     }
 
@@ -88,7 +93,7 @@ impl Kbs {
         if let Some(problem) = self.damage()?.get(&folded) {
             return Err(problem.clone());
         }
-        live.values().find(|reviser| fold(&reviser.name) == folded).cloned().ok_or_else(|| {
+        live.values().find(|reviser| fold(&reviser.read.name) == folded).cloned().ok_or_else(|| {
             let fault = Fault::new(format!("there is no kb {}", quoted(name)));
             Code::UnknownKb.because(fault.did_you_mean(self.nearest(name).as_deref()))
         })
@@ -106,25 +111,31 @@ impl Kbs {
         mut request: Request,
         read: impl FnOnce(Reader) -> Result<Change, Faults>,
     ) -> Result<Outcome, Problem> {
-        let reviser = self.get_or_conceive(name)?;
-        let is_new = reviser.snapshot().version == Version(0);
-        let slip = is_new.then(|| self.nearest(name)).flatten().filter(|other| **other != **name);
-        let slip = slip
+        let reviser = self.get_or_create(name)?;
+        let is_new = reviser.read.snapshot().version == Version(0);
+        let nearest =
+            is_new.then(|| self.nearest(name)).flatten().filter(|other| **other != **name);
+        let slip = nearest
             .map(|other| format!("{} is a new kb; did you mean {}?", quoted(name), quoted(&other)));
         let change = match slip {
-// Nobody reads a receipt in the inbox, so a note would not be enough.
-Some(slip) if request.origin.source == Source::Inbox => Err(Fault::new(slip)
-.hint("move the file there or, if the name is right, make the kb with `revisor add` or `revisor import`")
-.into()),
-_ => {
-request.note = slip;
-read(Reader { dialect, limits: &self.services.config.limits, kb: &reviser.snapshot().kb })
-}
-};
-        let outcome =
-            change.map_err(Problem::from).and_then(|change| reviser.submit(change, &request));
+            // Nobody reads a receipt in the inbox, so a note would not be enough.
+            Some(slip) if request.origin.source == Source::Inbox => {
+                Err(Fault::new(slip).hint(NEW_KB_HINT).into())
+            }
+            _ => {
+                request.note = slip;
+                let limits = &self.services.config.limits;
+                read(Reader { dialect, limits, kb: &reviser.read.snapshot().kb })
+            }
+        };
+        let outcome = change
+            .map_err(Problem::from)
+            .and_then(|change| reviser.writer().submit(change, &request));
         match &outcome {
-            Ok(_) if reviser.snapshot().version > Version(0) || reviser.held_count() > 0 => {
+            Ok(_)
+                if reviser.read.snapshot().version > Version(0)
+                    || reviser.read.held_count() > 0 =>
+            {
                 self.admit(&reviser)
             }
             Err(problem)
@@ -133,7 +144,7 @@ read(Reader { dialect, limits: &self.services.config.limits, kb: &reviser.snapsh
             {
                 reviser.note_rejection(&request.origin, problem);
                 // A name that is no kb must not make a series, or typos would grow the metrics.
-                let label = if is_new { "" } else { &*reviser.name };
+                let label = if is_new { "" } else { &*reviser.read.name };
                 crate::telemetry::rejection(label, request.origin.source);
                 tracing::warn!(kb = %name, source = %request.origin.source, file = request.origin.file, error = problem.detail, "change rejected");
             }
@@ -142,34 +153,34 @@ read(Reader { dialect, limits: &self.services.config.limits, kb: &reviser.snapsh
         outcome
     }
 
-    fn get_or_conceive(&self, name: &Name) -> Result<Arc<Reviser>, Problem> {
-        let mut unborn = self.unborn.lock().unpoisoned();
+    fn get_or_create(&self, name: &Name) -> Result<Arc<Reviser>, Problem> {
+        let mut pending = self.pending.lock().unpoisoned();
         match self.get(name) {
             Err(problem) if problem.code == Code::UnknownKb => {}
             found => return found,
         }
-        unborn.retain(|_, reviser| reviser.strong_count() > 0);
-        if let Some(reviser) = unborn.get(&fold(name)).and_then(Weak::upgrade) {
+        pending.retain(|_, reviser| reviser.strong_count() > 0);
+        if let Some(reviser) = pending.get(&fold(name)).and_then(Weak::upgrade) {
             return Ok(reviser);
         }
         let most = self.services.config.limits.kbs;
-        if self.live.load().len() + unborn.len() >= most {
+        if self.live.load().len() + pending.len() >= most {
             return Err(Code::TooLarge.because(format!("the daemon holds its limit of {most} kbs")));
         }
         let reviser =
-            Arc::new(Reviser::load(self.services.clone(), name.clone(), Head::default())?);
-        unborn.insert(fold(name), Arc::downgrade(&reviser));
+            Arc::new(Reviser::load(self.services.clone(), name.clone(), &Head::default())?);
+        pending.insert(fold(name), Arc::downgrade(&reviser));
         Ok(reviser)
     }
 
     fn admit(&self, reviser: &Arc<Reviser>) {
-        let mut unborn = self.unborn.lock().unpoisoned();
-        if !self.live.load().contains_key(&reviser.name) {
+        let mut pending = self.pending.lock().unpoisoned();
+        if !self.live.load().contains_key(&reviser.read.name) {
             let mut live = HashMap::clone(&self.live.load());
-            live.insert(reviser.name.clone(), reviser.clone());
+            live.insert(reviser.read.name.clone(), reviser.clone());
             self.live.store(Arc::new(live));
-            unborn.remove(&fold(&reviser.name));
-            crate::telemetry::introduce(&reviser.name);
+            pending.remove(&fold(&reviser.read.name));
+            crate::telemetry::introduce(&reviser.read.name);
             reviser.start(&self.runtime);
         }
     }

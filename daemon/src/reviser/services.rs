@@ -5,9 +5,9 @@ use std::sync::Arc;
 use revisor_rules::Inducer;
 use tokio::sync::{Semaphore, watch};
 
+use super::policies::Policies;
 use crate::config::{Config, store_path};
 use crate::prolog::Scryer;
-use crate::reviser::Policies;
 use crate::store::Store;
 
 pub struct Services {

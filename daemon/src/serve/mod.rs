@@ -142,13 +142,15 @@ impl Daemon {
         self.chores.shutdown().await;
         _ = std::fs::remove_file(Address::path(&services.config.data));
         services.stopping.send_replace(true);
-        self.kbs.all().iter().for_each(|reviser| _ = reviser.cancel());
+        for reviser in self.kbs.all() {
+            reviser.scheduler.cancel();
+        }
         let [server, inbox] = self.tasks;
         let is_drained =
             tokio::time::timeout(DRAIN, async { (server.await, inbox.await) }).await.is_ok();
         for reviser in self.kbs.all().iter().filter(|_| is_drained) {
             reviser.save_ledger();
-            _ = reviser.write_published();
+            _ = reviser.publisher.write();
         }
         services.store.close();
         tracing::info!(is_drained, "stopped");

@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Batch, FORMAT, Head, Image, Key, Kind, Record, Store, StoreError};
-use crate::api::Verdict;
+use super::batch::Bulk;
+use super::format::{Head, StoreFormat};
+use super::{Audit, Image, Key, Kind, Record, Store, StoreError};
 use crate::model::Name;
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Line<'a> {
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum BackupLine<'a> {
     RevisorBackup {
         format: u8,
         time: Timestamp,
@@ -34,7 +35,10 @@ impl Store {
     /// Writes the store as it is at one moment, while commits go on.
     pub fn backup(&self, out: impl Write) -> Result<(), StoreError> {
         let mut out = Hashed { out, hasher: blake3::Hasher::new() };
-        out.line(&Line::RevisorBackup { format: FORMAT, time: Timestamp::now() })?;
+        out.line(&BackupLine::RevisorBackup {
+            format: StoreFormat::default().into(),
+            time: Timestamp::now(),
+        })?;
         // The log only grows, so it can be read later, up to the heads of this moment.
         let records =
             self.all(&[Kind::Head, Kind::Checkpoint, Kind::Piece, Kind::Waiting, Kind::File])?;
@@ -47,7 +51,7 @@ impl Store {
             }
         }
         let blake3 = out.hasher.finalize().to_string();
-        out.line(&Line::End { blake3 })?;
+        out.line(&BackupLine::End { blake3 })?;
         Ok(out.out.flush()?)
     }
 }
@@ -58,7 +62,7 @@ struct Hashed<W> {
 }
 
 impl<W: Write> Hashed<W> {
-    fn line(&mut self, line: &Line) -> io::Result<()> {
+    fn line(&mut self, line: &BackupLine) -> io::Result<()> {
         let mut bytes = serde_json::to_vec(line)?;
         bytes.push(b'\n');
         self.hasher.update(&bytes);
@@ -68,16 +72,18 @@ impl<W: Write> Hashed<W> {
     fn record(&mut self, record: &Record) -> Result<(), StoreError> {
         let json = record.json()?;
         let value = serde_json::from_slice(&json).map_err(|error| record.key.damaged(error))?;
-        Ok(self.line(&Line::Record { key: record.key.clone(), value })?)
+        Ok(self.line(&BackupLine::Record { key: record.key.clone(), value })?)
     }
 }
 
 /// Hands each record of a backup to `take`, and fails unless the backup is whole.
 pub fn read(
     mut input: impl BufRead,
-    mut take: impl FnMut(Key, &str) -> anyhow::Result<()>,
+    mut take: impl FnMut(StoreFormat, Key, &str) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let (mut hasher, mut bytes) = (blake3::Hasher::new(), Vec::new());
+    let mut hasher = blake3::Hasher::new();
+    let mut bytes = Vec::new();
+    let mut format = StoreFormat::default();
     for number in 1.. {
         bytes.clear();
         ensure!(
@@ -86,26 +92,24 @@ pub fn read(
             number - 1
         );
         match serde_json::from_slice(&bytes) {
-            Ok(Line::RevisorBackup { format, .. }) if number == 1 => {
-                ensure!(
-                    format == FORMAT,
-                    "the backup has format {format}, and this revisor knows {FORMAT}"
-                );
+            Ok(BackupLine::RevisorBackup { format: found, .. }) if number == 1 => {
+                format = found.try_into().map_err(anyhow::Error::msg)?;
             }
             _ if number == 1 => bail!("it is not a backup of revisor"),
-            Ok(Line::Record { key, value })
+            Ok(BackupLine::Record { key, value })
                 if Name::new(&key.kb).is_ok() && !key.name.contains('\0') =>
             {
-                take(key, value.get())?
+                take(format, key, value.get())?
             }
-            Ok(Line::End { blake3 }) => {
+            Ok(BackupLine::End { blake3 }) => {
                 ensure!(
                     blake3 == hasher.finalize().to_string() && input.fill_buf()?.is_empty(),
                     "the backup is damaged: its hash does not match"
                 );
                 break;
             }
-            _ => bail!("the backup is damaged at line {number}"),
+            Ok(_) => bail!("the backup is damaged at line {number}"),
+            Err(error) => bail!("the backup is damaged at line {number}: {error}"),
         }
         hasher.update(&bytes);
     }
@@ -113,7 +117,7 @@ pub fn read(
 }
 
 /// Builds a store from a backup, verifies it, and only then gives it the name `folder`.
-pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
+pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Audit> {
     ensure!(
         crate::host::files::is_vacant(folder),
         "{} exists already; restore into an empty data folder",
@@ -122,36 +126,42 @@ pub fn restore(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
     let parent = folder.parent().context("the store has no folder around it")?;
     std::fs::create_dir_all(parent)?;
     let scratch = tempfile::Builder::new().prefix(".restoring-").tempdir_in(parent)?;
-    let verdict = fill(input, scratch.path())?;
-    ensure!(verdict.damage.is_empty(), "the backup is damaged: {}", verdict.damage.join("; "));
+    let audit = fill(input, scratch.path())?;
+    ensure!(
+        audit.damage.is_empty(),
+        "the backup is damaged: {}",
+        Vec::from_iter(audit.damage).join("; ")
+    );
     std::fs::rename(scratch.keep(), folder)?;
     std::fs::File::open(parent)?.sync_all()?;
-    Ok(verdict)
+    Ok(audit)
 }
 
 /// Verifies a backup in memory, where its records are held compressed.
-pub fn verify(input: impl BufRead) -> anyhow::Result<Verdict> {
+pub fn verify(input: impl BufRead) -> anyhow::Result<Audit> {
     let mut image = Image::default();
-    read(input, |key, json| {
-        image.put(&Record::of_json(key, json.as_bytes()));
+    read(input, |format, key, json| {
+        image.put(&Record::in_format(format, key, json.as_bytes()));
         Ok(())
     })?;
     Ok(Store::in_memory(image).verify()?)
 }
 
 /// Makes a store of a backup in an empty folder, and verifies it.
-fn fill(input: impl BufRead, folder: &Path) -> anyhow::Result<Verdict> {
+fn fill(input: impl BufRead, folder: &Path) -> anyhow::Result<Audit> {
     let store = Store::open(folder, ByteSize::mib(1))?;
-    let (mut batch, mut size) = (Batch::default(), 0);
-    read(input, |key, json| {
-        batch.puts.push(Record::of_json(key, json.as_bytes()));
-        size += json.len();
-        if size > 1 << 18 {
-            size = 0;
-            store.commit(std::mem::take(&mut batch))?;
+    let mut bulk = Bulk::default();
+    let mut is_old = false;
+    read(input, |format, key, json| {
+        is_old = format == StoreFormat::One;
+        if let Some(batch) = bulk.push(Record::in_format(format, key, json.as_bytes())) {
+            store.commit(batch)?;
         }
         Ok(())
     })?;
-    store.commit(batch)?;
+    store.commit(bulk.rest())?;
+    if is_old {
+        store.rewrite_old_records()?;
+    }
     Ok(store.verify()?)
 }

@@ -1,13 +1,13 @@
-//! Checkpoints hold the induced rules, and spare a start the replay of the whole log. Each is a
-//! list of pieces, which it shares with earlier ones while they are unchanged.
+//! Checkpoints spare a start the replay of the whole log. Each is a list of pieces, which it shares
+//! with earlier ones while they are unchanged.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use revisor_rules::{Edit, Kb, Table};
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Content, Key, Kind, Store, StoreError};
+use super::format::Content;
+use super::{Batch, Key, Kind, Store, StoreError};
 use crate::model::{State, Version};
 
 /// No table can have these names.
@@ -32,14 +32,22 @@ impl Checkpoint {
 #[derive(Clone, Default)]
 pub struct Checkpointer {
     last: Checkpoint,
-    state: State,
+    /// The names of the pieces that have been edited since.
+    dirty: BTreeSet<String>,
     /// What replaying the log since then would cost, in clauses.
     debt: usize,
 }
 
 impl Checkpointer {
-    pub(super) fn new(last: Checkpoint, state: &State) -> Self {
-        Self { last, state: state.clone(), debt: 0 }
+    pub(super) fn new(last: Checkpoint) -> Self {
+        Self { last, ..Self::default() }
+    }
+
+    /// Notes the pieces that a version edits. If it is never stored, they are merely written again.
+    pub fn mark(&mut self, content: &Content) {
+        let edited = content.all_edits().map(|edit| edit.table().unwrap_or(SCHEMA));
+        let gold = content.gold.as_ref().map(|_| GOLD);
+        self.dirty.extend(edited.chain(gold).map(str::to_owned));
     }
 
     /// Notes a version that was stored without a checkpoint.
@@ -64,14 +72,7 @@ impl Checkpointer {
     }
 
     fn changed<'k>(&self, kb: &'k Kb) -> impl Iterator<Item = &'k Table> {
-        let delta = revisor_rules::Delta::between(&self.state.kb, kb);
-        let is_same = move |old: &Table, new: &Table| {
-            delta.tables.iter().all(|change| *change.table != *new.name())
-                && old.baseline() == new.baseline()
-        };
-        kb.tables().filter(move |new| {
-            !self.state.kb.table(new.name()).is_some_and(|old| is_same(old, new))
-        })
+        self.dirty.iter().filter_map(|name| kb.table(name))
     }
 
     /// Adds a checkpoint of `state` to a batch. Once that is committed, use the checkpointer returned.
@@ -87,26 +88,24 @@ impl Checkpointer {
         checkpoint
             .0
             .retain(|name, _| name == SCHEMA || name == GOLD || state.kb.table(name).is_some());
-        let mut put = |name: &str, edit: Option<Edit>, gold| {
-            batch.put(
-                Kind::Piece.of(kb, version.0).named(name),
-                &Content { edits: Vec::from_iter(edit), gold },
-            );
-            checkpoint.0.insert(name.to_owned(), version);
-        };
-        if state.kb.schema() != self.state.kb.schema() {
-            put(SCHEMA, Some(Edit::Declare(state.kb.schema().clone())), None);
+        for name in &self.dirty {
+            let Some(content) = piece(name, state) else { continue };
+            batch.put(Kind::Piece.of(kb, version.0).named(name), &content);
+            checkpoint.0.insert(name.clone(), version);
         }
-        if !Arc::ptr_eq(&state.gold, &self.state.gold) && state.gold != self.state.gold {
-            put(GOLD, None, Some(state.gold.clone()));
-        }
-        self.changed(&state.kb).for_each(|table| {
-            put(table.name(), Some(Edit::Define(state.kb.definition(table))), None)
-        });
         batch.put(Kind::Checkpoint.of(kb, version.0), &checkpoint);
         thin(store, kb, version, &checkpoint, batch)?;
-        Ok(Self::new(checkpoint, state))
+        Ok(Self::new(checkpoint))
     }
+}
+
+/// A table that was removed has none.
+fn piece(name: &str, State { kb, gold }: &State) -> Option<Content> {
+    Some(match name {
+        SCHEMA => Content::of_edits(vec![Edit::Declare(kb.schema().clone())]),
+        GOLD => Content { gold: Some(gold.clone()), ..Content::default() },
+        table => Content::of_edits(vec![Edit::Define(kb.definition(kb.table(table)?))]),
+    })
 }
 
 /// Drops old checkpoints, so that the gaps between them grow with their age and their number only
@@ -119,8 +118,8 @@ fn thin(
     batch: &mut Batch,
 ) -> Result<(), StoreError> {
     let all = store.list(Kind::Checkpoint, kb)?;
-    let (mut needed, mut doubtful): (BTreeSet<Key>, BTreeSet<Key>) =
-        (newest.keys(kb).collect(), BTreeSet::new());
+    let mut needed: BTreeSet<Key> = newest.keys(kb).collect();
+    let mut doubtful = BTreeSet::new();
     let mut kept = 0;
     for (place, record) in all.iter().enumerate() {
         let next = all.get(place + 1).map_or(now.0, |next| next.key.number);

@@ -7,9 +7,10 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::record::{Key, Record};
+use super::StoreError;
+use super::key::Key;
+use super::record::Record;
 use super::view::{self, View};
-use super::{FORMAT, StoreError};
 
 /// Holds the number of commits, so that a sled that has dropped its last ones is found out.
 pub const TALLY: &str = "commits";
@@ -34,11 +35,8 @@ pub fn claim(folder: &Path) -> Result<File, StoreError> {
         entry.file_name().as_encoded_bytes().starts_with(b".") || entry.file_name() == "lost+found"
     });
     if is_new {
-        crate::host::files::replace(&folder.join(MARKER), 0o600, |file| {
-            file.write_all(marker().as_bytes())
-        })?;
+        Marker::Current.write(folder)?;
     }
-    check_format(folder)?;
     Ok(lock)
 }
 
@@ -56,17 +54,39 @@ pub fn lock(folder: &Path) -> Result<File, StoreError> {
     Ok(lock)
 }
 
-/// Refuses a folder that holds something else, before sled can touch it.
-pub fn check_format(folder: &Path) -> Result<(), StoreError> {
-    match fs::read(folder.join(MARKER)) {
-        Ok(found) if found == marker().as_bytes() => Ok(()),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-        _ => Err(StoreError::UnknownFormat(folder.to_owned())),
-    }
+/// What a folder says of its format. A release refuses a marker that it does not know.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Marker {
+    Format1,
+    /// Its records have either format.
+    Migrating,
+    Current,
 }
 
-fn marker() -> String {
-    format!("revisor store {FORMAT}\n")
+impl Marker {
+    fn text(self) -> &'static [u8] {
+        match self {
+            Self::Format1 => b"revisor store 1\n",
+            Self::Migrating => b"revisor store 1 to 2\n",
+            Self::Current => b"revisor store 2\n",
+        }
+    }
+
+    /// Refuses a folder that holds something else, before sled can touch it.
+    pub fn read(folder: &Path) -> Result<Self, StoreError> {
+        let found = match fs::read(folder.join(MARKER)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            read => read?,
+        };
+        let mut known = [Self::Format1, Self::Migrating, Self::Current].into_iter();
+        known
+            .find(|marker| marker.text() == found)
+            .ok_or_else(|| StoreError::UnknownFormat(folder.to_owned()))
+    }
+
+    pub fn write(self, folder: &Path) -> io::Result<()> {
+        crate::host::files::replace(&folder.join(MARKER), 0o600, |file| file.write_all(self.text()))
+    }
 }
 
 /// What the tally says, if there is one.

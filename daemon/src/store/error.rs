@@ -4,14 +4,11 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 
-use super::FORMAT;
-use crate::api::{Code, Problem};
-
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("another revisor is using {}; stop it, or choose another data folder", .0.display())]
     InUse(PathBuf),
-    #[error("{} is not a store of format {FORMAT}, and was left untouched; a newer revisor may have written it", .0.display())]
+    #[error("{} is not a store of format 1 or 2, and was left untouched; a newer revisor may have written it", .0.display())]
     UnknownFormat(PathBuf),
     #[error("the disk has {free} free, and the store needs {needed}")]
     Full { free: ByteSize, needed: ByteSize },
@@ -35,12 +32,5 @@ impl From<sled::Error> for StoreError {
             sled::Error::Corruption { .. } => Self::Damaged(format!("sled says: {error}")),
             other => Self::Io(other.to_string()),
         }
-    }
-}
-
-impl From<StoreError> for Problem {
-    fn from(error: StoreError) -> Self {
-        if matches!(error, StoreError::Damaged(_)) { Code::Damaged } else { Code::StoreFailed }
-            .because(error)
     }
 }

@@ -1,73 +1,27 @@
 //! The log of a kb, and its state at any version.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use rayon::prelude::*;
-use revisor_policies::{Ledger, Trigger};
-use revisor_rules::quality::Gold;
-use revisor_rules::{Edit, interrupt};
+use revisor_rules::interrupt;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::checkpoint::Checkpoint;
+use super::format::{Content, Entry};
 use super::{Checkpointer, Key, Kind, Record, Store, StoreError};
-use crate::api::VersionRecord;
 use crate::model::{State, Version};
 
 /// The log is read this many versions at a time, so that commits get their turn.
-const PAGE: u64 = 256;
+pub(super) const PAGE: u64 = 256;
 
-/// What is overwritten as a kb moves on.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Head {
-    pub version: Version,
-    pub weak: u64,
-    pub strong: BTreeMap<Trigger, u64>,
-    /// The number of the last change that was held.
-    pub last_held: u64,
-    /// The last version that an import found equal to its folder, and so left as it was.
-    #[serde(default)]
-    pub confirmed: Version,
-    pub ledger: Ledger,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Content {
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub edits: Vec<Edit>,
-    /// The new gold standard. One without cases removes it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gold: Option<Arc<Gold>>,
-}
-
-/// One version in the log. A strong update has no content, since it changes no row.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
-    pub record: VersionRecord,
-    pub content: Content,
-}
-
-impl State {
-    pub fn apply(&mut self, content: &Content) -> Result<(), revisor_rules::Misfit> {
-        content.edits.iter().try_for_each(|edit| self.kb.apply(edit))?;
-        self.gold = content.gold.as_ref().unwrap_or(&self.gold).clone();
-        Ok(())
-    }
-
-    pub(super) fn apply_stored(&mut self, key: &Key, content: &Content) -> Result<(), StoreError> {
-        interrupt::point();
-        self.apply(content).map_err(|misfit| key.damaged(misfit))
-    }
+/// Applies the content of a record, which is damaged if that fails.
+pub(super) fn replay(key: &Key, content: &Content, state: &mut State) -> Result<(), StoreError> {
+    interrupt::point();
+    content.apply_to(state).map_err(|misfit| key.damaged(misfit))
 }
 
 impl Store {
-    pub fn heads(&self) -> Result<Vec<Record>, StoreError> {
-        self.all(&[Kind::Head])
-    }
-
     /// The last checkpoint up to `version`, with the log after it replayed. It induces nothing.
     pub fn load(&self, kb: &str, version: Version) -> Result<(State, Checkpointer), StoreError> {
         let (start, checkpoint, pieces) = self.read(|disk| {
@@ -81,14 +35,14 @@ impl Store {
         let mut state = State::default();
         let contents: Vec<Content> =
             pieces.par_iter().with_min_len(16).map(Record::value).collect::<Result<_, _>>()?;
-        pieces
-            .iter()
-            .zip(&contents)
-            .try_for_each(|(piece, content)| state.apply_stored(&piece.key, content))?;
-        let mut checkpointer = Checkpointer::new(checkpoint, &state);
+        for (piece, content) in pieces.iter().zip(&contents) {
+            replay(&piece.key, content, &mut state)?;
+        }
+        let mut checkpointer = Checkpointer::new(checkpoint);
         for entry in self.log::<Entry>(kb, start + 1..=version.0, false) {
-            let Entry { record, content } = entry?;
-            state.apply_stored(&Kind::Version.of(kb, record.version.0), &content)?;
+            let Entry { record, content, .. } = entry?;
+            replay(&Kind::Version.of(kb, record.version.0), &content, &mut state)?;
+            checkpointer.mark(&content);
             checkpointer.count(&content, &state.kb);
         }
         Ok((state, checkpointer))
@@ -107,7 +61,7 @@ impl Store {
         })
     }
 
-    pub fn log_records(
+    pub(super) fn log_records(
         &self,
         kb: &str,
         versions: RangeInclusive<u64>,
@@ -115,7 +69,8 @@ impl Store {
     ) -> impl Iterator<Item = Result<Record, StoreError>> {
         let (first, last) = versions.into_inner();
         let page = move |page: u64| {
-            let (near, far) = (page * PAGE, (page * PAGE + PAGE - 1).min(last - first));
+            let near = page * PAGE;
+            let far = (near + PAGE - 1).min(last - first);
             let numbers =
                 if newest_first { last - far..=last - near } else { first + near..=first + far };
             let records = self.read(|disk| disk.range(Kind::Version, kb, numbers.clone()));
@@ -133,7 +88,9 @@ impl Store {
             }
             page
         };
-        (0..(last + 1).saturating_sub(first).div_ceil(PAGE)).flat_map(page)
+        (0..(last + 1).saturating_sub(first).div_ceil(PAGE))
+            .flat_map(page)
+            .map(|record| self.converted(record?))
     }
 
     /// The newest entries up to `last`, as they are stored. Large ones make the page shorter.
@@ -143,28 +100,16 @@ impl Store {
         last: Version,
         most: usize,
     ) -> Result<Vec<Box<RawValue>>, StoreError> {
-        let (mut entries, mut bytes) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut bytes = 0;
         for record in self.log_records(kb, 1..=last.0, true).take(most) {
-            bytes += entries.push_mut(record?.value::<Box<RawValue>>()?).get().len();
+            let entry: Box<RawValue> = record?.value()?;
+            bytes += entry.get().len();
+            entries.push(entry);
             if bytes > 8 << 20 {
                 break;
             }
         }
         Ok(entries)
-    }
-
-    /// The newest versions up to `last`, without their content.
-    pub fn versions(
-        &self,
-        kb: &str,
-        last: Version,
-        most: usize,
-    ) -> Result<Vec<VersionRecord>, StoreError> {
-        #[derive(Deserialize)]
-        struct Outline {
-            record: VersionRecord,
-        }
-        let first = last.0.saturating_sub(most as u64) + 1;
-        self.log::<Outline>(kb, first..=last.0, true).map(|outline| Ok(outline?.record)).collect()
     }
 }

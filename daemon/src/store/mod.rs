@@ -1,11 +1,16 @@
 //! The record of every version, in sled. A commit is whole and durable, or refused.
 
 pub mod backup;
+mod batch;
 mod checkpoint;
 mod disk;
 mod error;
+pub mod format;
+mod format1;
 mod history;
 mod image;
+mod key;
+mod migration;
 mod record;
 mod verify;
 mod view;
@@ -19,18 +24,18 @@ use bytesize::ByteSize;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::batch::Batch;
 pub use self::checkpoint::Checkpointer;
 pub use self::disk::is_idle;
-use self::disk::{Disk, Writes};
+use self::disk::{Disk, Marker, Writes};
 pub use self::error::StoreError;
-pub use self::history::{Content, Entry, Head};
+use self::format::{Handled, Head, StoredHold};
 use self::image::Image;
-pub use self::record::{Key, Kind, Record};
+pub use self::key::{Key, Kind};
+pub use self::record::Record;
+pub use self::verify::Audit;
 use self::view::View;
 use crate::host::sync::Unpoisoned;
-
-/// The number of the layout of the folder, the keys and the records.
-pub const FORMAT: u8 = 1;
 
 /// sled writes its index only when it opens, and a start reads the whole log since then. Opening it
 /// anew after so many commits keeps a start quick, even after a kill.
@@ -39,28 +44,8 @@ const REOPEN_EVERY: u64 = 2048;
 /// To open, sled fills up a segment of its log and writes its index.
 const ROOM_TO_OPEN: ByteSize = ByteSize::mib(2);
 
-/// What one commit does.
-#[derive(Default)]
-pub struct Batch {
-    puts: Vec<Record>,
-    removals: Vec<Key>,
-}
-
-impl Batch {
-    pub fn put(&mut self, key: Key, value: &impl Serialize) {
-        self.puts.push(Record::new(key, value));
-    }
-
-    pub fn remove(&mut self, key: Key) {
-        self.removals.push(key);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.puts.is_empty() && self.removals.is_empty()
-    }
-}
-
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Meta {
     epoch: String,
     commits: u64,
@@ -96,27 +81,32 @@ pub struct Store {
     epoch: String,
     /// A commit holds it alone, so a reader sees only what is durable.
     state: RwLock<(Handle, u64)>,
+    /// What the folder says of its format. A migration holds it, and takes it before `state`.
+    marker: Mutex<Marker>,
     trouble: Mutex<Option<String>>,
     _lock: Option<File>,
 }
 
 impl Store {
     /// `reserve` is the disk space that commits leave free. A store that cannot be written opens
-    /// all the same, and refuses commits until it can.
+    /// all the same, and refuses commits until it can. One of format 1 is migrated by then.
     pub fn open(folder: &Path, reserve: ByteSize) -> Result<Self, StoreError> {
         let lock = disk::claim(folder)?;
+        let marker = Marker::read(folder)?;
         let mut store = Self::new(folder, reserve, Some(lock), Handle::Dropped(Writes::new()));
+        store.marker = Mutex::new(marker);
         let opened = store.revive(&mut store.state.write().unpoisoned().0).map(drop);
         if let Err(damage @ StoreError::Damaged(_)) = opened {
             return Err(damage);
         }
+        store.read(|view| view.refuse_unknown_kinds())?;
         let stored = store.load_meta()?;
         let is_new = stored.is_none();
         // Without the tally, versions may have been lost, and their numbers may recur.
         let has_tally = folder.join(disk::TALLY).metadata().is_ok_and(|file| file.len() > 0);
         if let Some(meta) = stored.filter(|_| has_tally) {
             store.epoch = meta.epoch;
-            store.note_outcome(&opened);
+            store.note_outcome(&opened.and_then(|()| store.migrate()));
             return Ok(store);
         }
         store.epoch = crate::host::random::random_hex::<8>()?;
@@ -132,8 +122,9 @@ impl Store {
     /// Opens a store only to read it, and writes nothing.
     pub fn inspect(folder: &Path) -> Result<Self, StoreError> {
         let lock = disk::lock(folder)?;
-        disk::check_format(folder)?;
+        Marker::read(folder)?;
         let store = Self::new(folder, ByteSize(0), Some(lock), Handle::Dropped(Writes::new()));
+        store.read(|view| view.refuse_unknown_kinds())?;
         store.load_meta()?;
         Ok(store)
     }
@@ -149,6 +140,7 @@ impl Store {
             reserve,
             epoch: String::new(),
             state: RwLock::new((handle, 0)),
+            marker: Mutex::new(Marker::Current),
             trouble: Mutex::new(None),
             _lock: lock,
         }
@@ -187,8 +179,9 @@ impl Store {
 
     pub fn commit(&self, batch: Batch) -> Result<(), StoreError> {
         let started = Instant::now();
+        let migrated = self.migrate();
         let mut state = self.state.write().unpoisoned();
-        let result = self.try_commit(&mut state, batch);
+        let result = migrated.and_then(|()| self.try_commit(&mut state, batch));
         self.note_outcome(&result);
         crate::telemetry::commit(started.elapsed(), result.is_ok());
         result
@@ -197,7 +190,8 @@ impl Store {
     /// Makes a read-only store writable again, if it can be by now.
     pub fn recover(&self) {
         let is_read_only = self.state.read().unpoisoned().0.is_read_only();
-        if is_read_only && self.require_room(self.room_to_open()).is_ok() {
+        let is_migrated = *self.marker.lock().unpoisoned() == Marker::Current;
+        if (is_read_only || !is_migrated) && self.require_room(self.room_to_open()).is_ok() {
             _ = self.commit(Batch::default());
         }
     }
@@ -244,10 +238,15 @@ impl Store {
         *commits += 1;
         disk.note_commits(*commits);
         if commits.is_multiple_of(REOPEN_EVERY) {
-            *handle = Handle::Dropped(Writes::new());
-            _ = self.revive(handle);
+            self.reopen(handle);
         }
         Ok(())
+    }
+
+    /// Makes sled write its index. If it fails to open, the next commit tries again.
+    fn reopen(&self, handle: &mut Handle) {
+        *handle = Handle::Dropped(Writes::new());
+        _ = self.revive(handle);
     }
 
     /// sled can hang on a full disk, so it must never meet one.
@@ -304,16 +303,38 @@ impl Store {
         Ok(lists.into_iter().flatten().collect())
     }
 
-    pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
+    fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
         self.read(|disk| disk.get(key))?.map(|record| record.value()).transpose()
     }
 
-    pub fn has(&self, key: &Key) -> Result<bool, StoreError> {
-        Ok(self.read(|disk| disk.get(key))?.is_some())
+    /// Each kb's name and head. One that is damaged spoils no other.
+    pub fn heads(&self) -> Result<Vec<(String, Result<Head, StoreError>)>, StoreError> {
+        let records = self.all(&[Kind::Head])?;
+        Ok(records.iter().map(|record| (record.key.kb.clone(), record.value())).collect())
+    }
+
+    /// The numbers of a kb's held changes, in order.
+    pub fn holds(&self, kb: &str) -> Result<Vec<u64>, StoreError> {
+        Ok(self.list(Kind::Waiting, kb)?.iter().map(|record| record.key.number).collect())
+    }
+
+    pub fn hold(&self, kb: &str, number: u64) -> Result<Option<StoredHold>, StoreError> {
+        self.get(&Kind::Waiting.of(kb, number))
+    }
+
+    /// It says yes of a damaged one too, so that it can be rejected.
+    pub fn has_hold(&self, kb: &str, number: u64) -> Result<bool, StoreError> {
+        Ok(self.read(|disk| disk.get(&Kind::Waiting.of(kb, number)))?.is_some())
+    }
+
+    /// The inbox files of a kb that are remembered, each with its path.
+    pub fn handled(&self, kb: &str) -> Result<Vec<(String, Handled)>, StoreError> {
+        let records = self.list(Kind::File, kb)?;
+        records.iter().map(|record| Ok((record.key.name.clone(), record.value()?))).collect()
     }
 
     /// All records of one kind that a kb has.
-    pub fn list(&self, kind: Kind, kb: &str) -> Result<Vec<Record>, StoreError> {
+    fn list(&self, kind: Kind, kb: &str) -> Result<Vec<Record>, StoreError> {
         self.read(|disk| disk.range(kind, kb, 0..=u64::MAX))
     }
 

@@ -3,7 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::StoreError;
-use super::record::{Key, Kind, Record};
+use super::key::{Key, Kind};
+use super::record::Record;
 
 pub trait View {
     /// The records whose chunks have these keys, in order.
@@ -36,6 +37,16 @@ pub trait View {
     fn all(&self, kind: Kind) -> Result<Vec<Record>, StoreError> {
         self.scan(vec![kind as u8]..vec![kind as u8 + 1])
     }
+
+    /// Fails if there is a record of a kind that no other read would come across.
+    fn refuse_unknown_kinds(&self) -> Result<(), StoreError> {
+        let mut start = vec![0];
+        for kind in Kind::ALL {
+            self.scan(start..vec![kind as u8])?;
+            start = vec![kind as u8 + 1];
+        }
+        self.scan(start..vec![u8::MAX; 2]).map(drop)
+    }
 }
 
 fn prefix_ending_in(key: &Key, last: u8) -> Vec<u8> {
@@ -46,8 +57,12 @@ fn prefix_ending_in(key: &Key, last: u8) -> Vec<u8> {
 
 /// Adds a chunk to its record. Chunks must come in the order of their keys.
 pub fn join(records: &mut Vec<Record>, key: &[u8], chunk: &[u8]) -> Result<(), StoreError> {
-    let key = Key::of_chunk(key)
-        .ok_or_else(|| StoreError::Damaged(format!("the key `{}`", key.escape_ascii())))?;
+    let key = Key::of_chunk(key).ok_or_else(|| {
+        StoreError::Damaged(format!(
+            "the key `{}` is of no kind that this revisor knows",
+            key.escape_ascii()
+        ))
+    })?;
     match records.last_mut().filter(|record| record.key == key) {
         Some(record) => record.bytes.extend_from_slice(chunk),
         None => records.push(Record { key, bytes: chunk.to_vec() }),

@@ -88,7 +88,7 @@ impl Show<'_> {
                 .context("the daemon did not take the file")??;
         }
         let reviser = self.kbs.get(KB)?;
-        reviser.force(Source::Cli, None).await?;
+        reviser.scheduler.force(Source::Cli, None).await?;
         self.catch_up()?;
         self.say(format_args!("\n`revisor demo --keep` leaves the daemon running, so that its console can be explored."))?;
         Ok(())
@@ -117,17 +117,11 @@ impl Show<'_> {
     }
 
     fn catch_up(&mut self) -> anyhow::Result<()> {
-        let Ok(last) = self.kbs.get(KB).map(|reviser| reviser.snapshot().version) else {
-            return Ok(());
-        };
-        for record in self
-            .kbs
-            .services
-            .store
-            .versions(KB, last, (last.0 - self.shown.0) as usize)?
-            .iter()
-            .rev()
-        {
+        let Ok(reviser) = self.kbs.get(KB) else { return Ok(()) };
+        let history = reviser.read.history();
+        let last = history.latest.version;
+        let unseen = history.versions(last, (last.0 - self.shown.0) as usize);
+        for record in unseen.collect::<Result<Vec<_>, _>>()?.iter().rev() {
             self.line(record)?;
         }
         self.shown = last;

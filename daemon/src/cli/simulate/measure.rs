@@ -10,8 +10,10 @@ use revisor_rules::{Edit, Kb, Table};
 
 use super::script::Script;
 use crate::config::Prolog;
+use crate::model::State;
 use crate::prolog::Scryer;
 use crate::reviser::figures;
+use crate::store::format::Content;
 
 /// `update_time` replaces the measured time of every strong update.
 pub fn history(
@@ -19,28 +21,27 @@ pub fn history(
     update_time: Option<Duration>,
     report: impl Fn(f64) + Sync,
 ) -> anyhow::Result<History> {
-    let (mut kb, mut steps, mut fresh) = (Kb::default(), Vec::new(), Vec::new());
-    for (time, edits) in script {
-        let before = kb.clone();
-        for edit in edits {
-            kb.apply(edit)?;
-            kb = if steps.is_empty() { kb.compacted() } else { kb };
+    let mut state = State::default();
+    let mut steps = Vec::new();
+    let mut fresh = Vec::new();
+    for (time, content) in script {
+        let before = state.kb.clone();
+        if steps.is_empty() {
+            state = start(content)?;
+        } else {
+            content.apply_to(&mut state)?;
         }
         let started = Instant::now();
-        kb = kb.induced(
-            |table| table.is_revised() || steps.is_empty(),
-            Effort::Default.into(),
-            &Watch::default(),
-        )?;
-        Planner::new(u64::MAX).compile(&kb)?;
+        let is_due = |table: &Table| table.is_revised() || steps.is_empty();
+        state.kb = state.kb.induced(is_due, Effort::Default.into(), &Watch::default())?;
+        let kb = &state.kb;
+        Planner::new(u64::MAX).compile(kb)?;
         let has_grown =
             |id: &_| !kb.attribute(*id).domain().is_subset(before.attribute(*id).domain());
-        let (examples, new_value) =
-            (edits.iter().map(examples).sum(), before.questions().iter().any(has_grown));
         steps.push(Step {
             time: *time,
-            examples,
-            new_value,
+            examples: content.edits.iter().map(examples).sum(),
+            new_value: before.questions().iter().any(has_grown),
             update_seconds: started.elapsed().as_secs_f64(),
             course: Vec::new(),
         });
@@ -65,6 +66,16 @@ pub fn history(
         end: last.checked_add(last.duration_since(first) / (steps.len() as i32 - 1))?,
         steps,
     })
+}
+
+/// The first step can hold a long log, whose exceptions must not pile up.
+fn start(content: &Content) -> anyhow::Result<State> {
+    let mut state = State::default();
+    for edit in &content.edits {
+        Content::of_edits(vec![edit.clone()]).apply_to(&mut state)?;
+        state.kb = state.kb.compacted();
+    }
+    Ok(state)
 }
 
 fn examples(edit: &Edit) -> u64 {
@@ -100,16 +111,17 @@ fn add_scryer_times(steps: &mut [Step], fresh: &[Kb]) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn course(mut kb: Kb, later: &[(jiff::Timestamp, Vec<Edit>)]) -> anyhow::Result<Vec<Level>> {
+fn course(kb: Kb, later: &[(jiff::Timestamp, Content)]) -> anyhow::Result<Vec<Level>> {
     let mut planner = Planner::new(u64::MAX);
     let mut plan = planner.compile(&kb)?;
     let level = |kb: &Kb, plan: &_| Level { cost: kb.total_cost(), figures: figures(kb, plan) };
     let mut course = vec![level(&kb, &plan)];
-    for (_, edits) in later {
-        let before = kb.clone();
-        edits.iter().try_for_each(|edit| kb.apply(edit))?;
-        plan = planner.update(&plan, &before, &kb)?;
-        course.push(level(&kb, &plan));
+    let mut state = State { kb, ..State::default() };
+    for (_, content) in later {
+        let before = state.kb.clone();
+        content.apply_to(&mut state)?;
+        plan = planner.update(&plan, &before, &state.kb)?;
+        course.push(level(&state.kb, &plan));
     }
     Ok(course)
 }

@@ -7,14 +7,14 @@ use jiff::Timestamp;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::{alike, natural_order};
-use revisor_rules::{Action, Draft, Edit, Kb, Sheet};
+use revisor_rules::{Action, Draft, Kb, Sheet};
 
 use crate::api::{LogParams, Problem};
 use crate::cli::args::{Common, SimulateArgs};
 use crate::cli::client::Route;
 use crate::config::{Limits, Sources};
 use crate::intake::{Reader, is_scratch_file, is_table_file, read_file};
-use crate::store::Entry;
+use crate::store::format::{ChangeEntry, Content};
 
 /// The work grows with the square of this.
 const MOST_STEPS: usize = 1000;
@@ -22,7 +22,7 @@ const MOST_STEPS: usize = 1000;
 const START: Timestamp = Timestamp::constant(1_799_049_600, 0);
 
 /// The edits of each step, with its time. The first step makes the kb that is there at the start.
-pub type Script = Vec<(Timestamp, Vec<Edit>)>;
+pub type Script = Vec<(Timestamp, Content)>;
 
 pub fn read(common: &Common, args: &SimulateArgs) -> anyhow::Result<Script> {
     let script = match args.subject.path(common) {
@@ -48,21 +48,24 @@ pub fn read(common: &Common, args: &SimulateArgs) -> anyhow::Result<Script> {
 
 /// The last `--steps` changes of rows. All earlier ones make up the first step.
 fn from_log(common: &Common, args: &SimulateArgs) -> anyhow::Result<Script> {
-    let (client, mut entries) = (common.client()?, Vec::<Entry>::new());
+    let client = common.client()?;
+    // The strong updates that did take place are left out, since the policies choose their own.
+    let mut entries: Vec<ChangeEntry> = Vec::new();
     while entries.last().is_none_or(|oldest| oldest.record.version.0 > 1) {
         let params =
             LogParams { before: entries.last().map(|oldest| oldest.record.version.0), limit: None };
-        entries.extend(client.get::<Vec<Entry>>(Route::of(&args.subject.kb, "log").with(&params))?);
+        entries.extend(
+            client.get::<Vec<ChangeEntry>>(Route::of(&args.subject.kb, "log").with(&params))?,
+        );
     }
-    let mut script: Script =
-        entries.into_iter().rev().map(|entry| (entry.record.time, entry.content.edits)).collect();
-    script.retain(|(_, edits)| !edits.is_empty());
-    let later = script.split_off(
-        script.len().saturating_sub(args.steps.min(MOST_STEPS)).max(1).min(script.len()),
-    );
-    let start = script.into_iter().reduce(|(_, mut edits), (time, more)| {
-        edits.extend(more);
-        (time, edits)
+    let changes = entries.into_iter().rev().filter(|entry| !entry.content.edits.is_empty());
+    let mut steps: Script =
+        changes.map(|entry| (entry.record.time, Content::of_edits(entry.content.edits))).collect();
+    let first = steps.len().saturating_sub(args.steps.min(MOST_STEPS)).max(1).min(steps.len());
+    let later = steps.split_off(first);
+    let start = steps.into_iter().reduce(|(_, mut content), (time, more)| {
+        content.edits.extend(more.edits);
+        (time, content)
     });
     Ok(start.into_iter().chain(later).collect())
 }
@@ -104,7 +107,9 @@ fn batches(
 ) -> anyhow::Result<Vec<(Action, Sheet)>> {
     let whole = sheet(path, args, limits)?;
     let mut rows: Vec<(u32, &[u32])> = whole.rows().collect();
-    args.shuffle.inspect(|seed| fastrand::Rng::with_seed(*seed).shuffle(&mut rows));
+    if let Some(seed) = args.shuffle {
+        fastrand::Rng::with_seed(seed).shuffle(&mut rows);
+    }
     let groups: Vec<&[(u32, &[u32])]> = match &args.by {
         Some(name) => {
             let column = whole.columns.iter().position(|column| alike(&column.name, name));
@@ -149,14 +154,18 @@ fn from_sheets(
     args: &SimulateArgs,
     limits: &Limits,
 ) -> anyhow::Result<Script> {
-    let (mut kb, mut script, mut time) = (Kb::default(), Script::new(), START);
+    let mut kb = Kb::default();
+    let mut script = Script::new();
+    let mut time = START;
     for (action, sheet) in sheets {
         let draft =
             Draft::new(&kb, limits.kb).change(None, action, sheet).map_err(Problem::from)?;
         let revision = draft.finish(Effort::Default.into(), &Watch::default())?;
-        script.extend((!revision.edits.is_empty()).then_some((time, revision.edits)));
-        (kb, time) =
-            (revision.kb.compacted(), time.checked_add(args.every).context("--every is too long")?);
+        if !revision.edits.is_empty() {
+            script.push((time, Content::of_edits(revision.edits)));
+        }
+        kb = revision.kb.compacted();
+        time = time.checked_add(args.every).context("--every is too long")?;
     }
     Ok(script)
 }

@@ -5,16 +5,16 @@ use std::collections::HashSet;
 use revisor_rules::quote::{quoted, quoted_list};
 use revisor_rules::{Fate, Kb, TableChange, spelling};
 
-use super::proposal::Proposal;
-use super::undo::Since;
-use super::{Reviser, Snapshot};
+use super::Proposal;
+use super::undo::{Since, undone};
 use crate::api::{Cause, Count, Problem};
 use crate::model::Version;
-use crate::store::Entry;
+use crate::reviser::history::History;
+use crate::reviser::snapshot::Snapshot;
 
 /// One thing that an operator agrees to by approving.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Hazard {
+enum Hazard {
     NoVariant,
     MostRows(String),
     TableAdded(String),
@@ -30,7 +30,7 @@ pub(super) enum Hazard {
     GoldOrphaned(String),
 }
 
-pub(super) struct Reason {
+pub struct Reason {
     pub text: String,
     hazards: Vec<Hazard>,
 }
@@ -52,62 +52,60 @@ impl Reason {
 }
 
 /// Those of the reasons that say something which the `known` ones did not.
-pub(super) fn news<'r>(reasons: &'r [Reason], known: &[Reason]) -> Vec<&'r str> {
+pub fn news<'r>(reasons: &'r [Reason], known: &[Reason]) -> Vec<&'r str> {
     let known: HashSet<&Hazard> = known.iter().flat_map(|reason| &reason.hazards).collect();
     let is_new = |reason: &&Reason| reason.hazards.iter().any(|hazard| !known.contains(hazard));
     reasons.iter().filter(is_new).map(|reason| reason.text.as_str()).collect()
 }
 
-impl Reviser {
-    /// If there is none, the change need not wait.
-    pub(super) fn reasons(
-        &self,
-        current: &Snapshot,
-        proposal: &Proposal,
-        since: Since,
-        is_staged: bool,
-    ) -> Result<Vec<Reason>, Problem> {
-        let mut reasons = Vec::new();
-        if !proposal.receipt.changed {
-            return Ok(reasons);
-        }
-        if is_staged {
-            reasons.push(Reason::new("it was staged for review".into(), []));
-        }
-        // These two say what they do, and are how mistakes are corrected.
-        let retires = proposal.cause == Cause::Remove && proposal.is_of_whole_kb;
-        if proposal.cause == Cause::Rollback || retires {
-            return Ok(reasons);
-        }
-        reasons.extend(of_tables(current, proposal));
-        reasons.extend(of_schema(current, proposal));
-        reasons.extend(of_values(current, proposal));
-        reasons.extend(of_gold(current, proposal));
-        if proposal.cause != Cause::Import
-            && current.is_retired()
-            && !proposal.next.is_retired()
-            && self.has_had_tables(current)?
-        {
-            let text = "the kb was retired, and it would be served again with this table alone";
-            reasons.push(Reason::new(text.into(), [Hazard::Revived]));
-        }
-        if proposal.cause == Cause::Import {
-            for undone in self.undone(current, proposal, since)? {
-                let text = format!("it would undo {undone}");
-                reasons.push(Reason::new(text, [Hazard::Undoes(undone.record.version)]));
-            }
-        }
-        Ok(reasons)
+/// If there is none, the change need not wait.
+pub fn reasons(
+    history: &History,
+    current: &Snapshot,
+    proposal: &Proposal,
+    since: Since,
+    is_staged: bool,
+) -> Result<Vec<Reason>, Problem> {
+    let mut reasons = Vec::new();
+    if !proposal.receipt.changed {
+        return Ok(reasons);
     }
+    if is_staged {
+        reasons.push(Reason::new("it was staged for review".into(), []));
+    }
+    // These two say what they do, and are how mistakes are corrected.
+    let retires = proposal.cause == Cause::Remove && proposal.is_of_whole_kb;
+    if proposal.cause == Cause::Rollback || retires {
+        return Ok(reasons);
+    }
+    reasons.extend(of_tables(current, proposal));
+    reasons.extend(of_schema(current, proposal));
+    reasons.extend(of_values(current, proposal));
+    reasons.extend(of_gold(current, proposal));
+    if proposal.cause != Cause::Import
+        && current.is_retired()
+        && !proposal.next.is_retired()
+        && has_had_tables(history, current)?
+    {
+        let text = "the kb was retired, and it would be served again with this table alone";
+        reasons.push(Reason::new(text.into(), [Hazard::Revived]));
+    }
+    if proposal.cause == Cause::Import {
+        for undone in undone(history, current, proposal, since)? {
+            let text = format!("it would undo {undone}");
+            reasons.push(Reason::new(text, [Hazard::Undoes(undone.record.version)]));
+        }
+    }
+    Ok(reasons)
+}
 
-    fn has_had_tables(&self, current: &Snapshot) -> Result<bool, Problem> {
-        for entry in self.services.store.log::<Entry>(&self.name, 1..=current.version.0, true) {
-            if !entry?.record.tables.is_empty() {
-                return Ok(true);
-            }
+fn has_had_tables(history: &History, current: &Snapshot) -> Result<bool, Problem> {
+    for record in history.versions(current.version, usize::MAX) {
+        if !record?.tables.is_empty() {
+            return Ok(true);
         }
-        Ok(false)
     }
+    Ok(false)
 }
 
 /// A schema that is missing or empty would let in the typos that the old one kept out.

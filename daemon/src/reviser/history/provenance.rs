@@ -1,35 +1,17 @@
-//! Questions about how a kb came to be as it is.
+//! Finds the versions that brought some rows.
 
 use std::collections::HashMap;
 
-use revisor_rules::{Restriction, Rows, Table, Trace, diff};
+use revisor_rules::{Edit, Restriction, Rows, Table, Trace};
 
-use super::Reviser;
-use crate::api::{Code, Count, Diff, Pairs, Problem, Provenance, RowProvenance};
-use crate::model::Version;
-use crate::store::Entry;
+use super::History;
+use crate::api::{Code, Problem, Provenance, RowProvenance};
+use crate::model::Chosen;
 
-impl Reviser {
-    /// Version 0 is the kb before anything was in it.
-    pub fn diff(&self, from: Version, to: Version) -> Result<Diff, Problem> {
-        let (old, new) = rayon::join(|| self.state_from_zero(from), || self.state_from_zero(to));
-        let (old, new) = (old?, new?);
-        let diff = diff::Diff::between(&old.kb, &new.kb, self.services.config.limits.kb);
-        Ok(Diff {
-            from,
-            to,
-            held: None,
-            gained: diff.gained.map(Count),
-            lost: diff.lost.map(Count),
-            schema_changed: diff.schema_changed,
-            gold_changed: !old.gold.has_cases_of(&new.gold),
-            tables: diff.tables.into_iter().map(Into::into).collect(),
-        })
-    }
-
+impl History<'_> {
     /// It reads the log once, back to the oldest of the rows.
-    pub fn provenance(&self, values: &Pairs) -> Result<Provenance, Problem> {
-        let snapshot = self.snapshot();
+    pub fn provenance(&self, values: &Chosen) -> Result<Provenance, Problem> {
+        let snapshot = &self.latest;
         let kb = &snapshot.kb;
         let (choices, _) = snapshot.choices_without_hints(values)?;
         let is_violated = |table: &Table| Restriction::Table(table).is_violated_by(&choices);
@@ -49,16 +31,15 @@ impl Reviser {
             legal.map(|table| (table.name(), trace(table))).collect();
 
         let mut found = HashMap::new();
-        let mut log = self.services.store.log::<Entry>(&self.name, 1..=snapshot.version.0, true);
+        let mut log = self.changes(1..=snapshot.version.0);
         while !traces.is_empty()
-            && let Some(entry) = log.next()
+            && let Some(change) = log.next()
         {
-            let entry = entry?;
-            let is_traced = |edit: &&revisor_rules::Edit| {
-                edit.table().is_some_and(|name| traces.contains_key(name))
-            };
-            let edits: Vec<_> = entry.content.edits.iter().filter(is_traced).collect();
-            let before = if edits.is_empty() { None } else { self.kb_before(&entry)? };
+            let change = change?;
+            let is_traced =
+                |edit: &&Edit| edit.table().is_some_and(|name| traces.contains_key(name));
+            let edits: Vec<_> = change.edits.iter().filter(is_traced).collect();
+            let before = if edits.is_empty() { None } else { self.kb_before(&change)? };
             for edit in edits {
                 let name = edit.table().unwrap_or_default();
                 if traces
@@ -66,7 +47,7 @@ impl Reviser {
                     .is_some_and(|trace| trace.is_touched_by(edit, before.as_ref()))
                 {
                     traces.remove(name);
-                    found.insert(name.to_owned(), entry.record.clone());
+                    found.insert(name.to_owned(), change.record.clone());
                 }
             }
         }

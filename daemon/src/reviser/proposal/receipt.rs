@@ -6,8 +6,8 @@ use revisor_rules::quality::{Check, Finding, Linter};
 use revisor_rules::quote::quoted_list;
 use revisor_rules::{AttributeId, Choices, Fate, Kb, Revision, Table, TableChange, ValueSet};
 
-use super::Snapshot;
 use crate::api::{Blocked, Count, Receipt, TableFigures, TableRecord, ValueLists};
+use crate::reviser::snapshot::Snapshot;
 
 const MOST_BLOCKED: usize = 10;
 
@@ -109,7 +109,7 @@ fn table_record(before: &Kb, after: &Kb, change: &TableChange) -> TableRecord {
 }
 
 /// The record of a table that has at most got other rules.
-pub(super) fn same_rows(before: &Kb, after: &Kb, name: &str) -> TableRecord {
+pub fn same_rows(before: &Kb, after: &Kb, name: &str) -> TableRecord {
     let figures = |kb: &Kb| kb.table(name).map(|table| TableFigures::of(kb, table));
     TableRecord {
         name: name.into(),

@@ -1,18 +1,20 @@
 //! A snapshot's answers to a configurator, in the words of the API.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use revisor_rules::export::VariantsCsv;
 use revisor_rules::plan::{Planner, Walk};
 use revisor_rules::quote::quoted;
-use revisor_rules::{AttributeId, Choices, Fault, Faults, Kb, Limits, Unknown, ValueSet};
+use revisor_rules::{AttributeId, Choices, Faults, Kb, Limits, Unknown, ValueSet};
 use serde::{Serialize, Serializer};
 
 use super::{Pace, Snapshot};
 use crate::api::{
-    Attributes, CheckQuery, ChoicesQuery, Code, Completion, Count, Domain, Explanation, Legality,
-    OptionsOf, Page, Pairs, Problem, Variant, invalid_query, scalar,
+    Attributes, Code, Completion, Count, Domain, Explanation, Legality, OptionsOf, Page, Problem,
+    Variant, invalid_query,
 };
+use crate::model::Chosen;
 
 /// Some values of some attributes, written straight from the dictionaries.
 pub struct Lists<'a>(&'a Kb, Vec<(AttributeId, ValueSet)>);
@@ -56,8 +58,8 @@ const STEPS_PER_COMPARISON: usize = 100;
 pub const USUAL_VARIANTS: usize = 100;
 
 impl Snapshot {
-    fn choices(&self, pairs: &Pairs, pace: Pace) -> Result<(Choices, Vec<Unknown>), Problem> {
-        let (choices, mut unknown) = self.choices_without_hints(pairs)?;
+    fn choices(&self, chosen: &Chosen, pace: Pace) -> Result<(Choices, Vec<Unknown>), Problem> {
+        let (choices, mut unknown) = self.choices_without_hints(chosen)?;
         self.suggest(unknown.iter_mut().collect(), pace)?;
         Ok((choices, unknown))
     }
@@ -76,23 +78,11 @@ impl Snapshot {
         self.plan.size() + self.values
     }
 
-    /// `null` leaves an attribute open.
-    pub(super) fn choices_without_hints(
+    pub fn choices_without_hints(
         &self,
-        Pairs(pairs): &Pairs,
+        chosen: &Chosen,
     ) -> Result<(Choices, Vec<Unknown>), Problem> {
-        let mut texts = Vec::with_capacity(pairs.len());
-        for (name, value) in pairs.iter().filter(|(_, value)| value.get() != "null") {
-            let unfit = || {
-                invalid_query(Fault::new(format!(
-                    "the value of {} must be a string or a number",
-                    quoted(name)
-                )))
-            };
-            texts.push((name, scalar(value).ok_or_else(unfit)?));
-        }
-        Choices::new(&self.kb, texts.iter().map(|(name, text)| (&***name, &**text)))
-            .map_err(invalid_query)
+        Choices::new(&self.kb, chosen.iter()).map_err(invalid_query)
     }
 
     fn variant(&self, choices: &Choices) -> Variant {
@@ -110,58 +100,61 @@ impl Snapshot {
         Ok(Attributes { version: self.version, attributes: domains.collect() })
     }
 
-    pub fn check(&self, query: &CheckQuery, pace: Pace) -> Result<Legality<'_>, Problem> {
-        pace.afford(query.variants.as_ref().map_or(1, Vec::len) * 10 * self.kb.tables().len())?;
-        let one = |variant: &Pairs| {
-            revisor_rules::interrupt::point();
-            let (choices, unknown) = self.choices_without_hints(variant)?;
-            let violated = choices.violated(&self.kb).map_err(invalid_query)?;
-            let violated: Vec<_> =
-                violated.into_iter().map(|table| Cow::Borrowed(table.name())).collect();
-            Ok::<_, Problem>(Legality {
-                version: None,
-                legal: violated.is_empty() && unknown.is_empty(),
-                violated,
-                unknown,
-                results: None,
-            })
-        };
-        let mut legality = match (&query.variant, &query.variants) {
-            (Some(variant), None) => one(variant)?,
-            (None, Some(variants)) => {
-                let numbered = |(place, variant)| {
-                    one(variant).map_err(|p| p.code.because(format!("variant {}: {p}", place + 1)))
-                };
-                let results: Vec<Legality> =
-                    variants.iter().enumerate().map(numbered).collect::<Result<_, _>>()?;
-                let violated: std::collections::BTreeSet<_> =
-                    results.iter().flat_map(|result| result.violated.iter().cloned()).collect();
-                let (legal, violated) =
-                    (results.iter().all(|result| result.legal), violated.into_iter().collect());
-                Legality {
-                    version: None,
-                    legal,
-                    violated,
-                    unknown: Vec::new(),
-                    results: Some(results),
-                }
-            }
-            _ => return Err(Code::InvalidQuery.because("give either `variant` or `variants`")),
-        };
-        let of_batch = legality.results.iter_mut().flatten().flat_map(|result| &mut result.unknown);
-        self.suggest(legality.unknown.iter_mut().chain(of_batch).collect(), pace)?;
+    fn legality(&self, variant: &Chosen) -> Result<Legality<'_>, Problem> {
+        revisor_rules::interrupt::point();
+        let (choices, unknown) = self.choices_without_hints(variant)?;
+        let violated = choices.violated(&self.kb).map_err(invalid_query)?;
+        Ok(Legality {
+            version: None,
+            legal: violated.is_empty() && unknown.is_empty(),
+            violated: violated.into_iter().map(|table| Cow::Borrowed(table.name())).collect(),
+            unknown,
+            results: None,
+        })
+    }
+
+    pub fn check(&self, variant: &Chosen, pace: Pace) -> Result<Legality<'_>, Problem> {
+        pace.afford(10 * self.kb.tables().len())?;
+        let mut legality = self.legality(variant)?;
+        self.suggest(legality.unknown.iter_mut().collect(), pace)?;
         Ok(Legality { version: Some(self.version), ..legality })
+    }
+
+    /// The variants are read as their turn comes, so that a large batch is never held twice.
+    pub fn check_batch<'c>(
+        &self,
+        variants: impl ExactSizeIterator<Item = Result<Chosen<'c>, Problem>>,
+        pace: Pace,
+    ) -> Result<Legality<'_>, Problem> {
+        pace.afford(variants.len() * 10 * self.kb.tables().len())?;
+        let mut results = Vec::with_capacity(variants.len());
+        for (number, variant) in (1..).zip(variants) {
+            let numbered =
+                |problem: Problem| problem.code.because(format!("variant {number}: {problem}"));
+            results.push(variant.and_then(|variant| self.legality(&variant)).map_err(numbered)?);
+        }
+        self.suggest(results.iter_mut().flat_map(|result| &mut result.unknown).collect(), pace)?;
+        let violated: BTreeSet<_> =
+            results.iter().flat_map(|result| result.violated.iter().cloned()).collect();
+        Ok(Legality {
+            version: Some(self.version),
+            legal: results.iter().all(|result| result.legal),
+            violated: violated.into_iter().collect(),
+            unknown: Vec::new(),
+            results: Some(results),
+        })
     }
 
     pub fn options(
         &self,
-        query: &ChoicesQuery,
+        chosen: &Chosen,
+        with_alternatives: bool,
         pace: Pace,
     ) -> Result<OptionsOf<'_, Lists<'_>>, Problem> {
-        let switches = if query.alternatives { query.choices.0.len() } else { 0 };
+        let switches = if with_alternatives { chosen.0.len() } else { 0 };
         pace.afford(self.pass() + switches * self.plan.size())?;
         let kb = &self.kb;
-        let (choices, unknown) = self.choices(&query.choices, pace)?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
         let options = self.plan.options(kb, &choices);
         let alternatives = |(id, _)| (id, self.plan.alternatives(kb, &choices, id));
         Ok(OptionsOf {
@@ -171,8 +164,7 @@ impl Snapshot {
                 kb.questions().iter().map(|id| (*id, options.values(*id).clone())).collect(),
             ),
             next: options.next(kb).map(|id| kb.attribute(id).name().into()),
-            alternatives: query
-                .alternatives
+            alternatives: with_alternatives
                 .then(|| Lists(kb, choices.iter(kb).map(alternatives).collect())),
             count: Count(options.count),
             unknown,
@@ -181,18 +173,19 @@ impl Snapshot {
 
     pub fn explain(
         &self,
-        query: &ChoicesQuery,
+        chosen: &Chosen,
+        limit: Option<usize>,
         limits: &Limits,
         pace: Pace,
     ) -> Result<Explanation, Problem> {
         let kb = &self.kb;
-        let most = query.limit.unwrap_or(10).clamp(1, 100);
+        let most = limit.unwrap_or(10).clamp(1, 100);
         // Blaming may solve the product once for each table.
         let clauses: usize = kb.tables().map(|table| table.clause_count()).sum();
         pace.afford(
-            self.pass() * (20 * most + query.choices.0.len()) + 100 * clauses * kb.tables().len(),
+            self.pass() * (20 * most + chosen.0.len()) + 100 * clauses * kb.tables().len(),
         )?;
-        let (choices, unknown) = self.choices(&query.choices, pace)?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
         let conflict = self.plan.conflict(kb, &choices);
         let tables = conflict
             .iter()
@@ -212,24 +205,25 @@ impl Snapshot {
         })
     }
 
-    pub fn complete(&self, query: &ChoicesQuery, pace: Pace) -> Result<Completion, Problem> {
+    pub fn complete(&self, chosen: &Chosen, pace: Pace) -> Result<Completion, Problem> {
         // Each question that is answered cuts off much of the plan.
         pace.afford(self.pass() * (2 + self.kb.questions().len() / 32))?;
-        let (choices, unknown) = self.choices(&query.choices, pace)?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
         let variant = self.plan.complete(&self.kb, &choices).map(|variant| self.variant(&variant));
         Ok(Completion { version: self.version, variant, unknown })
     }
 
     pub fn variants(
         &self,
-        query: &ChoicesQuery,
+        chosen: &Chosen,
+        after: Option<&Chosen>,
         limit: usize,
         pace: Pace,
     ) -> Result<Page, Problem> {
         let questions = self.kb.questions().len();
         pace.afford(self.pass() * (questions + 16) + 10 * limit * questions)?;
-        let (choices, unknown) = self.choices(&query.choices, pace)?;
-        let after = self.after(query)?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
+        let after = self.after(after)?;
         let mut found = self.plan.variants(&self.kb, &choices, after.as_ref());
         let written = |variant| {
             serde_json::value::to_raw_value(&Spelled(&self.kb, variant)).expect("it is plain text")
@@ -240,17 +234,22 @@ impl Snapshot {
     }
 
     /// The same as a file of any length, and how many variants agree with the choices.
-    pub fn variants_csv(&self, query: &ChoicesQuery) -> Result<(VariantsCsv, Count), Problem> {
-        let (choices, _) = self.choices_without_hints(&query.choices)?;
-        let walk = Walk::new(&self.kb, &choices, self.after(query)?.as_ref());
+    pub fn variants_csv(
+        &self,
+        chosen: &Chosen,
+        after: Option<&Chosen>,
+        limit: Option<usize>,
+    ) -> Result<(VariantsCsv, Count), Problem> {
+        let (choices, _) = self.choices_without_hints(chosen)?;
+        let walk = Walk::new(&self.kb, &choices, self.after(after)?.as_ref());
         let options = self.plan.options(&self.kb, &choices);
-        let limit = query.limit.unwrap_or(USUAL_VARIANTS) as u64;
+        let limit = limit.unwrap_or(USUAL_VARIANTS) as u64;
         Ok((VariantsCsv::new(&self.kb, walk, &options, limit), Count(options.count)))
     }
 
-    fn after(&self, query: &ChoicesQuery) -> Result<Option<Choices>, Problem> {
-        let Some(pairs) = &query.after else { return Ok(None) };
-        let (after, unknown) = self.choices_without_hints(pairs)?;
+    fn after(&self, last: Option<&Chosen>) -> Result<Option<Choices>, Problem> {
+        let Some(last) = last else { return Ok(None) };
+        let (after, unknown) = self.choices_without_hints(last)?;
         after.violated(&self.kb).map_err(|fault| {
             Code::InvalidQuery.because(format!("`after` must be whole, but {}", fault.cause))
         })?;

@@ -1,29 +1,41 @@
 //! Keeps `published/<kb>/rules.pl` equal to the current program.
 
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use revisor_rules::export::Format;
 
-use super::Reviser;
+use super::ReadSide;
 use crate::host::sync::Unpoisoned;
 
 /// A stream of changes is published this often.
 const PAUSE: Duration = Duration::from_millis(250);
 
-impl Reviser {
-    pub(super) async fn publish(self: Arc<Self>) {
-        let (mut versions, mut has_failed) = (self.versions.subscribe(), false);
-        while !self.services.is_stopping() {
+pub struct Publisher {
+    read: Arc<ReadSide>,
+    writing: Mutex<()>,
+}
+
+impl Publisher {
+    pub fn new(read: Arc<ReadSide>) -> Self {
+        Self { read, writing: Mutex::default() }
+    }
+
+    /// Runs until the daemon stops.
+    pub async fn run(self: Arc<Self>) {
+        let mut versions = self.read.versions.subscribe();
+        let mut has_failed = false;
+        while !self.read.services.is_stopping() {
             versions.mark_unchanged();
-            let reviser = self.clone();
-            let written = tokio::task::spawn_blocking(move || reviser.write_published()).await;
+            let publisher = self.clone();
+            let written = tokio::task::spawn_blocking(move || publisher.write()).await;
             if let Err(error) = written.unwrap_or_else(|error| Err(error.into())) {
-                crate::telemetry::publishing_failed(&self.name);
-                if !std::mem::replace(&mut has_failed, true) {
-                    tracing::error!(kb = %self.name, %error, "cannot publish the rules; trying again until it works");
+                crate::telemetry::publishing_failed(&self.read.name);
+                if !has_failed {
+                    tracing::error!(kb = %self.read.name, %error, "cannot publish the rules; trying again until it works");
                 }
+                has_failed = true;
                 tokio::time::sleep(4 * PAUSE).await;
                 continue;
             }
@@ -33,10 +45,10 @@ impl Reviser {
         }
     }
 
-    pub fn write_published(&self) -> io::Result<()> {
-        let _only_publisher = self.publishing.lock().unpoisoned();
-        let (snapshot, folder) =
-            (self.snapshot(), self.services.config.data.join("published").join(&*self.name));
+    pub fn write(&self) -> io::Result<()> {
+        let _only_publisher = self.writing.lock().unpoisoned();
+        let snapshot = self.read.snapshot();
+        let folder = self.read.services.config.data.join("published").join(&*self.read.name);
         if snapshot.is_retired() {
             return if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) };
         }

@@ -1,5 +1,9 @@
 //! A change that is worked out, and neither stored nor served.
 
+mod reasons;
+mod receipt;
+mod undo;
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,13 +12,16 @@ use revisor_rules::plan::{Allowance, Planner};
 use revisor_rules::quality::{Gold, Linter, Served};
 use revisor_rules::{Draft, Revision};
 
-use super::receipt::receipt;
-use super::snapshot::judge;
-use super::{Change, Reviser, Snapshot};
+pub use self::reasons::{Reason, news, reasons};
+use self::receipt::receipt;
+pub use self::receipt::same_rows;
+pub use self::undo::{Since, undone};
+use super::history::History;
+use super::snapshot::Snapshot;
 use crate::api::{Cause, Problem, Receipt};
-use crate::model::Version;
+use crate::model::{Change, Version};
 
-pub(super) struct Proposal {
+pub struct Proposal {
     pub cause: Cause,
     /// Whether it names no table.
     pub is_of_whole_kb: bool,
@@ -35,21 +42,19 @@ impl Proposal {
         let dropped = |gold: &Arc<Gold>| current.state().gold.dropped_by(gold, &self.next.kb);
         self.gold.as_ref().map(dropped).unwrap_or_default()
     }
-}
 
-impl Reviser {
     /// Give it a planner's trial, so that a proposal that is dropped leaves no trace.
-    pub(super) fn propose(
-        &self,
+    pub fn new(
+        history: &History,
         planner: &mut Planner,
         linter: &Linter,
         current: &Snapshot,
         change: Change,
-    ) -> Result<Proposal, Problem> {
+    ) -> Result<Self, Problem> {
         let started = Instant::now();
-        let cause = change.cause();
+        let cause = Cause::of(&change);
         let is_of_whole_kb = !matches!(change, Change::Examples { .. } | Change::Remove(Some(_)));
-        let draft = Draft::new(&current.kb, self.services.config.limits.kb);
+        let draft = Draft::new(&current.kb, history.services.config.limits.kb);
         let mut cases = None;
         let mut gold = None;
         let mut restored = None;
@@ -71,13 +76,13 @@ impl Reviser {
                 draft.remove(table.as_deref())?
             }
             Change::Rollback(version) => {
-                let state = self.state_at(version)?;
+                let state = history.state_at(version)?;
                 gold = Some(state.gold);
                 restored = Some(version);
                 draft.restore(&state.kb)
             }
         };
-        let revision = draft.finish(self.services.inducer, &Watch::default())?;
+        let revision = draft.finish(history.services.inducer, &Watch::default())?;
         if let Some(sheet) = cases {
             gold = Some(Arc::new(Gold::read(sheet, &revision.kb, None)?));
         }
@@ -94,12 +99,7 @@ impl Reviser {
             _ => planner.follow(&current.plan, &revision.kb, &revision.delta, allowance)?,
         };
         let served = Served { kb: &revision.kb, plan: &plan };
-        let verdicts = match (&gold, &current.verdicts) {
-            (Some(gold), _) => judge(gold.clone(), served),
-            (None, verdicts) => {
-                verdicts.as_ref().map(|verdicts| verdicts.revised(&revision.delta, served))
-            }
-        };
+        let verdicts = current.next_verdicts(gold.as_ref(), &revision.delta, served);
         let next = current.followed_by(revision.kb.clone(), plan, verdicts);
         let changed = !revision.edits.is_empty() || gold.is_some();
         let mut linter = linter.clone();
@@ -108,16 +108,6 @@ impl Reviser {
             changed,
             ..receipt(planner, &mut linter, current, &next, &revision)
         };
-        Ok(Proposal {
-            cause,
-            is_of_whole_kb,
-            revision,
-            gold,
-            restored,
-            next,
-            linter,
-            receipt,
-            started,
-        })
+        Ok(Self { cause, is_of_whole_kb, revision, gold, restored, next, linter, receipt, started })
     }
 }

@@ -1,5 +1,9 @@
 //! One version of a kb, as it is served. It never changes, so a query takes no lock.
 
+mod answers;
+mod pace;
+mod quality;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -8,9 +12,11 @@ use revisor_policies::{Figures, Trigger};
 use revisor_rules::export::{Export, Format};
 use revisor_rules::plan::{OverBudget, Plan, Planner};
 use revisor_rules::quality::{Gold, Served, Verdicts};
-use revisor_rules::{AttributeId, Fault, Kb, ValueSet};
+use revisor_rules::{AttributeId, Delta, Fate, Fault, Kb, ValueSet};
 
-use crate::api::Held;
+pub use self::answers::USUAL_VARIANTS;
+pub use self::pace::Pace;
+use crate::api::{Held, VersionRecord};
 use crate::model::{State, Version};
 
 pub struct Snapshot {
@@ -22,7 +28,7 @@ pub struct Snapshot {
     pub weak: u64,
     pub strong: BTreeMap<Trigger, u64>,
     /// The values of all domains together.
-    pub(super) values: usize,
+    values: usize,
     /// What each held change would do to it, once somebody has asked.
     pub(super) previews: Mutex<BTreeMap<u64, Held>>,
     /// The whole program in each format, once somebody has asked for it.
@@ -78,6 +84,30 @@ impl Snapshot {
         Self { weak: self.weak, strong: self.strong.clone(), ..next }
     }
 
+    /// Counts the update, weak or strong, that made this version.
+    pub(super) fn count_update(&mut self, record: &VersionRecord) {
+        match record.trigger {
+            Some(trigger) => *self.strong.entry(trigger).or_default() += 1,
+            None => {
+                self.weak +=
+                    u64::from(record.tables.iter().any(|table| table.fate == Fate::Revised))
+            }
+        }
+    }
+
+    /// The verdicts of the version after it, which may bring another gold standard.
+    pub(super) fn next_verdicts(
+        &self,
+        gold: Option<&Arc<Gold>>,
+        delta: &Delta,
+        next: Served,
+    ) -> Option<Verdicts> {
+        match gold {
+            Some(gold) => judge(gold.clone(), next),
+            None => self.verdicts.as_ref().map(|verdicts| verdicts.revised(delta, next)),
+        }
+    }
+
     /// For the attributes of both, the values that could be chosen `before` and no longer can.
     pub(super) fn lost_values<'a>(
         &'a self,
@@ -120,7 +150,7 @@ impl Snapshot {
     }
 }
 
-pub fn judge(gold: Arc<Gold>, served: Served) -> Option<Verdicts> {
+fn judge(gold: Arc<Gold>, served: Served) -> Option<Verdicts> {
     (!gold.is_empty()).then(|| Verdicts::new(gold, served))
 }
 

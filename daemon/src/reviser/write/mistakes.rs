@@ -1,0 +1,62 @@
+//! Refuses a change that can only be a mistake, where a doubtful one would be held.
+
+use revisor_rules::quality::Check;
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::fold;
+use revisor_rules::{Edit, Fault, Faults, Unknown};
+
+use crate::api::{Cause, Problem};
+use crate::reviser::history::History;
+use crate::reviser::proposal::Proposal;
+
+/// A withdrawal that is sent again is recognised for this many versions.
+const RECENT_VERSIONS: u64 = 1000;
+
+pub fn refuse_mistakes(history: &History, proposal: &Proposal) -> Result<(), Problem> {
+    if proposal.cause == Cause::Import
+        && history.latest.is_retired()
+        && !proposal.next.plan.has_variant()
+    {
+        let finding = proposal.receipt.findings.iter().find(|f| f.code == Check::NoVariant);
+        let cause = finding.map_or("the product has no legal variant", |f| &f.explanation);
+        let hint =
+            "a variant must have a row in every table, so put the rows of one table in one file";
+        return Err(Fault::new(cause).hint(hint).into());
+    }
+    let mut faults = Faults::default();
+    for Unknown { attribute, value, nearest } in
+        never_withdrawn(history, &proposal.revision.unknown)?
+    {
+        let fault =
+            Fault::new(format!("unknown value {}, so its rows withdraw nothing", quoted(value)));
+        let fault = fault.hint("correct it or delete those rows; `--force` passes over them");
+        faults.push(fault.column(attribute).did_you_mean(nearest.as_deref()));
+    }
+    Ok(faults.or(())?)
+}
+
+/// Those of a withdrawal's unknown values that did not go with a recent one. A client whose
+/// reply was lost must be able to send its change again.
+fn never_withdrawn<'u>(
+    history: &History,
+    unknown: &'u [Unknown],
+) -> Result<Vec<&'u Unknown>, Problem> {
+    let mut left: Vec<&Unknown> = unknown.iter().collect();
+    let current = &history.latest;
+    let last = current.version.0;
+    let mut log = history.changes(last.saturating_sub(RECENT_VERSIONS) + 1..=last);
+    while !left.is_empty()
+        && let Some(change) = log.next()
+    {
+        for edit in change?.edits {
+            let Edit::Revise { table, withdrawn, .. } = edit else { continue };
+            let Some(table) = current.kb.table(&table) else { continue };
+            let columns = current.kb.column_names(table).zip(&withdrawn.values);
+            let gone: foldhash::HashSet<(&str, String)> = columns
+                .flat_map(|(name, values)| values.iter().map(move |value| (name, fold(value))))
+                .collect();
+            left.retain(|unknown| !gone.contains(&(&unknown.attribute, fold(&unknown.value))));
+        }
+    }
+    Ok(left)
+}

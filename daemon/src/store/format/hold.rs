@@ -1,0 +1,102 @@
+//! A change that waits for an operator.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use revisor_rules::{Schema, Sheet};
+use serde::{Deserialize, Serialize};
+
+use super::{StoredCount, StoredOrigin, StoredTable};
+use crate::model::{Name, Version};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredHold {
+    pub time: Timestamp,
+    pub origin: StoredOrigin,
+    pub reasons: Vec<String>,
+    pub preview: StoredPreview,
+    pub change: StoredChange,
+    #[serde(default)]
+    pub is_staged: bool,
+    /// What the kb's head had when it came.
+    #[serde(default)]
+    pub confirmed: Version,
+    /// The version whose reasons the last refused approval has shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Version>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum StoredChange {
+    Examples { table: Option<Name>, action: StoredAction, sheet: Sheet },
+    Import { schema: Schema, tables: Vec<(String, Sheet)>, gold: Option<Sheet> },
+    Schema(Schema),
+    Gold(Sheet),
+    Remove(Option<Name>),
+    Rollback(Version),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredAction {
+    Add,
+    Withdraw,
+    Replace,
+}
+
+/// What the change would have done to the version at which it came.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredPreview {
+    pub version: Version,
+    pub added: StoredCount,
+    pub withdrawn: StoredCount,
+    pub variants: StoredCount,
+    pub gained: Option<StoredCount>,
+    pub lost: Option<StoredCount>,
+    pub tables: Vec<StoredTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub new_values: IndexMap<String, Vec<String>>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub impossible: IndexMap<String, Vec<String>>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub possible_again: IndexMap<String, Vec<String>>,
+    pub blocked: Vec<StoredBlocked>,
+    pub findings: Vec<StoredFinding>,
+    pub notes: Vec<String>,
+}
+
+/// An added row that no legal variant uses, and the tables that rule it out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredBlocked {
+    pub table: Arc<str>,
+    pub row: IndexMap<String, String>,
+    pub by: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredFinding {
+    pub code: StoredCheck,
+    pub subject: Option<String>,
+    pub count: usize,
+    pub examples: Vec<Vec<String>>,
+    pub explanation: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredCheck {
+    NoVariant,
+    DeadValue,
+    UnusedRow,
+    FixedAttribute,
+    FreeAttribute,
+    FullTable,
+    ImpliedTable,
+    SeparateParts,
+}
