@@ -65,7 +65,7 @@ fn an_import_makes_the_kb_equal_to_its_folder_in_one_version() {
         .collect();
     assert_eq!(
         (fates.join(", "), &receipt["version"]),
-        ("three removed, four created, one revised, two reshaped".into(), &json!(2))
+        ("four created, one revised, three removed, two reshaped".into(), &json!(2))
     );
     let refusal =
         import(&daemon, "kb", &[schema, ("one.csv", "a,b x,"), ("two.csv", "b,c p,3")]).exits(1);

@@ -48,10 +48,7 @@ fn each_default_limit_refuses_in_little_memory() {
         (format!("{}\n{}", names(251), ["x"; 251].join(",")), "251 columns, and the limit is 250"),
         (",".repeat(5_000_000) + "a\n" + &",".repeat(5_000_000) + "x", "empty"),
         (format!("a\n{}", "x".repeat(1025)), "limit of 1024 bytes"),
-        (
-            format!("{}\n{}\n{}", names(12), vec![values(50); 12].join(","), ["*"; 12].join(",")),
-            "limit of 10000000 rows",
-        ),
+        (format!("a\n{}", "x\n".repeat(10_000_001)), "limit of 10000000 rows"),
         (format!("a\n{}", values(500_001).replace('|', "\n")), "limit is 500000"),
     ];
     for (content, cause) in files {
@@ -91,10 +88,10 @@ fn limits_can_be_set_and_hold_for_what_grows_bit_by_bit() {
             &["unpacked, it passes the limit of 1.0 MiB"],
         );
     }
-    daemon.post("kb/examples", lines("a,b y|z,p|q"));
+    daemon.post("kb/examples", lines("a,b y,p y,q z,p z,q"));
     assert_has(
         &daemon.send("POST", "kb/examples", lines("a,b x,q")).refused(422),
-        &["6 rows", "limit is 5"],
+        &["6 clauses", "limit is 5"],
     );
     assert_has(
         &daemon.send("POST", "kb/examples?table=two", lines("c,d x,p")).refused(422),

@@ -9,7 +9,7 @@ use crate::{assert_has, lines, setup, values, with_table};
 #[test]
 fn a_file_in_the_inbox_is_served_as_exceptions_until_the_policy_induces_afresh() {
     let daemon = with_table(setup().policy("exceptions = 4"), "band,power III|IV,1kW|2kW V,5kW");
-    daemon.drop_file("kb/first.csv", lines("power,band 5kW,III|IV"));
+    daemon.drop_file("kb/first.csv", lines("power,band 5kW,III 5kW,IV"));
     let status = daemon.get("kb?after=1");
     let table = &status["tables"][0];
     assert_eq!(
@@ -26,7 +26,7 @@ fn a_file_in_the_inbox_is_served_as_exceptions_until_the_policy_induces_afresh()
             && table["cost"]["degradation"].as_f64() > Some(0.5)
     );
 
-    daemon.drop_file("kb/second.csv", lines("band,power V,1kW|2kW"));
+    daemon.drop_file("kb/second.csv", lines("band,power V,1kW V,2kW"));
     wait_for("the strong update", || daemon.version("kb") == 4);
     let record = &daemon.get("kb/versions")["versions"][0];
     assert_eq!(

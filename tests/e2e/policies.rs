@@ -10,7 +10,7 @@ use crate::{assert_has, lines, setup, values, with_table};
 fn each_kb_has_its_policy_and_a_bad_file_leaves_the_old_one() {
     let daemon = with_table(setup().config("[policies]\nOther = 'every-32'"), "a,b x,p");
     daemon.post("other/examples", lines("a,b x,p"));
-    daemon.post("other/examples", lines(&format!("a,b {},p", values(32))));
+    daemon.post("other/examples", lines(&format!("a,b {},p", values(32).replace('|', ",p "))));
     daemon.post("kb/examples", lines("a,b y,p"));
     wait_for("the other kb's update", || daemon.version("other") == 3);
     daemon.write("policy.toml", "exceptions = 'one'");

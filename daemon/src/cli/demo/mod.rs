@@ -77,7 +77,8 @@ impl Show<'_> {
         self.say(format_args!("New products drop into its inbox and are served at once, as exceptions. Its policy induces"))?;
         self.say(format_args!("the rules afresh when a query costs twice its baseline, or when a new value has come.\n"))?;
         self.say(format_args!("version  {:34}  variants  rules  exceptions   cost", "event"))?;
-        for (name, lines) in [("range", range::START)].into_iter().chain(range::LAUNCHES) {
+        let launches = range::LAUNCHES.map(|(name, cluster)| (name, range::one_by_one(cluster)));
+        for (name, lines) in [("range", range::START.to_owned())].into_iter().chain(launches) {
             let folder = self.kbs.services.config.inbox_path().join(KB);
             std::fs::create_dir_all(&folder)?;
             crate::host::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {

@@ -29,3 +29,14 @@ pub const LAUNCHES: [(&str, &str); 8] = [
     ("snezka", "Snezka,IV|V,20kW|40kW,DVB-T2|ATSC3|ISDB-T,water,dual|N+1,3x400V|3x480V"),
     ("praded-atsc3", "Praded,IV|V,20kW|40kW,ATSC3,water,dual,3x480V"),
 ];
+
+/// A line for each variant of a cluster, as examples arrive. Each then becomes an exception.
+pub fn one_by_one(cluster: &str) -> String {
+    let mut rows = vec![Vec::new()];
+    for cell in cluster.split(',') {
+        let extended =
+            |row: Vec<_>| cell.split('|').map(move |value| [&row[..], &[value]].concat());
+        rows = rows.into_iter().flat_map(extended).collect();
+    }
+    rows.iter().map(|row| row.join(",")).collect::<Vec<_>>().join("\n")
+}
