@@ -46,7 +46,7 @@ pub fn assert_furnished(daemon: &Daemon) {
     daemon.cli(&["verify"]).exits(0);
 }
 
-fn copy_folder(from: &Path, to: &Path) {
+pub fn copy_folder(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     run(std::process::Command::new("cp").arg("-rT").arg(from).arg(to)).exits(0);
 }

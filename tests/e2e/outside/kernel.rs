@@ -15,6 +15,7 @@ use crate::inbox::{
     append_rows, assert_appended_rows_make_one_version, assert_config_map_applies_in_order,
     write_config_map,
 };
+use crate::migration::{FORMAT_2, assert_has_long_history, long_history, marker, of_format_1};
 use crate::store::{assert_furnished, assert_serves_read_only, furnished};
 use crate::{assert_has, lines, repository, setup, values, with_table};
 
@@ -257,6 +258,63 @@ fn a_start_on_a_read_only_disk_serves_and_takes_changes_once_it_can_be_written()
     assert_serves_read_only(&daemon);
     disk.remount("rw");
     assert_furnished(&daemon);
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_store_of_format_1_serves_on_a_full_or_read_only_disk_and_is_migrated_afterwards() {
+    for is_full in [true, false] {
+        let setup = setup();
+        let disk = Mounted::small_disk(&setup.data);
+        let setup = of_format_1(setup);
+        setup.write("data/token", "a token that writes");
+        setup.write("data/read-token", "a token that only reads");
+        if is_full {
+            disk.fill()
+        } else {
+            disk.remount("ro")
+        }
+        setup.cli(&["backup", "offline.jsonl"]).exits(0);
+        let daemon = setup.start();
+        assert_serves_read_only(&daemon);
+        assert_eq!(marker(&daemon), "revisor store 1\n");
+        if is_full {
+            fs::remove_file(daemon.data.join("ballast")).unwrap()
+        } else {
+            disk.remount("rw")
+        }
+        wait_for("the migration", || marker(&daemon) == FORMAT_2);
+        assert_furnished(&daemon);
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_migration_survives_a_kill_before_each_sync_and_rename() {
+    for call in ["fsync", "fdatasync", "/rename"] {
+        for count in 1.. {
+            let mut setup = wrapped(
+                long_history(),
+                &format!("strace -f -o /dev/null -e inject={call}:signal=KILL:when={count}"),
+            );
+            // The port is taken, so a start that outlives the migration ends by itself.
+            let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+            let config = fs::read_to_string(setup.root.path().join("revisor.toml")).unwrap();
+            setup.write(
+                "revisor.toml",
+                config.replace("127.0.0.1:0", &taken.local_addr().unwrap().to_string()),
+            );
+            if setup.spawn().wait().unwrap().code() == Some(2) {
+                assert!(count > 2, "{call} was never met");
+                break;
+            }
+            setup.write("revisor.toml", config);
+            setup.wrapper.clear();
+            let daemon = setup.start();
+            assert_eq!(marker(&daemon), FORMAT_2);
+            assert_has_long_history(&daemon);
+        }
+    }
 }
 
 #[test]

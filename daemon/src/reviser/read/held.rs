@@ -58,20 +58,16 @@ impl<'a> HeldChanges<'a> {
         Ok(held.diff.expect("a preview has a diff"))
     }
 
-    pub(in crate::reviser) fn get(&self, number: u64) -> Result<Hold, Problem> {
+    pub fn get(&self, number: u64) -> Result<Hold, Problem> {
         self.find(number)?.ok_or_else(|| self.no_such_change(number))
     }
 
-    pub(in crate::reviser) fn no_such_change(&self, number: u64) -> Problem {
+    pub fn no_such_change(&self, number: u64) -> Problem {
         Code::NotFound.because(format!("kb `{}` holds no change {number}", self.history.kb))
     }
 
     /// An import that would undo later changes has a reason of its own, and may still be approved.
-    pub(in crate::reviser) fn refuse_if_stale(
-        &self,
-        proposal: &Proposal,
-        hold: &Hold,
-    ) -> Result<(), Problem> {
+    pub fn refuse_if_stale(&self, proposal: &Proposal, hold: &Hold) -> Result<(), Problem> {
         if !matches!(proposal.cause, Cause::Replace | Cause::Schema | Cause::Gold | Cause::Rollback)
         {
             return Ok(());
@@ -87,11 +83,7 @@ impl<'a> HeldChanges<'a> {
     }
 
     /// The reasons, a line each, that it did not have when its reasons were last shown.
-    pub(in crate::reviser) fn new_reasons(
-        &self,
-        proposal: &Proposal,
-        hold: &Hold,
-    ) -> Result<Option<String>, Problem> {
+    pub fn new_reasons(&self, proposal: &Proposal, hold: &Hold) -> Result<Option<String>, Problem> {
         let current = &self.history.latest;
         let shown = hold.shown.unwrap_or(hold.held.preview.version);
         if shown == current.version {
