@@ -57,7 +57,8 @@ impl Ledger {
                 examples: 0,
                 new_value: false,
             });
-            (backlog.last, backlog.examples) = (now, backlog.examples + examples);
+            backlog.last = now;
+            backlog.examples += examples;
             backlog.new_value |= new_value;
         }
     }

@@ -40,7 +40,7 @@ pub struct Load {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Outcome {
+pub struct Costs {
     pub strong_updates: usize,
     pub mean_cost: f64,
     pub peak_cost: f64,
@@ -54,14 +54,16 @@ pub struct Outcome {
 }
 
 impl History {
-    pub fn simulate(&self, policy: &Policy, load: Load) -> Outcome {
+    pub fn simulate(&self, policy: &Policy, load: Load) -> Costs {
         // The load is all declared, so the policy can tell exactly when it will be due.
         let unification_time = Some(Duration::from_secs_f64(load.unification_seconds));
         let policy =
             Policy { query_rate: load.queries_per_second, unification_time, ..policy.clone() };
         let mut ledger = Ledger::default();
         ledger.update_seconds = Some(self.steps[0].update_seconds);
-        let (mut updates, mut fresh, mut level) = (Vec::new(), 0, Level::default());
+        let mut updates = Vec::new();
+        let mut fresh = 0;
+        let mut level = Level::default();
         for (place, step) in self.steps.iter().enumerate() {
             let mut now = step.time;
             ledger.charge(now, &level.figures, 0, policy.query_rate);
@@ -98,8 +100,9 @@ impl History {
     }
 
     /// By dynamic programming. Waiting never pays, so an update can only be right after a change.
-    pub fn best(&self, load: Load) -> Outcome {
-        let (count, price) = (self.steps.len(), load.queries_per_second * load.unification_seconds);
+    pub fn best(&self, load: Load) -> Costs {
+        let count = self.steps.len();
+        let price = load.queries_per_second * load.unification_seconds;
         // For an update at each step, and for the end: the least cost up to it, and the update before.
         let mut least = vec![(f64::INFINITY, 0); count + 1];
         least[0].0 = 0.0;
@@ -122,14 +125,18 @@ impl History {
     }
 
     /// What a schedule costs. Each of its updates has a step and a time within that step.
-    pub fn outcome(&self, updates: &[(usize, Timestamp)], load: Load) -> Outcome {
+    pub fn outcome(&self, updates: &[(usize, Timestamp)], load: Load) -> Costs {
         let since_start = |time: Timestamp| time.duration_since(self.steps[0].time).as_secs_f64();
-        let (mut curve, mut fresh, mut updating, mut floor) = (Vec::new(), 0, 0.0, 0.0);
+        let mut curve = Vec::new();
+        let mut fresh = 0;
+        let mut updating = 0.0;
+        let mut floor = 0.0;
         let mut waiting = updates.iter().peekable();
         for (place, step) in self.steps.iter().enumerate() {
             curve.push((since_start(step.time), self.level(fresh, place).cost));
             while let Some((_, time)) = waiting.next_if(|(at, _)| *at == place) {
-                (fresh, updating) = (place, updating + step.update_seconds);
+                fresh = place;
+                updating += step.update_seconds;
                 curve.push((since_start(*time), step.course[0].cost));
             }
             let lowest = (0..=place)
@@ -141,7 +148,7 @@ impl History {
         curve.push((length, curve.last().map_or(0.0, |(_, cost)| *cost)));
         let area: f64 = curve.windows(2).map(|pair| (pair[1].0 - pair[0].0) * pair[0].1).sum();
         let price = load.queries_per_second * load.unification_seconds;
-        Outcome {
+        Costs {
             strong_updates: updates.len(),
             mean_cost: area / length.max(f64::MIN_POSITIVE),
             peak_cost: curve.iter().map(|(_, cost)| *cost).fold(0.0, f64::max),

@@ -110,8 +110,9 @@ pub struct TableFigures {
 
 impl TableFigures {
     pub fn of(kb: &Kb, table: &Table) -> Self {
-        let (rules, exceptions, cost) =
-            (table.rules().len(), table.exceptions().len(), kb.cost(table));
+        let rules = table.rules().len();
+        let exceptions = table.exceptions().len();
+        let cost = kb.cost(table);
         Self {
             rows: Count(table.row_count().clone()),
             rules,

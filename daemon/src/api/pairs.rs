@@ -35,7 +35,7 @@ impl Pairs<'_> {
 impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+        struct MemberName<'a>(#[serde(borrow)] Cow<'a, str>);
 
         struct Members<'a>(PhantomData<Pairs<'a>>);
 
@@ -48,7 +48,9 @@ impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Pairs<'a>, A::Error> {
                 let mut pairs = Vec::with_capacity(16);
-                while let Some((Key(key), value)) = map.next_entry::<Key<'de>, &'de RawValue>()? {
+                while let Some((MemberName(key), value)) =
+                    map.next_entry::<MemberName<'de>, &'de RawValue>()?
+                {
                     pairs.push((key, value));
                 }
                 Ok(Pairs(pairs))

@@ -15,7 +15,7 @@ use super::Done;
 use super::args::{Common, Question};
 use super::client::{Client, Route};
 use super::input::{sending_limits, upload};
-use super::print::{self, Batch, Show};
+use super::print::{self, CheckedRows, Show};
 use crate::api::{
     Code, Count, Dialect, Legality, Page, Problem, VariantsFormat, VariantsParams, invalid_query,
 };
@@ -45,13 +45,16 @@ impl Question {
         switch: Option<(&str, bool)>,
     ) -> Done {
         let mut body = json!({ "choices": self.choices()? });
-        switch.inspect(|(name, is_on)| body[name] = (*is_on).into());
+        if let Some((name, is_on)) = switch {
+            body[name] = is_on.into();
+        }
         common.show(&common.client()?.post::<T>(Route::of(&self.kb, path), &body)?)
     }
 }
 
 pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect: &Dialect) -> Done {
-    let (client, route) = (common.client()?, || Route::of(&question.kb, "check"));
+    let client = common.client()?;
+    let route = || Route::of(&question.kb, "check");
     let Some((name, bytes)) = file.map(upload).transpose()? else {
         return common
             .show(&client.post::<Legality>(route(), &json!({ "variant": question.choices()? }))?);
@@ -76,8 +79,8 @@ pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect:
         };
         sheet.columns.iter().zip(cells).map(value).collect::<Result<Map<String, Value>, Problem>>()
     };
-    let (mut batch, mut rows) =
-        (Batch { rows: sheet.row_numbers.clone(), results: Vec::new() }, sheet.rows().peekable());
+    let mut batch = CheckedRows { rows: sheet.row_numbers.clone(), results: Vec::new() };
+    let mut rows = sheet.rows().peekable();
     while rows.peek().is_some() {
         let variants: Vec<_> = rows.by_ref().take(PAGE).map(variant).collect::<Result<_, _>>()?;
         let answer: Legality = client.post(route(), &json!({ "variants": variants }))?;
@@ -179,9 +182,11 @@ fn variants_as_json(client: &Client, question: &Question, limit: usize) -> Done 
 
 pub fn query(common: &Common, kb: &str, goal: &str, limit: Option<usize>) -> Done {
     let program = String::from_utf8(common.client()?.bytes("GET", Route::of(kb, "rules"), &[])?)?;
-    let (mut answers, mut written) = (0, Ok(true));
+    let mut answers = 0;
+    let mut written = Ok(true);
     crate::prolog::solve(&program, goal, |answer| {
-        let (pairs, is_ground) = (answer.iter(), answer.is_empty());
+        let pairs = answer.iter();
+        let is_ground = answer.is_empty();
         let line = match (common.json, is_ground) {
             (true, _) => Value::from_iter(pairs.cloned()).to_string(),
             (false, true) => "true".to_owned(),

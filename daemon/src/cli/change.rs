@@ -140,7 +140,8 @@ fn tell_version(
     if common.json {
         return common.show(&print::Brief(act()?));
     }
-    let (known, status) = (client.get::<Status>(Route::of(kb, ""))?.version, act()?);
+    let known = client.get::<Status>(Route::of(kb, ""))?.version;
+    let status = act()?;
     let params = LogParams {
         before: Some(status.version.0 + 1),
         limit: Some(status.version.0.saturating_sub(known.0).min(100) as usize),

@@ -31,12 +31,15 @@ pub fn zipped(path: &Path) -> std::io::Result<Vec<u8>> {
 
 /// A file or folder as a kb, within the limits that the environment sets.
 pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
-    let (limits, watch) = (Sources::limits()?, Watch::default());
+    let limits = Sources::limits()?;
+    let watch = Watch::default();
     let folder = Folder::open(path, &limits)?;
     let (state, notes) = with_progress(
         || folder.state(dialect, &limits, effort, &watch),
         || Some(("inducing", watch.progress())),
     )?;
-    notes.iter().for_each(|note| super::print::remark(format_args!("note: {note}")));
+    for note in notes {
+        super::print::remark(format_args!("note: {note}"));
+    }
     Ok(state)
 }

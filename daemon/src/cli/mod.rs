@@ -40,7 +40,9 @@ pub fn main() -> ExitCode {
     if let Some(problem) = problem.filter(|_| common.json) {
         _ = print::json(problem);
     }
-    format!("{error:#}").lines().for_each(|line| print::remark(format_args!("error: {line}")));
+    for line in format!("{error:#}").lines() {
+        print::remark(format_args!("error: {line}"));
+    }
     ExitCode::from(if problem.is_some_and(|problem| problem.code.is_refusal()) { 1 } else { 2 })
 }
 
@@ -135,10 +137,12 @@ fn run(command: Command, common: &Common) -> Done {
             print::bytes(&script)
         }
         Command::ScryerCheck { parent, memory } => {
-            // The daemon quotes this in its status, where a second "error:" would only be noise.
-            Ok(crate::prolog::child(parent, memory)
-                .inspect_err(|error| print::remark(format_args!("{error:#}")))
-                .is_ok())
+            let checked = crate::prolog::child(parent, memory);
+            if let Err(error) = &checked {
+                // The daemon quotes this in its status, where a second "error:" would only be noise.
+                print::remark(format_args!("{error:#}"));
+            }
+            Ok(checked.is_ok())
         }
     }
 }

@@ -27,6 +27,8 @@ pub fn with_progress<T>(
             }
             bar.finish_and_clear();
         });
-        (work(), done).0
+        let result = work();
+        drop(done);
+        result
     })
 }

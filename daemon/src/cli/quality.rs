@@ -41,7 +41,8 @@ pub fn evaluate(
     common: &Common,
     EvaluateArgs { subject, cases, expect, reference, limit }: &EvaluateArgs,
 ) -> Done {
-    let (offline, dialect) = (subject.offline(common)?, &subject.dialect);
+    let offline = subject.offline(common)?;
+    let dialect = &subject.dialect;
     if let Some(path) = reference {
         let comparison: Comparison = match offline {
             Some(snapshot) => {
@@ -55,10 +56,8 @@ pub fn evaluate(
         };
         return common.show(&comparison);
     }
-    let (cases, most) = (
-        cases.as_deref().map(upload).transpose()?,
-        limit.unwrap_or(if common.json { 1000 } else { 20 }),
-    );
+    let cases = cases.as_deref().map(upload).transpose()?;
+    let most = limit.unwrap_or(if common.json { 1000 } else { 20 });
     let route = |file| {
         Route::of(&subject.kb, "evaluation").with(&EvaluateParams {
             expect: *expect,

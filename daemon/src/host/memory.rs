@@ -24,10 +24,11 @@ pub struct HugePages(());
 
 impl HugePages {
     pub fn for_file(size: u64) -> Option<Self> {
-        (size >= LARGE_FILE).then(|| {
-            count(1);
-            Self(())
-        })
+        if size < LARGE_FILE {
+            return None;
+        }
+        count(1);
+        Some(Self(()))
     }
 }
 

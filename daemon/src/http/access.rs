@@ -21,7 +21,7 @@ pub struct Visitor;
 pub struct Operator(pub Source);
 
 /// The kb that the path names, for a caller who may read.
-pub struct Kb(pub Arc<Reviser>);
+pub struct FoundKb(pub Arc<Reviser>);
 
 /// The name in the path, whether or not there is such a kb yet.
 pub struct KbName(pub Name);
@@ -91,7 +91,7 @@ async fn kb_in_path<T>(
     take(params.iter().next().map_or("", |(_, name)| name))
 }
 
-impl FromRequestParts<Arc<App>> for Kb {
+impl FromRequestParts<Arc<App>> for FoundKb {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {

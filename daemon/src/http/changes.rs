@@ -10,9 +10,9 @@ use axum::response::IntoResponse;
 use revisor_rules::Faults;
 use utoipa_axum::routes;
 
-use super::access::{Kb, KbName, Operator};
+use super::access::{FoundKb, KbName, Operator};
 use super::params::{HeldId, Params};
-use super::{Answer, App, Routes, State, json};
+use super::{Answer, App, AppState, Routes, json};
 use crate::api::{
     Caution, Code, Dialect, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin,
     Outcome, Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
@@ -89,7 +89,7 @@ impl App {
     request_body(content = String, content_type = "text/csv", description = "CSV, TSV, xlsx, ods, JSON or JSON Lines"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn examples(
-    app: State,
+    app: AppState,
     request: Request,
     KbName(kb): KbName,
     Params(ExamplesParams { table, action }): Params<ExamplesParams>,
@@ -112,7 +112,7 @@ async fn examples(
     request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml and gold.csv"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn import(
-    app: State,
+    app: AppState,
     request: Request,
     KbName(kb): KbName,
     Params(dialect): Params<Dialect>,
@@ -128,7 +128,7 @@ async fn import(
 #[utoipa::path(put, path = "/v1/kbs/{kb}/schema", tag = "changes", security(("token" = [])), params(FileParams, Caution),
     request_body(content = String, content_type = "application/toml", description = "A schema.toml"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
-async fn declare(app: State, request: Request, KbName(kb): KbName, body: Body) -> Answer {
+async fn declare(app: AppState, request: Request, KbName(kb): KbName, body: Body) -> Answer {
     let read = |_: Reader, _: Option<&str>, bytes: &[u8]| read_schema(bytes).map(Change::Schema);
     answer(&app.submit(kb, request, Dialect::default(), body, read).await?)
 }
@@ -138,9 +138,9 @@ async fn declare(app: State, request: Request, KbName(kb): KbName, body: Body) -
     request_body(content = String, content_type = "text/csv", description = "A table file whose column `expected` is `legal` or `illegal`"),
     responses((status = 200, description = "How the kb does on it or, for a dry run or a file with no cases, the receipt", body = GoldAnswer), (status = 202, description = "It is held", body = Held)))]
 async fn gold(
-    app: State,
+    app: AppState,
     request: Request,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
@@ -161,9 +161,9 @@ async fn gold(
 #[utoipa::path(delete, path = "/v1/kbs/{kb}", tag = "changes", security(("token" = [])), params(RemoveParams, Caution),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn remove(
-    app: State,
+    app: AppState,
     request: Request,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(RemoveParams { table }): Params<RemoveParams>,
 ) -> Answer {
     app.writes
@@ -177,7 +177,7 @@ async fn remove(
 /// Makes a new version with the rows, the schema and the gold standard of an old one.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/rollback", tag = "changes", security(("token" = [])), params(Caution), request_body = Rollback,
     responses((status = 200, description = "The new status or, for a dry run, the receipt", body = RollbackAnswer), (status = 202, description = "It is staged", body = Held)))]
-async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answer {
+async fn rollback(app: AppState, request: Request, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let Rollback { version } = app.read_query(body).await?.json()?;
     let name = kb.read.name.clone();
     let roll_back = move || {
@@ -193,7 +193,7 @@ async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answe
 
 /// The changes that wait for an operator, each with what it would do to the current version.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/held", tag = "history", responses((status = 200, description = "The oldest first", body = HeldList)))]
-async fn held(app: State, Kb(kb): Kb) -> Answer {
+async fn held(app: AppState, FoundKb(kb): FoundKb) -> Answer {
     app.parallel_report(kb, |kb| json(&HeldList { held: kb.read.held().list()? })).await
 }
 
@@ -201,9 +201,9 @@ async fn held(app: State, Kb(kb): Kb) -> Answer {
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/approve", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
 async fn approve(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     HeldId(id): HeldId,
     precondition: Precondition,
 ) -> Answer {
@@ -214,9 +214,9 @@ async fn approve(
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/reject", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
 async fn reject(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     HeldId(id): HeldId,
     precondition: Precondition,
 ) -> Answer {

@@ -15,11 +15,12 @@ use axum::response::{IntoResponse, Response};
 use hyper::body::{Frame, SizeHint};
 
 use super::server::{Overflow, at_limit};
-use super::{App, State};
+use super::{App, AppState};
 use crate::api::Problem;
 
-pub async fn exchange(app: State, request: Request, next: Next) -> Response {
-    let (route, started) = (request.extensions().get::<MatchedPath>().cloned(), Instant::now());
+pub async fn exchange(app: AppState, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let started = Instant::now();
     let is_read = Arc::new(AtomicBool::new(request.body().is_end_stream()));
     let request = request.map(|body| Body::new(Watched { body, is_read: is_read.clone() }));
     let is_overflow = request.extensions().get::<Overflow>().is_some();

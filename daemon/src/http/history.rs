@@ -8,9 +8,9 @@ use revisor_rules::export::{Form, Format};
 use revisor_rules::induce::Effort;
 use utoipa_axum::routes;
 
-use super::access::Kb;
+use super::access::FoundKb;
 use super::params::{Params, page_size};
-use super::{Answer, Routes, State, json, typed};
+use super::{Answer, AppState, Routes, json, typed};
 use crate::api::{
     ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, VersionParams,
     Versions, invalid_query,
@@ -34,8 +34,8 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "The rules", content((String = "text/x-prolog"), (String = "text/csv"), (Object = "application/json"))),
         (status = 304, description = "They are those of `If-None-Match`")))]
 async fn rules(
-    app: State,
-    Kb(kb): Kb,
+    app: AppState,
+    FoundKb(kb): FoundKb,
     Params(params): Params<RulesParams>,
     headers: HeaderMap,
 ) -> Answer {
@@ -85,7 +85,11 @@ async fn rules(
 /// The schema, as a `schema.toml`.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/schema", tag = "history", params(VersionParams),
     responses((status = 200, description = "The schema", body = String, content_type = "application/toml")))]
-async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
+async fn schema(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<VersionParams>,
+) -> Answer {
     let print = move |kb: &Reviser| {
         let state = kb
             .read
@@ -102,7 +106,11 @@ async fn schema(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -
 /// The gold standard, as a `gold.csv`. It is empty if there is none.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/gold", tag = "history", params(VersionParams),
     responses((status = 200, description = "The cases", body = String, content_type = "text/csv")))]
-async fn gold_standard(app: State, Kb(kb): Kb, Params(params): Params<VersionParams>) -> Answer {
+async fn gold_standard(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<VersionParams>,
+) -> Answer {
     let print = move |kb: &Reviser| {
         let state = kb
             .read
@@ -116,7 +124,11 @@ async fn gold_standard(app: State, Kb(kb): Kb, Params(params): Params<VersionPar
 
 /// The versions, the newest first, with their causes and figures.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/versions", tag = "history", params(LogParams), responses((status = 200, description = "A page", body = Versions)))]
-async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
+async fn versions(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<LogParams>,
+) -> Answer {
     let most = page_size(params.limit, 1000, app.limits().page)?;
     let last = params.last(kb.read.snapshot().version);
     app.report(kb, move |kb| {
@@ -128,7 +140,7 @@ async fn versions(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> 
 
 /// The versions with their edits, the newest first, as a backup has them.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/log", tag = "history", params(LogParams), responses((status = 200, description = "A page", body = Vec<Object>)))]
-async fn log(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answer {
+async fn log(app: AppState, FoundKb(kb): FoundKb, Params(params): Params<LogParams>) -> Answer {
     let most = page_size(params.limit, 1000, app.limits().page)?;
     let last = params.last(kb.read.snapshot().version);
     app.report(kb, move |kb| json(&kb.read.history().entries(last, most)?)).await
@@ -136,7 +148,7 @@ async fn log(app: State, Kb(kb): Kb, Params(params): Params<LogParams>) -> Answe
 
 /// The rows that came and went between two versions, as rules, and the variants gained and lost.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/diff", tag = "history", params(DiffParams), responses((status = 200, description = "The difference", body = Diff)))]
-async fn diff(app: State, Kb(kb): Kb, Params(params): Params<DiffParams>) -> Answer {
+async fn diff(app: AppState, FoundKb(kb): FoundKb, Params(params): Params<DiffParams>) -> Answer {
     let to = params.to.map_or(kb.read.snapshot().version, Version);
     let from = Version(params.from.unwrap_or(to.0.saturating_sub(1)));
     match params.held {
@@ -150,7 +162,7 @@ async fn diff(app: State, Kb(kb): Kb, Params(params): Params<DiffParams>) -> Ans
 
 /// For each table whose columns are all chosen, the version and file that brought that row.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/provenance", tag = "history", request_body = ChoicesQuery, responses((status = 200, description = "By table", body = Provenance)))]
-async fn provenance(app: State, Kb(kb): Kb, body: Body) -> Answer {
+async fn provenance(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let body = app.read_query(body).await?;
     let report = move |kb: &Reviser| {
         let query: ChoicesQuery = body.json()?;

@@ -33,7 +33,7 @@ use crate::host::threads::Priority;
 use crate::reviser::{Kbs, Pace, Reviser};
 
 type Routes = OpenApiRouter<Arc<App>>;
-type State = axum::extract::State<Arc<App>>;
+type AppState = axum::extract::State<Arc<App>>;
 
 pub struct App {
     kbs: Arc<Kbs>,

@@ -4,9 +4,9 @@ use axum::body::Body;
 use revisor_rules::quality::{self, Comparison};
 use utoipa_axum::routes;
 
-use super::access::{Kb, Operator};
+use super::access::{FoundKb, Operator};
 use super::params::{Params, page_size};
-use super::{Answer, Routes, State, json};
+use super::{Answer, AppState, Routes, json};
 use crate::api::{Dialect, EvaluateParams, Evaluation, Lint, Review, ReviewParams};
 use crate::intake::Reader;
 use crate::intake::folder::Folder;
@@ -22,8 +22,13 @@ pub fn routes() -> Routes {
 
 /// How the kb does on its gold standard.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/evaluation", tag = "quality", params(EvaluateParams), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
-async fn evaluation(app: State, Kb(kb): Kb, Params(params): Params<EvaluateParams>) -> Answer {
-    let (most, limits) = (page_size(params.limit, 1000, app.limits().page)?, app.limits().kb);
+async fn evaluation(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<EvaluateParams>,
+) -> Answer {
+    let most = page_size(params.limit, 1000, app.limits().page)?;
+    let limits = app.limits().kb;
     app.report(kb, move |kb| json(&kb.read.snapshot().evaluate(None, most, &limits)?)).await
 }
 
@@ -31,18 +36,16 @@ async fn evaluation(app: State, Kb(kb): Kb, Params(params): Params<EvaluateParam
 #[utoipa::path(post, path = "/v1/kbs/{kb}/evaluation", tag = "quality", security(("token" = [])), params(EvaluateParams, Dialect),
     request_body(content = String, content_type = "text/csv"), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
 async fn evaluate(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(params): Params<EvaluateParams>,
     Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let (most, limits, body) = (
-        page_size(params.limit, 1000, app.limits().page)?,
-        app.limits().clone(),
-        app.read_file(body).await?,
-    );
+    let most = page_size(params.limit, 1000, app.limits().page)?;
+    let limits = app.limits().clone();
+    let body = app.read_file(body).await?;
     let evaluate = move |kb: &Reviser| {
         let snapshot = kb.read.snapshot();
         let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
@@ -56,13 +59,14 @@ async fn evaluate(
 #[utoipa::path(post, path = "/v1/kbs/{kb}/comparison", tag = "quality", security(("token" = [])), params(Dialect),
     request_body(content = String, content_type = "application/zip"), responses((status = 200, description = "The scores", body = Comparison)))]
 async fn compare(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let (limits, body) = (app.limits().clone(), app.read_file(body).await?);
+    let limits = app.limits().clone();
+    let body = app.read_file(body).await?;
     let compare = move |kb: &Reviser| {
         let (reference, _) = Folder::from_zip(&body, &limits)?.state(
             &dialect,
@@ -77,13 +81,17 @@ async fn compare(
 
 /// The structural faults of the kb.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/lint", tag = "quality", responses((status = 200, description = "The findings", body = Lint)))]
-async fn lint(app: State, Kb(kb): Kb) -> Answer {
+async fn lint(app: AppState, FoundKb(kb): FoundKb) -> Answer {
     app.parallel_report(kb, |kb| json(&kb.read.snapshot().lint())).await
 }
 
 /// The rows that break a table's pattern, and the absent ones that would restore it.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/review", tag = "quality", params(ReviewParams), responses((status = 200, description = "The proposals", body = Review)))]
-async fn review(app: State, Kb(kb): Kb, Params(params): Params<ReviewParams>) -> Answer {
+async fn review(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<ReviewParams>,
+) -> Answer {
     let most = page_size(params.limit, 20, 1000)?;
     app.parallel_report(kb, move |kb| {
         json(&kb.read.snapshot().review(params.table.as_deref(), most)?)

@@ -7,11 +7,11 @@ use axum::response::IntoResponse;
 use http_body_util::channel::Channel;
 use utoipa_axum::routes;
 
-use super::access::{Kb, Visitor};
+use super::access::{FoundKb, Visitor};
 use super::lane::ALL_KBS;
 use super::params::{Params, page_size};
 use super::upload::Upload;
-use super::{Answer, App, Routes, State, json, typed};
+use super::{Answer, App, AppState, Routes, json, typed};
 use crate::api::{
     Attributes, CheckQuery, ChoicesQuery, Code, Completion, Explanation, Legality, OptionsShape,
     Overview, Page, Pairs, Problem, Status, StatusParams, VariantsFormat, VariantsParams,
@@ -36,14 +36,18 @@ pub fn routes() -> Routes {
 
 /// The status of every kb.
 #[utoipa::path(get, path = "/v1/kbs", tag = "queries", responses((status = 200, description = "By name", body = Overview)))]
-async fn overview(app: State, _: Visitor) -> Answer {
+async fn overview(app: AppState, _: Visitor) -> Answer {
     let kbs = app.kbs.clone();
     app.questions.read(ALL_KBS, move || json(&kbs.overview()?)).await
 }
 
 /// The status of a kb. With `after`, this is a long poll for its next version.
 #[utoipa::path(get, path = "/v1/kbs/{kb}", tag = "queries", params(StatusParams), responses((status = 200, description = "The status", body = Status)))]
-async fn status(app: State, Kb(kb): Kb, Params(params): Params<StatusParams>) -> Answer {
+async fn status(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<StatusParams>,
+) -> Answer {
     // A client that knows a higher version has missed a restore, and must hear of it at once.
     if let Some(known) =
         params.after.map(Version).filter(|known| *known == kb.read.snapshot().version)
@@ -67,7 +71,7 @@ async fn status(app: State, Kb(kb): Kb, Params(params): Params<StatusParams>) ->
 
 /// The attributes and their domains.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/attributes", tag = "queries", responses((status = 200, description = "In the order of the questions", body = Attributes)))]
-async fn attributes(app: State, Kb(kb): Kb) -> Answer {
+async fn attributes(app: AppState, FoundKb(kb): FoundKb) -> Answer {
     let snapshot = kb.read.snapshot();
     app.paced(&kb.read.name, move |pace| json(&snapshot.attributes(pace)?)).await
 }
@@ -92,7 +96,7 @@ impl App {
 
 /// Whether a whole variant, or each of a batch, is legal, and which tables it violates.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/check", tag = "queries", request_body = CheckQuery, responses((status = 200, description = "The verdict", body = Legality)))]
-async fn check(app: State, Kb(kb): Kb, body: Body) -> Answer {
+async fn check(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let counted = kb.clone();
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: CheckQuery = body.json()?;
@@ -111,7 +115,7 @@ async fn check(app: State, Kb(kb): Kb, body: Body) -> Answer {
 
 /// What can still be chosen, in how many ways, and which question comes next.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/options", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The options", body = OptionsShape)))]
-async fn options(app: State, Kb(kb): Kb, body: Body) -> Answer {
+async fn options(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
         json(&snapshot.options(&query.choices.chosen()?, query.alternatives, pace)?)
@@ -121,7 +125,7 @@ async fn options(app: State, Kb(kb): Kb, body: Body) -> Answer {
 
 /// Why some choices do not fit, and the nearest that would.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/explain", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The explanation", body = Explanation)))]
-async fn explain(app: State, Kb(kb): Kb, body: Body) -> Answer {
+async fn explain(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let limits = app.limits().kb;
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
@@ -132,7 +136,7 @@ async fn explain(app: State, Kb(kb): Kb, body: Body) -> Answer {
 
 /// The first legal variant that agrees with some choices.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/complete", tag = "queries", request_body = ChoicesQuery, responses((status = 200, description = "The variant", body = Completion)))]
-async fn complete(app: State, Kb(kb): Kb, body: Body) -> Answer {
+async fn complete(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
         json(&snapshot.complete(&query.choices.chosen()?, pace)?)
@@ -144,8 +148,8 @@ async fn complete(app: State, Kb(kb): Kb, body: Body) -> Answer {
 #[utoipa::path(post, path = "/v1/kbs/{kb}/variants", tag = "queries", params(VariantsParams), request_body = ChoicesQuery,
     responses((status = 200, description = "The page. The stream has the headers `Revisor-Version` and `Revisor-Count`", content((Page = "application/json"), (String = "text/csv")))))]
 async fn variants(
-    app: State,
-    Kb(kb): Kb,
+    app: AppState,
+    FoundKb(kb): FoundKb,
     Params(params): Params<VariantsParams>,
     body: Body,
 ) -> Answer {
@@ -164,7 +168,7 @@ async fn variants(
 }
 
 /// Each piece is a job of its own, so a client that reads slowly holds no thread.
-async fn stream_variants(app: State, kb: &Reviser, body: Body) -> Answer {
+async fn stream_variants(app: AppState, kb: &Reviser, body: Body) -> Answer {
     let body = app.read_query(body).await?;
     let snapshot = kb.read.consult()?;
     let name = kb.read.name.clone();

@@ -146,14 +146,13 @@ fn present(status: &Status) {
             );
         }
         for (measure, rate) in score.rates() {
-            rate.inspect(|rate| {
-                set(
-                    "revisor_gold_score",
-                    "Rates on the gold standard.",
-                    &with("measure", measure),
-                    *rate,
-                )
-            });
+            let Some(rate) = rate else { continue };
+            set(
+                "revisor_gold_score",
+                "Rates on the gold standard.",
+                &with("measure", measure),
+                rate,
+            );
         }
     }
     for table in &status.tables {

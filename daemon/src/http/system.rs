@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 
 use super::access::{Operator, Visitor};
 use super::lane::ALL_KBS;
-use super::{Answer, Routes, State, json, typed};
+use super::{Answer, AppState, Routes, json, typed};
 use crate::api::{Code, Problem, Verdict};
 
 pub fn routes() -> Routes {
@@ -32,17 +32,18 @@ async fn health() -> &'static str {
 
 /// Whether the store is loaded and queries are answered.
 #[utoipa::path(get, path = "/readyz", tag = "system", responses((status = 200, description = "They are")))]
-async fn readiness(app: State) -> Result<&'static str, Problem> {
+async fn readiness(app: AppState) -> Result<&'static str, Problem> {
     app.kbs.damage().map(|_| "ready\n")
 }
 
 /// Metrics for Prometheus.
 #[utoipa::path(get, path = "/metrics", tag = "system", responses((status = 200, description = "The text format", body = String)))]
-async fn metrics(app: State, visitor: Result<Visitor, Problem>) -> Answer {
+async fn metrics(app: AppState, visitor: Result<Visitor, Problem>) -> Answer {
     if !app.kbs.services.config.open_metrics {
         visitor?;
     }
-    let (events, kbs) = (app.metrics.clone(), app.kbs.clone());
+    let events = app.metrics.clone();
+    let kbs = app.kbs.clone();
     app.questions
         .read(ALL_KBS, move || {
             Ok(typed(
@@ -79,14 +80,15 @@ async fn console(visitor: Result<Visitor, Problem>) -> Answer {
 /// A backup of the whole store, as JSON Lines. It is whole if its last line is `end`.
 #[utoipa::path(get, path = "/v1/backup", tag = "system", security(("token" = [])),
     responses((status = 200, description = "The backup", content_type = "application/jsonl")))]
-async fn backup(axum::extract::State(app): State, _: Operator) -> Answer {
+async fn backup(axum::extract::State(app): AppState, _: Operator) -> Answer {
     let (sender, body) = Channel::<Bytes, Problem>::new(4);
     let services = app.kbs.services.clone();
     let write = move || {
         let mut out = io::BufWriter::with_capacity(1 << 16, Stream(sender));
         if let Err(error) = services.store.backup(&mut out) {
             tracing::error!(%error, "a backup failed");
-            out.into_parts().0.0.abort(error.into());
+            let (Stream(sender), _) = out.into_parts();
+            sender.abort(error.into());
         }
     };
     app.reports.start(ALL_KBS, write).await?;
@@ -109,7 +111,7 @@ impl Write for Stream {
 
 /// Reads every record, and checks the checkpoints against the log.
 #[utoipa::path(get, path = "/v1/verify", tag = "system", security(("token" = [])), responses((status = 200, description = "What was found", body = Verdict)))]
-async fn verify(app: State, _: Operator) -> Answer {
+async fn verify(app: AppState, _: Operator) -> Answer {
     let services = app.kbs.services.clone();
     app.reports
         .read(ALL_KBS, move || {

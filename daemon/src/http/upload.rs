@@ -69,8 +69,9 @@ impl App {
             return Err(too_large());
         }
         let pages = HugePages::for_file(announced);
-        let (mut bytes, mut room, started) =
-            (Vec::new(), None::<OwnedSemaphorePermit>, Instant::now());
+        let mut bytes = Vec::new();
+        let mut room = None::<OwnedSemaphorePermit>;
+        let started = Instant::now();
         loop {
             let earned = started + Duration::from_secs_f64(bytes.len() as f64 / SLOWEST);
             let frame = tokio::time::timeout_at(

@@ -21,15 +21,15 @@ use cap_std::fs::Dir;
 use tokio::task::JoinSet;
 
 use self::signals::Signals;
-use self::tray::{Backlog, SharedBacklog, Tray};
-use self::watch::Watch;
+use self::tray::{SharedBacklog, Tray, TrayBacklog};
+use self::watch::InboxWatcher;
 use crate::host::sync::Unpoisoned;
 use crate::reviser::Kbs;
 
 /// So many kbs take in files at one time, and one long import holds up no other kb.
 const PASSES: usize = 8;
 
-struct Slot {
+struct TraySlot {
     /// Absent during a pass.
     tray: Option<Tray>,
     due: Option<Instant>,
@@ -40,19 +40,24 @@ struct Slot {
 struct Root {
     dir: Arc<Dir>,
     identity: (u64, u64, Option<SystemTime>),
-    watch: Watch,
+    watch: InboxWatcher,
 }
 
 /// Runs until the daemon stops.
 pub async fn run(kbs: Arc<Kbs>) {
-    let (config, signals) = (&kbs.services.config, Arc::new(Signals::default()));
-    let (path, mut root, mut was_lost) = (config.inbox_path(), None, false);
-    let (mut slots, mut passes) = (BTreeMap::<OsString, Slot>::new(), JoinSet::new());
+    let config = &kbs.services.config;
+    let signals = Arc::new(Signals::default());
+    let path = config.inbox_path();
+    let mut root = None;
+    let mut was_lost = false;
+    let mut slots = BTreeMap::<OsString, TraySlot>::new();
+    let mut passes = JoinSet::new();
     let mut next_rescan = Instant::now();
     while !kbs.services.is_stopping() {
-        let (stirred, now) = (signals.take_stirred(), Instant::now());
+        let changed = signals.take_changed();
+        let now = Instant::now();
         if now >= next_rescan
-            || stirred.iter().any(|folder| folder.is_empty() || !slots.contains_key(folder))
+            || changed.iter().any(|folder| folder.is_empty() || !slots.contains_key(folder))
         {
             // A share that hangs must not hang the threads that answer queries.
             let listed = tokio::task::block_in_place(|| folders(&path, &mut root, &signals));
@@ -65,7 +70,7 @@ pub async fn run(kbs: Arc<Kbs>) {
             for folder in folders {
                 let slot = slots.entry(folder.clone()).or_insert_with(|| {
                     let backlog = SharedBacklog::default();
-                    Slot {
+                    TraySlot {
                         tray: Some(Tray::new(
                             kbs.clone(),
                             signals.clone(),
@@ -80,9 +85,11 @@ pub async fn run(kbs: Arc<Kbs>) {
             }
             next_rescan = now + config.inbox.rescan;
         }
-        stirred
-            .iter()
-            .for_each(|folder| _ = slots.get_mut(folder).map(|slot| slot.due = Some(now)));
+        for folder in &changed {
+            if let Some(slot) = slots.get_mut(folder) {
+                slot.due = Some(now);
+            }
+        }
         let mut due: Vec<_> = slots
             .iter_mut()
             .filter(|(_, slot)| slot.tray.is_some() && slot.due.is_some_and(|due| due <= now))
@@ -91,8 +98,9 @@ pub async fn run(kbs: Arc<Kbs>) {
         for (folder, slot) in due.into_iter().take(PASSES - passes.len()) {
             slot.due = None;
             let Some(root) = &root else { continue };
-            let (folder, dir, mut tray) =
-                (folder.clone(), root.dir.clone(), slot.tray.take().expect("it is idle"));
+            let folder = folder.clone();
+            let dir = root.dir.clone();
+            let mut tray = slot.tray.take().expect("it is idle");
             passes.spawn_blocking(move || {
                 let again =
                     std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tray.pass(&dir)));
@@ -123,13 +131,17 @@ fn folders(
     signals: &Arc<Signals>,
 ) -> io::Result<Vec<OsString>> {
     // Making it again at once would get in the way of whoever is replacing it.
-    let now = std::fs::metadata(path).inspect_err(|_| *root = None)?;
+    let found = std::fs::metadata(path);
+    if found.is_err() {
+        *root = None;
+    }
+    let now = found?;
     let identity = (now.dev(), now.ino(), now.created().ok());
     if root.as_ref().is_none_or(|root| root.identity != identity) {
         // The old watcher goes first, since watches may be scarce.
         *root = None;
         let dir = Arc::new(Dir::open_ambient_dir(path, cap_std::ambient_authority())?);
-        *root = Some(Root { dir, identity, watch: Watch::start(path, signals.clone())? });
+        *root = Some(Root { dir, identity, watch: InboxWatcher::start(path, signals.clone())? });
     }
     let Root { dir, watch, .. } = root.as_mut().expect("it was just opened");
     watch.renew();
@@ -141,8 +153,8 @@ fn folders(
     Ok(folders)
 }
 
-fn report(slots: &BTreeMap<OsString, Slot>) {
-    let backlogs: Vec<Backlog> =
+fn report(slots: &BTreeMap<OsString, TraySlot>) {
+    let backlogs: Vec<TrayBacklog> =
         slots.values().map(|slot| *slot.backlog.lock().unpoisoned()).collect();
     let files = backlogs.iter().map(|backlog| backlog.files).sum();
     let since = backlogs.iter().filter_map(|backlog| backlog.since).min();

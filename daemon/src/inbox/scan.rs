@@ -83,7 +83,8 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
 fn list(inbox: &Dir, folder: &Path, is_linked: bool, found: &mut Vec<Found>) -> io::Result<()> {
     for entry in inbox.read_dir(Path::new(".").join(folder))? {
         let entry = entry?;
-        let (path, is_link) = (folder.join(entry.file_name()), entry.file_type()?.is_symlink());
+        let path = folder.join(entry.file_name());
+        let is_link = entry.file_type()?.is_symlink();
         let is_behind_link = is_linked || is_link;
         let (file, fault) = match inbox.metadata(&path) {
             _ if is_ignored(&entry.file_name(), false) => continue,

@@ -23,17 +23,17 @@ pub enum Sign {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Trace {
+struct FileEvents {
     sign: Option<Sign>,
     opens: u32,
 }
 
 #[derive(Default)]
-struct Traces {
+struct EventLog {
     /// By path within the inbox.
-    files: HashMap<PathBuf, Trace>,
+    files: HashMap<PathBuf, FileEvents>,
     /// The file that has just left its name, with the number that ties the two halves of a rename.
-    leaving: Option<(Option<usize>, Trace)>,
+    leaving: Option<(Option<usize>, FileEvents)>,
 }
 
 /// Whether every folder sends its events.
@@ -47,9 +47,9 @@ struct Coverage {
 #[derive(Default)]
 pub struct Signals {
     coverage: Mutex<Coverage>,
-    traces: Mutex<Traces>,
+    traces: Mutex<EventLog>,
     /// The top-level folders in which something has happened.
-    stirred: Mutex<HashSet<OsString>>,
+    changed: Mutex<HashSet<OsString>>,
     pub wake: Notify,
 }
 
@@ -82,8 +82,8 @@ impl Signals {
         self.traces.lock().unpoisoned().files.get(path)?.sign
     }
 
-    pub fn take_stirred(&self) -> HashSet<OsString> {
-        std::mem::take(&mut self.stirred.lock().unpoisoned())
+    pub fn take_changed(&self) -> HashSet<OsString> {
+        std::mem::take(&mut self.changed.lock().unpoisoned())
     }
 
     pub fn take(&self, root: &Path, event: notify::Result<Event>) {
@@ -123,11 +123,9 @@ impl Signals {
             }
             if traces.note(path, event) {
                 // The inbox's own files belong to the folder with no name.
-                let (top, own) = (
-                    path.iter().next().unwrap_or_default().to_owned(),
-                    (path.iter().count() < 2).then(OsString::new),
-                );
-                self.stirred.lock().unpoisoned().extend(own.into_iter().chain([top]));
+                let top = path.iter().next().unwrap_or_default().to_owned();
+                let own = (path.iter().count() < 2).then(OsString::new);
+                self.changed.lock().unpoisoned().extend(own.into_iter().chain([top]));
                 self.wake.notify_one();
             }
         }
@@ -138,18 +136,21 @@ fn is_arrival(event: &Event) -> bool {
     matches!(event.kind, EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(RenameMode::To)))
 }
 
-impl Traces {
+impl EventLog {
     /// Returns whether a scan could find something new. Reads never do, or our own would wake us for ever.
     fn note(&mut self, path: &Path, event: &Event) -> bool {
         let old = self.files.remove(path).unwrap_or_default();
-        let (closed, opens) = (Some(Sign::Closed(Instant::now())), old.opens);
+        let closed = Some(Sign::Closed(Instant::now()));
+        let opens = old.opens;
         let (new, is_news) = match event.kind {
-            EventKind::Access(AccessKind::Open(_)) => (Trace { opens: opens + 1, ..old }, false),
+            EventKind::Access(AccessKind::Open(_)) => {
+                (FileEvents { opens: opens + 1, ..old }, false)
+            }
             EventKind::Access(AccessKind::Close(AccessMode::Write)) => {
-                (Trace { sign: closed, opens: opens.saturating_sub(1) }, true)
+                (FileEvents { sign: closed, opens: opens.saturating_sub(1) }, true)
             }
             EventKind::Access(AccessKind::Close(_)) => {
-                (Trace { opens: opens.saturating_sub(1), ..old }, false)
+                (FileEvents { opens: opens.saturating_sub(1), ..old }, false)
             }
             EventKind::Access(_)
             | EventKind::Modify(ModifyKind::Name(RenameMode::Both) | ModifyKind::Metadata(_)) => {
@@ -157,27 +158,28 @@ impl Traces {
             }
             // Setting a file's time is reported as a write, and no close follows it.
             EventKind::Modify(ModifyKind::Data(_)) if opens > 0 => {
-                (Trace { sign: Some(Sign::Writing), opens }, false)
+                (FileEvents { sign: Some(Sign::Writing), opens }, false)
             }
             EventKind::Modify(ModifyKind::Data(_)) | EventKind::Create(CreateKind::File) => {
-                (Trace { sign: closed, opens }, true)
+                (FileEvents { sign: closed, opens }, true)
             }
             EventKind::Modify(ModifyKind::Name(RenameMode::From)) => {
                 self.leaving = Some((event.tracker(), old));
-                (Trace::default(), true)
+                (FileEvents::default(), true)
             }
             EventKind::Modify(ModifyKind::Name(RenameMode::To)) => {
                 let left = self.leaving.take().filter(|(tracker, trace)| {
                     *tracker == event.tracker() && trace.sign == Some(Sign::Writing)
                 });
                 (
-                    left.map_or(Trace { sign: Some(Sign::RenamedIn), opens: 0 }, |(_, trace)| {
-                        trace
-                    }),
+                    left.map_or(
+                        FileEvents { sign: Some(Sign::RenamedIn), opens: 0 },
+                        |(_, trace)| trace,
+                    ),
                     true,
                 )
             }
-            _ => (Trace::default(), true),
+            _ => (FileEvents::default(), true),
         };
         if new.sign.is_some() || new.opens > 0 {
             self.files.insert(path.to_owned(), new);

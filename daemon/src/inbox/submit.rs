@@ -45,7 +45,8 @@ fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults> {
         let fault = Fault::new("its name does not end as that of a table file does");
         return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
     }
-    let (table, action) = (table.map(Name::new).transpose()?, crate::intake::intent::action(name)?);
+    let table = table.map(Name::new).transpose()?;
+    let action = crate::intake::intent::action(name)?;
     let sheet = reader.read(Some(path), bytes)?;
     crate::intake::intent::check_captions(&sheet, action)?;
     Ok(Change::Examples { table, action, sheet })

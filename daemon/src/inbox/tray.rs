@@ -28,7 +28,7 @@ const MOST_FAILED_CHECKS: u32 = 4;
 
 /// What waits in a tray.
 #[derive(Clone, Copy, Default)]
-pub struct Backlog {
+pub struct TrayBacklog {
     pub files: usize,
     /// When the file that has waited longest was first seen.
     pub since: Option<Instant>,
@@ -37,7 +37,7 @@ pub struct Backlog {
 }
 
 /// It can be read during a pass.
-pub type SharedBacklog = Arc<Mutex<Backlog>>;
+pub type SharedBacklog = Arc<Mutex<TrayBacklog>>;
 
 struct Sighting {
     first: Instant,
@@ -49,7 +49,7 @@ struct Sighting {
 }
 
 /// By path, the files that were handled and may still be there, each with when it last was.
-type Records = HashMap<String, (Handled, Instant)>;
+type HandledFiles = HashMap<String, (Handled, Instant)>;
 
 pub struct Tray {
     kbs: Arc<Kbs>,
@@ -57,7 +57,7 @@ pub struct Tray {
     folder: PathBuf,
     backlog: SharedBacklog,
     /// Read from the store at the first pass.
-    records: Option<Records>,
+    records: Option<HandledFiles>,
     waiting: HashMap<PathBuf, Sighting>,
     pruned: Option<Instant>,
     last_error: Option<String>,
@@ -86,11 +86,10 @@ impl Tray {
     pub fn pass(&mut self, inbox: &Dir) -> Option<Duration> {
         let result = self.try_pass(inbox);
         let error = result.as_ref().err().map(|error| format!("{error:#}"));
-        if std::mem::replace(&mut self.last_error, error) != self.last_error
-            && self.last_error.is_some()
-        {
-            tracing::error!(folder = ?self.folder, error = self.last_error, "files wait in the inbox until this passes");
+        if error.is_some() && error != self.last_error {
+            tracing::error!(folder = ?self.folder, error, "files wait in the inbox until this passes");
         }
+        self.last_error = error;
         result.ok().flatten()
     }
 
@@ -126,14 +125,15 @@ impl Tray {
         Name::new(self.folder.to_str()?).ok()
     }
 
-    fn stored(&self) -> anyhow::Result<Records> {
-        let Some(kb) = self.kb() else { return Ok(Records::new()) };
+    fn stored(&self) -> anyhow::Result<HandledFiles> {
+        let Some(kb) = self.kb() else { return Ok(HandledFiles::new()) };
         let handled = self.kbs.services.store.handled(&kb)?;
         Ok(handled.into_iter().map(|(path, record)| (path, (record, Instant::now()))).collect())
     }
 
     fn track<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
-        let (mut old, now) = (std::mem::take(&mut self.waiting), Instant::now());
+        let mut old = std::mem::take(&mut self.waiting);
+        let now = Instant::now();
         for file in files {
             let sighting = match old.remove(&file.path) {
                 Some(sighting) if sighting.stamp == file.stamp => sighting,
@@ -156,10 +156,11 @@ impl Tray {
         &mut self,
         inbox: &Dir,
         file: &Found,
-        records: &mut Records,
+        records: &mut HandledFiles,
         present: &mut HashSet<String>,
     ) -> anyhow::Result<Option<Duration>> {
-        let (path, is_new) = (label(&file.path), self.waiting.contains_key(&file.path));
+        let path = label(&file.path);
+        let is_new = self.waiting.contains_key(&file.path);
         if let Some(sighting) = self.waiting.get(&file.path) {
             if let Some(wait) = sighting.retry.checked_duration_since(Instant::now()) {
                 return Ok(Some(wait));
@@ -271,7 +272,7 @@ impl Tray {
     fn forget(
         &self,
         inbox: &Dir,
-        records: &mut Records,
+        records: &mut HandledFiles,
         present: &HashSet<String>,
     ) -> anyhow::Result<()> {
         for (path, (_, seen)) in records.iter_mut() {

@@ -7,7 +7,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::signals::Signals;
 
-pub struct Watch {
+pub struct InboxWatcher {
     root: PathBuf,
     signals: Arc<Signals>,
     watcher: Option<RecommendedWatcher>,
@@ -15,7 +15,7 @@ pub struct Watch {
     last_error: Option<String>,
 }
 
-impl Watch {
+impl InboxWatcher {
     pub fn start(root: &Path, signals: Arc<Signals>) -> std::io::Result<Self> {
         let mut watch =
             Self { root: root.canonicalize()?, signals, watcher: None, last_error: None };

@@ -33,8 +33,11 @@ impl Body {
         }
         let mut is_named =
             vec![false; filled(&header.line.1).last().map_or(0, |(place, _)| place + 1)];
-        filled(&header.line.1).for_each(|(place, _)| is_named[place] = true);
-        let (has_gaps, most_rows) = (is_named.len() > width, limits.rows_of_width(width) as usize);
+        for (place, _) in filled(&header.line.1) {
+            is_named[place] = true;
+        }
+        let has_gaps = is_named.len() > width;
+        let most_rows = limits.rows_of_width(width) as usize;
         Ok(Self {
             sheet: Sheet::new(header.names()),
             header,
@@ -117,7 +120,8 @@ impl Body {
     }
 
     pub fn finish(mut self, reader: Reader) -> Result<Sheet, Faults> {
-        let (mut faults, header) = (Faults::default(), self.header_number());
+        let mut faults = Faults::default();
+        let header = self.header_number();
         // When no row fits, the fault is the header's, and once is enough to say so.
         self.faults.truncate(if self.sheet.is_empty() { 1 } else { Faults::MOST });
         for (number, cause) in &self.faults {
@@ -132,7 +136,9 @@ impl Body {
             faults
                 .push(Fault::new(format!("it has more than the limit of {} rows", self.most_rows)));
         }
-        self.header.doubt(reader, &self.sheet).into_iter().for_each(|fault| faults.push(fault));
+        if let Some(fault) = self.header.doubt(reader, &self.sheet) {
+            faults.push(fault);
+        }
         self.sheet.notes.extend(self.header.note());
         self.sheet.captions = self.header.titles;
         faults.or(self.sheet)

@@ -21,7 +21,8 @@ pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
     let pieces = pieces(text, separator)?;
     let empty = Body::new(reader, &opening(pieces[0].as_bytes(), separator))?;
     let read_piece = |(place, piece): (usize, &Cow<str>)| {
-        let (mut body, mut records) = (empty.clone(), Records::new(piece.as_bytes(), separator));
+        let mut body = empty.clone();
+        let mut records = Records::new(piece.as_bytes(), separator);
         // The first piece takes in the others, so it gets room for all.
         body.reserve(
             memchr::memchr_iter(b'\n', if place == 0 { text } else { piece }.as_bytes()).count()
@@ -81,7 +82,8 @@ impl<'t> Records<'t> {
 }
 
 fn opening(text: &[u8], separator: u8) -> Vec<Line> {
-    let (mut records, mut lines) = (Records::new(text, separator), Vec::new());
+    let mut records = Records::new(text, separator);
+    let mut lines = Vec::new();
     while lines.len() < OPENING_ROWS && records.advance() {
         // No table is this wide, and a line of nothing but separators must not fill the memory.
         let cells = records
@@ -136,7 +138,8 @@ fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
         let lines = opening(start.as_bytes(), separator);
         let is_sound = !matches!(quotes::sound(start, separator), Err(Flaw::TextAfter(_)));
         let place = reader.find_header(&lines).ok()?;
-        let (header, rows) = (&lines[place].1, &lines[place + 1..]);
+        let header = &lines[place].1;
+        let rows = &lines[place + 1..];
         let is_even = rows.iter().filter(|(_, cells)| cells.len() == header.len()).count() * 10
             >= rows.len() * 9;
         // `|` also joins values, so it separates cells only if it does so from the very first line.
@@ -176,8 +179,9 @@ fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
 /// it unsound, and then the text stays whole.
 fn pieces(text: &str, separator: u8) -> Result<Vec<Cow<'_, str>>, Fault> {
     if text.len() > PARALLEL_BYTES {
-        let (share, mut rest, mut cuts) =
-            (text.len() / rayon::current_num_threads().min(8), text, Vec::new());
+        let share = text.len() / rayon::current_num_threads().min(8);
+        let mut rest = text;
+        let mut cuts = Vec::new();
         while let Some(end) =
             rest.as_bytes().get(share..).and_then(|tail| memchr::memchr(b'\n', tail))
         {

@@ -78,7 +78,8 @@ impl Folder {
         };
         let mut archive =
             ZipArchive::new(Cursor::new(bytes)).map_err(|error| unreadable(&error))?;
-        let (mut files, mut room) = (Vec::new(), limits.unpacked.0);
+        let mut files = Vec::new();
+        let mut room = limits.unpacked.0;
         for index in 0..archive.len() {
             let entry = archive.by_index(index).map_err(|error| unreadable(&error))?;
             let path = entry.mangled_name().map_err(|error| unreadable(&error))?;
@@ -141,7 +142,8 @@ impl Folder {
             [only] => vec![read(only)],
             several => several.par_iter().map(read).collect(),
         };
-        let (mut product, mut faults) = (Product::default(), Faults::default());
+        let mut product = Product::default();
+        let mut faults = Faults::default();
         match schemas.first().map(|(_, bytes)| read_schema(bytes)).transpose() {
             Ok(schema) => product.schema = schema.unwrap_or_default(),
             Err(more) => faults.extend([more]),

@@ -139,7 +139,8 @@ impl Header {
         if reader.dialect.header_row.is_some() || self.names().any(|name| name.starts_with('\\')) {
             return None;
         }
-        let (own, columns) = (self.line.0, &sheet.columns);
+        let own = self.line.0;
+        let columns = &sheet.columns;
         let fault = |cause: &str, row: u32, hint: String| {
             Some(Fault::new(cause).row(row.into()).hint(hint))
         };

@@ -46,7 +46,8 @@ pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
     } else {
         Box::new(serde_json::Deserializer::from_str(text).into_iter())
     };
-    let (mut sheet, mut faults) = (Sheet::default(), Faults::default());
+    let mut sheet = Sheet::default();
+    let mut faults = Faults::default();
     for (number, object) in (1u32..).zip(objects) {
         let pushed = serde_json::from_str(object.map_err(malformed)?.get())
             .map_err(|_| Fault::new("it is not an object").hint(SHAPE))

@@ -24,13 +24,13 @@ use crate::api::{Dialect, Expected};
 use crate::config::Limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum FileKind {
     Delimited,
     Json,
     Workbook,
 }
 
-impl Kind {
+impl FileKind {
     fn of_name(name: &str) -> Option<Self> {
         match Path::new(name).extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "csv" | "tsv" | "tab" | "txt" => Some(Self::Delimited),
@@ -42,7 +42,7 @@ impl Kind {
 }
 
 pub fn is_table_file(name: &str) -> bool {
-    Kind::of_name(name).is_some()
+    FileKind::of_name(name).is_some()
 }
 
 /// Whether a name is one that editors, copy tools and file managers give to their own files.
@@ -70,7 +70,8 @@ pub fn read_file(path: &Path, limits: &Limits) -> io::Result<(String, Vec<u8>)> 
     let located = |error: io::Error| {
         io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
     };
-    let (file, mut bytes) = (fs::File::open(path).map_err(located)?, Vec::new());
+    let file = fs::File::open(path).map_err(located)?;
+    let mut bytes = Vec::new();
     bytes.reserve(file.metadata()?.len().min(limits.file.0) as usize + 1);
     // One byte more than the limit lets the reader refuse it.
     file.take(limits.file.0 + 1).read_to_end(&mut bytes).map_err(located)?;
@@ -88,7 +89,7 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     pub fn read(self, name: Option<&str>, bytes: &[u8]) -> Result<Sheet, Faults> {
         let sheet = self
-            .sheet(name.and_then(Kind::of_name), bytes)
+            .sheet(name.and_then(FileKind::of_name), bytes)
             .map_err(|faults| faults.in_file(name))?;
         Ok(Sheet { file: name.map(str::to_owned), ..sheet })
     }
@@ -103,7 +104,7 @@ impl Reader<'_> {
         Gold::read(self.read(name, bytes)?, self.kb, expected.map(|all| all == Expected::Legal))
     }
 
-    fn sheet(self, kind: Option<Kind>, bytes: &[u8]) -> Result<Sheet, Faults> {
+    fn sheet(self, kind: Option<FileKind>, bytes: &[u8]) -> Result<Sheet, Faults> {
         self.limits.check_file(bytes.len() as u64)?;
         if bytes.is_empty() {
             return Err(Fault::new("it is empty").into());
@@ -112,10 +113,10 @@ impl Reader<'_> {
             let fault = Fault::new("it is an old or password-protected workbook");
             return Err(fault.hint("save it as xlsx, ods or CSV, without a password").into());
         }
-        if kind == Some(Kind::Workbook) || bytes.starts_with(b"PK\x03\x04") {
+        if kind == Some(FileKind::Workbook) || bytes.starts_with(b"PK\x03\x04") {
             return workbook::read(self, bytes);
         }
-        if kind == Some(Kind::Json) || kind.is_none() && json::is_likely(bytes) {
+        if kind == Some(FileKind::Json) || kind.is_none() && json::is_likely(bytes) {
             return json::read(self, bytes);
         }
         delimited::read(self, &decode(bytes, self.dialect.encoding.as_deref())?)

@@ -38,7 +38,9 @@ pub fn sound(text: &str, separator: u8) -> Result<Cow<'_, str>, Flaw> {
         let near = bytes[from..].iter().take(16).position(|byte| *byte == b'"');
         near.or_else(|| memchr::memchr(b'"', &bytes[from..])).map(|distance| from + distance)
     };
-    let (mut kept, mut copied, mut place) = (String::new(), 0, 0);
+    let mut kept = String::new();
+    let mut copied = 0;
+    let mut place = 0;
     while let Some(open) = next_quote(place) {
         let start = open - bytes[..open].iter().rev().take_while(is_space).count();
         place = open + 1;

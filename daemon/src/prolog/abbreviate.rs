@@ -12,7 +12,8 @@ pub fn abbreviated<const N: usize>(texts: [&str; N]) -> [String; N] {
     texts.map(|mut rest| {
         let mut short = String::with_capacity(rest.len());
         while let Some(start) = rest.find('\'') {
-            let (atom, count) = (quoted_atom(&rest[start..]), numbers.len());
+            let atom = quoted_atom(&rest[start..]);
+            let count = numbers.len();
             short += &rest[..start];
             match *numbers.entry(atom).or_insert(count) {
                 ..SPELLED => short += atom,

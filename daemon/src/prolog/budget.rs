@@ -12,13 +12,13 @@ use super::cgroup::Cgroups;
 /// Left free for the daemon, its probes, and the pages of the program itself.
 const MARGIN: u64 = 32 << 20;
 
-pub struct Budget {
+pub struct MemoryBudget {
     cgroups: Cgroups,
     /// What the child may allocate, as of its start.
     pub bytes: ByteSize,
 }
 
-impl Budget {
+impl MemoryBudget {
     /// `None` if no cgroup limits memory.
     pub fn now() -> Option<Self> {
         let cgroups = Cgroups::own();

@@ -4,14 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Where a version of cgroups keeps its figures.
-struct Layout {
+struct CgroupFiles {
     limit: &'static str,
     /// The keys of `memory.stat` that count what the kernel cannot drop, as it can its caches.
     used: &'static [&'static str],
 }
 
-const V1: Layout = Layout { limit: "memory.limit_in_bytes", used: &["total_rss", "total_shmem"] };
-const V2: Layout = Layout {
+const V1: CgroupFiles =
+    CgroupFiles { limit: "memory.limit_in_bytes", used: &["total_rss", "total_shmem"] };
+const V2: CgroupFiles = CgroupFiles {
     limit: "memory.max",
     used: &["anon", "shmem", "sock", "kernel_stack", "pagetables", "slab_unreclaimable"],
 };
@@ -22,7 +23,7 @@ const UNLIMITED: u64 = 1 << 62;
 /// A cgroup with a limit on memory.
 struct Cgroup {
     folder: PathBuf,
-    layout: &'static Layout,
+    layout: &'static CgroupFiles,
     limit: u64,
 }
 
@@ -44,7 +45,7 @@ impl Cgroups {
 }
 
 impl Cgroup {
-    fn at(folder: &Path, layout: &'static Layout) -> Option<Self> {
+    fn at(folder: &Path, layout: &'static CgroupFiles) -> Option<Self> {
         let limit = fs::read_to_string(folder.join(layout.limit)).ok()?.trim().parse().ok()?;
         (limit < UNLIMITED).then(|| Self { folder: folder.to_owned(), layout, limit })
     }

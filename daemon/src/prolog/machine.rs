@@ -25,13 +25,13 @@ revisor_text(Term, Text) :-
 revisor_is_loaded.
 "#;
 
-pub type Answer = Vec<(String, String)>;
+pub type Bindings = Vec<(String, String)>;
 
 /// Loads a program, and calls `on_answer` for each answer to `goal` until it returns false.
 pub fn solve(
     program: &str,
     goal: &str,
-    mut on_answer: impl FnMut(Answer) -> bool + Send,
+    mut on_answer: impl FnMut(Bindings) -> bool + Send,
 ) -> anyhow::Result<()> {
     let run = || {
         let mut machine = MachineBuilder::default().with_streams(StreamConfig::stdio()).build();
@@ -59,7 +59,7 @@ pub fn stack_size(program: usize) -> usize {
 fn answers(
     machine: &mut Machine,
     goal: &str,
-    on_answer: &mut impl FnMut(Answer) -> bool,
+    on_answer: &mut impl FnMut(Bindings) -> bool,
 ) -> anyhow::Result<()> {
     let source = atom(&format!("{}\n.", goal.trim_end().trim_end_matches('.')));
     let query = format!("catch(revisor_answer({source}, Texts), Ball, revisor_text(Ball, Error)).");

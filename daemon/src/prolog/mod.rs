@@ -21,7 +21,7 @@ use revisor_rules::induce::Watch;
 use revisor_rules::{InductionError, Kb, Table};
 use rustix::process::{Resource, Rlimit, Signal};
 
-use self::budget::Budget;
+use self::budget::MemoryBudget;
 pub use self::machine::solve;
 use crate::api::{Code, Problem};
 use crate::config;
@@ -69,7 +69,7 @@ impl Scryer {
 
     fn run(&self, text: &[u8], watch: &Watch) -> anyhow::Result<()> {
         let limit = self.limits.timeout.mul_f64(1.0 + text.len() as f64 / 2e6);
-        let budget = Budget::now();
+        let budget = MemoryBudget::now();
         let (mut output, writer) = io::pipe()?;
         let mut child = self.spawn(text, writer, budget.as_ref()).context("cannot start it")?;
         let mut input = child.stdin.take().expect("it is piped");
@@ -102,14 +102,19 @@ impl Scryer {
             }
         });
         match budget.filter(|budget| budget.bytes < self.limits.memory) {
-            Some(Budget { bytes, .. }) => {
+            Some(MemoryBudget { bytes, .. }) => {
                 result.map_err(|error| anyhow!("{error:#} (the cgroup left it {bytes})"))
             }
             None => result,
         }
     }
 
-    fn spawn(&self, text: &[u8], output: PipeWriter, budget: Option<&Budget>) -> io::Result<Child> {
+    fn spawn(
+        &self,
+        text: &[u8],
+        output: PipeWriter,
+        budget: Option<&MemoryBudget>,
+    ) -> io::Result<Child> {
         let mut command = Command::new(&self.program);
         command
             .arg0("revisor")

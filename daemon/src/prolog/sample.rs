@@ -15,8 +15,8 @@ pub const GOAL: &str = "revisor_case(Table, Row, Expected), \
 
 /// As facts. What is expected comes from the rows of `truth`, and not from the rules under test.
 pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
-    let (mut facts, mut rng) =
-        (String::from("\nrevisor_case(_, _, _) :- fail.\n"), Rng::with_seed(seed));
+    let mut facts = String::from("\nrevisor_case(_, _, _) :- fail.\n");
+    let mut rng = Rng::with_seed(seed);
     for table in tables {
         let values: usize = table.listed().iter().map(ValueSet::len).sum();
         let count =

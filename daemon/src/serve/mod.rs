@@ -36,37 +36,37 @@ pub fn check(sources: &Sources) -> anyhow::Result<Config> {
 /// Tells where the daemon is, and puts its files on the disk. It can answer queries without any of
 /// them, so the tasks that are returned keep trying what the disk refuses.
 fn announce(config: &Config, tokens: &Tokens, address: &Address) -> io::Result<JoinSet<()>> {
-    let mut chores = JoinSet::new();
+    let mut background = JoinSet::new();
     match address.announce(&config.data) {
         Ok(announcing) => {
-            chores.spawn(announcing);
+            background.spawn(announcing);
         }
         Err(error) => tracing::warn!(%error, "cannot announce the address on a socket"),
     }
     let tokens = tokens.clone();
     let data = config.data.clone();
-    keep_trying(&mut chores, "write the tokens", move || tokens.save(&data));
+    keep_trying(&mut background, "write the tokens", move || tokens.save(&data));
     let path = Address::path(&config.data);
     let json = serde_json::to_vec(address)?;
     // A kill leaves the file, and it must not outlive a failure to replace it.
     _ = std::fs::remove_file(&path);
-    keep_trying(&mut chores, "write the address", move || {
+    keep_trying(&mut background, "write the address", move || {
         files::replace(&path, 0o644, |file| file.write_all(&json))
     });
     let inbox = config.inbox_path();
-    keep_trying(&mut chores, "make the inbox", move || std::fs::create_dir_all(&inbox));
-    Ok(chores)
+    keep_trying(&mut background, "make the inbox", move || std::fs::create_dir_all(&inbox));
+    Ok(background)
 }
 
 /// Makes the first attempt at once.
 fn keep_trying(
-    chores: &mut JoinSet<()>,
+    background: &mut JoinSet<()>,
     what: &str,
     attempt: impl Fn() -> io::Result<()> + Send + Sync + 'static,
 ) {
     let Err(error) = attempt() else { return };
     tracing::warn!(%error, "cannot {what}; trying again until it works");
-    chores.spawn(async move {
+    background.spawn(async move {
         while block_in_place(&attempt).is_err() {
             tokio::time::sleep(RETRY).await;
         }
@@ -79,16 +79,14 @@ pub struct Daemon {
     stops: [Signal; 2],
     tasks: [JoinHandle<()>; 2],
     /// They have nothing to finish, so a stop ends them at once.
-    chores: JoinSet<()>,
+    background: JoinSet<()>,
 }
 
 impl Daemon {
     /// Returns when it is ready. The health routes answer before that.
     pub async fn start(sources: Sources, config: Config) -> anyhow::Result<Self> {
-        let (stops, hangup) = (
-            [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?],
-            signal(SignalKind::hangup())?,
-        );
+        let stops = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        let hangup = signal(SignalKind::hangup())?;
         // Once handled, a file size limit gives a write error like any other, and does not kill.
         _ = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
         let open_files = getrlimit(Resource::Nofile);
@@ -101,7 +99,7 @@ impl Daemon {
             .await
             .with_context(|| format!("cannot listen on {}", config.listen))?;
         let address = Address::of(listener.local_addr()?, &config)?;
-        let mut chores = announce(&config, &tokens, &address)?;
+        let mut background = announce(&config, &tokens, &address)?;
         let kbs = Arc::new(Kbs::new(services, tokio::runtime::Handle::current()));
         let router = http::router(kbs.clone(), tokens, metrics.clone());
         let server = tokio::spawn(http::server::serve(listener, tls, router, kbs.services.clone()));
@@ -109,13 +107,13 @@ impl Daemon {
         tokio::task::spawn_blocking(move || loading.load()).await??;
         tokio::spawn(reload::run(sources, kbs.services.clone(), hangup));
         let services = kbs.services.clone();
-        chores.spawn(async move {
+        background.spawn(async move {
             loop {
                 tokio::time::sleep(RETRY).await;
                 block_in_place(|| services.store.recover());
             }
         });
-        chores.spawn(async move {
+        background.spawn(async move {
             loop {
                 tokio::time::sleep(Duration::from_secs(5)).await;
                 metrics.run_upkeep();
@@ -124,7 +122,7 @@ impl Daemon {
         let tasks = [server, tokio::spawn(inbox::run(kbs.clone()))];
         _ = sd_notify::notify(&[NotifyState::Ready]);
         tracing::info!(url = address.url, data = %config.data.display(), kbs = kbs.all().len(), policy = config.policy, "ready");
-        Ok(Self { kbs, address, stops, tasks, chores })
+        Ok(Self { kbs, address, stops, tasks, background })
     }
 
     pub async fn signalled(&mut self) {
@@ -139,7 +137,7 @@ impl Daemon {
     pub async fn stop(mut self) {
         let services = &self.kbs.services;
         _ = sd_notify::notify(&[NotifyState::Stopping]);
-        self.chores.shutdown().await;
+        self.background.shutdown().await;
         _ = std::fs::remove_file(Address::path(&services.config.data));
         services.stopping.send_replace(true);
         for reviser in self.kbs.all() {

@@ -13,17 +13,20 @@ use crate::reviser::{Policies, Services};
 
 /// A bad file changes nothing.
 pub async fn run(sources: Sources, services: Arc<Services>, mut hangup: Signal) {
-    let (stirred, mut watched, mut _watcher) = (Arc::new(Notify::new()), Vec::new(), None);
+    let changed = Arc::new(Notify::new());
+    let mut watched = Vec::new();
+    let mut _watcher = None;
     loop {
         let files: Vec<PathBuf> =
             services.policies.borrow().files().chain(sources.config.clone()).collect();
         if files != watched {
-            (_watcher, watched) = (watch_folders(&files, stirred.clone()), files);
+            _watcher = watch_folders(&files, changed.clone());
+            watched = files;
         }
         tokio::select! {
             _ = hangup.recv() => {}
             // An editor empties a file before it fills it, and an empty policy is a valid one.
-            () = stirred.notified() => tokio::time::sleep(Duration::from_millis(200)).await,
+            () = changed.notified() => tokio::time::sleep(Duration::from_millis(200)).await,
             () = tokio::time::sleep(Duration::from_secs(30)), if !watched.is_empty() => {}
         }
         let old = services.policies.borrow().clone();
@@ -44,7 +47,7 @@ pub async fn run(sources: Sources, services: Arc<Services>, mut hangup: Signal) 
 }
 
 /// A file that is replaced by a rename would end a watch on the file itself.
-fn watch_folders(files: &[PathBuf], stirred: Arc<Notify>) -> Option<RecommendedWatcher> {
+fn watch_folders(files: &[PathBuf], changed: Arc<Notify>) -> Option<RecommendedWatcher> {
     let names: Vec<_> = files
         .iter()
         .filter_map(|file| file.file_name())
@@ -55,7 +58,7 @@ fn watch_folders(files: &[PathBuf], stirred: Arc<Notify>) -> Option<RecommendedW
         if event.is_ok_and(|event| {
             event.paths.iter().any(|path| names.iter().any(|name| path.ends_with(name)))
         }) {
-            stirred.notify_one();
+            changed.notify_one();
         }
     };
     let mut watcher = RecommendedWatcher::new(

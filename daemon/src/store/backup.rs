@@ -46,8 +46,9 @@ impl Store {
             out.record(record)?;
             if record.key.kind == Kind::Head {
                 let last = record.value::<Head>()?.version.0;
-                self.log_records(&record.key.kb, 1..=last, false)
-                    .try_for_each(|entry| out.record(&entry?))?;
+                for entry in self.log_records(&record.key.kb, 1..=last, false) {
+                    out.record(&entry?)?;
+                }
             }
         }
         let blake3 = out.hasher.finalize().to_string();

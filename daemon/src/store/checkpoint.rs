@@ -53,7 +53,7 @@ impl Checkpointer {
     /// Notes a version that was stored without a checkpoint.
     pub fn count(&mut self, content: &Content, kb: &Kb) {
         let cost = |edit: &Edit| match edit {
-            // A withdrawal looks at every clause, and a definition at every row.
+            // A withdrawal and a definition look at every clause.
             Edit::Revise { table, withdrawn, .. } if !withdrawn.is_empty() => {
                 kb.table(table).map_or(0, |table| table.clause_count() / 16)
             }
@@ -132,6 +132,8 @@ fn thin(
             needed.extend(checkpoint.keys(kb));
         }
     }
-    doubtful.difference(&needed).for_each(|key| batch.remove(key.clone()));
+    for key in doubtful.difference(&needed) {
+        batch.remove(key.clone());
+    }
     Ok(())
 }

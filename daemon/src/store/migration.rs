@@ -23,7 +23,7 @@ impl Store {
         }
         let started = Instant::now();
         self.require_room(self.room_to_open())?;
-        self.revive(&mut self.state.write().unpoisoned().0)?;
+        self.ensure_open(&mut self.state.write().unpoisoned().handle)?;
         // A release that knows only format 1 must be locked out before it could meet a new record.
         Marker::Migrating.write(&self.folder)?;
         *marker = Marker::Migrating;
@@ -68,7 +68,7 @@ impl Store {
         let mut state = self.state.write().unpoisoned();
         self.try_commit(&mut state, bulk.rest())?;
         // Or the next start would read all that was just written.
-        self.reopen(&mut state.0);
+        self.reopen(&mut state.handle);
         Ok(())
     }
 

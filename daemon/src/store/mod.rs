@@ -75,12 +75,18 @@ impl Handle {
     }
 }
 
+struct Connection {
+    handle: Handle,
+    /// Since the store was made.
+    commits: u64,
+}
+
 pub struct Store {
     folder: PathBuf,
     reserve: ByteSize,
     epoch: String,
     /// A commit holds it alone, so a reader sees only what is durable.
-    state: RwLock<(Handle, u64)>,
+    state: RwLock<Connection>,
     /// What the folder says of its format. A migration holds it, and takes it before `state`.
     marker: Mutex<Marker>,
     trouble: Mutex<Option<String>>,
@@ -95,7 +101,7 @@ impl Store {
         let marker = Marker::read(folder)?;
         let mut store = Self::new(folder, reserve, Some(lock), Handle::Dropped(Writes::new()));
         store.marker = Mutex::new(marker);
-        let opened = store.revive(&mut store.state.write().unpoisoned().0).map(drop);
+        let opened = store.ensure_open(&mut store.state.write().unpoisoned().handle).map(drop);
         if let Err(damage @ StoreError::Damaged(_)) = opened {
             return Err(damage);
         }
@@ -139,7 +145,7 @@ impl Store {
             folder: folder.to_owned(),
             reserve,
             epoch: String::new(),
-            state: RwLock::new((handle, 0)),
+            state: RwLock::new(Connection { handle, commits: 0 }),
             marker: Mutex::new(Marker::Current),
             trouble: Mutex::new(None),
             _lock: lock,
@@ -158,7 +164,7 @@ impl Store {
                 self.folder.join(disk::TALLY).display()
             )));
         }
-        self.state.write().unpoisoned().1 = commits;
+        self.state.write().unpoisoned().commits = commits;
         Ok(stored)
     }
 
@@ -189,7 +195,7 @@ impl Store {
 
     /// Makes a read-only store writable again, if it can be by now.
     pub fn recover(&self) {
-        let is_read_only = self.state.read().unpoisoned().0.is_read_only();
+        let is_read_only = self.state.read().unpoisoned().handle.is_read_only();
         let is_migrated = *self.marker.lock().unpoisoned() == Marker::Current;
         if (is_read_only || !is_migrated) && self.require_room(self.room_to_open()).is_ok() {
             _ = self.commit(Batch::default());
@@ -210,13 +216,13 @@ impl Store {
 
     fn try_commit(
         &self,
-        (handle, commits): &mut (Handle, u64),
+        Connection { handle, commits }: &mut Connection,
         mut batch: Batch,
     ) -> Result<(), StoreError> {
         // sled writes a record up to three times.
         let bytes: u64 = batch.puts.iter().map(|record| record.bytes.len() as u64).sum();
         self.require_room(self.reserve + ByteSize(4 * bytes))?;
-        let disk = self.revive(handle)?;
+        let disk = self.ensure_open(handle)?;
         batch.put(Kind::Meta.of("", 0), &Meta { epoch: self.epoch.clone(), commits: *commits + 1 });
         let mut old = Writes::new();
         for key in batch.removals.iter().chain(batch.puts.iter().map(|record| &record.key)) {
@@ -246,7 +252,7 @@ impl Store {
     /// Makes sled write its index. If it fails to open, the next commit tries again.
     fn reopen(&self, handle: &mut Handle) {
         *handle = Handle::Dropped(Writes::new());
-        _ = self.revive(handle);
+        _ = self.ensure_open(handle);
     }
 
     /// sled can hang on a full disk, so it must never meet one.
@@ -261,7 +267,7 @@ impl Store {
     }
 
     /// Opens sled, unless it is open.
-    fn revive<'h>(&self, handle: &'h mut Handle) -> Result<&'h Disk, StoreError> {
+    fn ensure_open<'h>(&self, handle: &'h mut Handle) -> Result<&'h Disk, StoreError> {
         if handle.is_read_only() {
             self.require_room(self.room_to_open())?;
         }
@@ -286,10 +292,10 @@ impl Store {
         &self,
         look: impl FnOnce(&dyn View) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        if let Some(view) = self.state.read().unpoisoned().0.view() {
+        if let Some(view) = self.state.read().unpoisoned().handle.view() {
             return look(view);
         }
-        let (handle, _) = &mut *self.state.write().unpoisoned();
+        let Connection { handle, .. } = &mut *self.state.write().unpoisoned();
         if let Handle::Dropped(undo) = handle {
             *handle = Handle::ReadOnly(Image::open(&self.folder, undo)?);
         }
@@ -340,9 +346,9 @@ impl Store {
 
     /// Waits for a commit under way, and refuses all later ones.
     pub fn close(&self) {
-        let (handle, _) = &mut *self.state.write().unpoisoned();
+        let Connection { handle, .. } = &mut *self.state.write().unpoisoned();
         // This takes back a commit that has failed, if that can be done by now.
-        _ = self.revive(handle);
+        _ = self.ensure_open(handle);
         *handle = Handle::Closed;
     }
 }

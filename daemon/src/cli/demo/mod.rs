@@ -41,9 +41,10 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
     let runtime = crate::host::threads::runtime()?;
     let shown = runtime.block_on(async {
         let mut daemon = Daemon::start(sources, config).await?;
-        let (kbs, url) = (daemon.kbs.clone(), daemon.address.url.clone());
+        let kbs = daemon.kbs.clone();
+let url = daemon.address.url.clone();
         let show = async {
-            Show { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
+            Demo { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
             if keep {
                 print::remark(format_args!("\nThe daemon goes on until Ctrl-C. Open {url}/ or try:\n  revisor options {KB} band=III power=10kW --data {}", scratch.path().display()));
                 std::future::pending::<()>().await;
@@ -61,13 +62,13 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
     shown
 }
 
-struct Show<'k> {
+struct Demo<'k> {
     kbs: &'k Kbs,
     shown: Version,
     is_json: bool,
 }
 
-impl Show<'_> {
+impl Demo<'_> {
     fn say(&self, line: std::fmt::Arguments) -> std::io::Result<()> {
         if self.is_json { Ok(()) } else { print::piece(format!("{line}\n").as_bytes()).map(drop) }
     }

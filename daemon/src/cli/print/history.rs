@@ -47,10 +47,8 @@ impl Show for Versions {
             };
             let gold =
                 record.score.map(|score| format!("{} wrong", score.wrong())).unwrap_or_default();
-            let (rows, cost) = (
-                format!("+{} -{}", rows(|t| &t.added), rows(|t| &t.withdrawn)),
-                format!("{:.1} > {:.1}", cost(|t| &t.before), cost(|t| &t.after)),
-            );
+            let rows = format!("+{} -{}", rows(|t| &t.added), rows(|t| &t.withdrawn));
+            let cost = format!("{:.1} > {:.1}", cost(|t| &t.before), cost(|t| &t.after));
             [
                 record.version.to_string(),
                 time(record.time),

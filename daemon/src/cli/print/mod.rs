@@ -12,7 +12,7 @@ use std::io::{self, Write as _};
 use revisor_rules::quote::plain;
 use serde::Serialize;
 
-pub use self::query::{Batch, unknown};
+pub use self::query::{CheckedRows, unknown};
 pub use self::status::Brief;
 use super::Done;
 use crate::api::Count;

@@ -38,12 +38,12 @@ impl Show for Legality<'_> {
 
 /// The verdicts on the rows of a file.
 #[derive(Serialize)]
-pub struct Batch {
+pub struct CheckedRows {
     pub rows: Vec<u32>,
     pub results: Vec<Legality<'static>>,
 }
 
-impl Show for Batch {
+impl Show for CheckedRows {
     fn show(&self, out: &mut String) -> fmt::Result {
         let illegal = || self.rows.iter().zip(&self.results).filter(|(_, result)| !result.legal);
         illegal().try_for_each(|(row, result)| {

@@ -54,7 +54,8 @@ impl Show for Overview {
             let worst =
                 status.tables.iter().map(|table| table.cost.degradation).fold(0.0, f64::max);
             let Status { name, version, variants, tables, .. } = status;
-            let (rules, exceptions) = (total(|table| table.rules), total(|table| table.exceptions));
+            let rules = total(|table| table.rules);
+            let exceptions = total(|table| table.exceptions);
             [
                 name.to_string(),
                 version.to_string(),
@@ -101,8 +102,9 @@ fn table_row(table: &TableStatus) -> [String; 8] {
         0 => "proven minimal".to_owned(),
         gap => format!("at most {gap} over the minimum"),
     };
-    let (rules, exceptions, cost) =
-        (table.rules.to_string(), table.exceptions.to_string(), table.cost);
+    let rules = table.rules.to_string();
+    let exceptions = table.exceptions.to_string();
+    let cost = table.cost;
     [
         table.name.clone(),
         table.rows.to_string(),

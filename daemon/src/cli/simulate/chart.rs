@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use quick_xml::escape::escape;
-use revisor_policies::simulate::Outcome;
+use revisor_policies::simulate::Costs;
 use revisor_rules::quote::plain;
 
 use super::Run;
@@ -41,12 +41,10 @@ pub fn draw(run: &Run) -> Result<String, fmt::Error> {
     Ok(svg + "</svg>\n")
 }
 
-fn panel(svg: &mut String, outcome: &Outcome, best: &Outcome) -> fmt::Result {
+fn panel(svg: &mut String, outcome: &Costs, best: &Costs) -> fmt::Result {
     let (width, height) = PANEL;
-    let (top, length) = (
-        outcome.peak_cost.max(best.peak_cost).max(1.0),
-        outcome.curve.last().map_or(1.0, |(time, _)| time.max(1e-9)),
-    );
+    let top = outcome.peak_cost.max(best.peak_cost).max(1.0);
+    let length = outcome.curve.last().map_or(1.0, |(time, _)| time.max(1e-9));
     writeln!(svg, "<path d='M0 0V{height}H{width}' fill='none' stroke='#888'/>")?;
     writeln!(
         svg,

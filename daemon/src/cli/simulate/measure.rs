@@ -49,7 +49,11 @@ pub fn history(
         report(steps.len() as f64 / script.len() as f64);
     }
     match update_time {
-        Some(time) => steps.iter_mut().for_each(|step| step.update_seconds = time.as_secs_f64()),
+        Some(time) => {
+            for step in &mut steps {
+                step.update_seconds = time.as_secs_f64();
+            }
+        }
         None => add_scryer_times(&mut steps, &fresh)?,
     }
     let courses = fresh
@@ -61,7 +65,8 @@ pub fn history(
         step.course = course;
     }
     // The last change is served for as long as the others were, on average.
-    let (first, last) = (steps[0].time, steps[steps.len() - 1].time);
+    let first = steps[0].time;
+    let last = steps[steps.len() - 1].time;
     Ok(History {
         end: last.checked_add(last.duration_since(first) / (steps.len() as i32 - 1))?,
         steps,
@@ -90,7 +95,8 @@ fn examples(edit: &Edit) -> u64 {
 fn add_scryer_times(steps: &mut [Step], fresh: &[Kb]) -> anyhow::Result<()> {
     let size = |kb: &Kb| kb.tables().map(|table| table.rules().len()).sum::<usize>();
     let measure = |kb: Option<&Kb>| {
-        let (kb, started) = (kb.expect("there are steps"), Instant::now());
+        let kb = kb.expect("there are steps");
+        let started = Instant::now();
         Scryer::own(Prolog::default()).check(
             kb,
             kb,
@@ -100,10 +106,8 @@ fn add_scryer_times(steps: &mut [Step], fresh: &[Kb]) -> anyhow::Result<()> {
         )?;
         anyhow::Ok((size(kb) as f64, started.elapsed().as_secs_f64()))
     };
-    let (small, large) = (
-        measure(fresh.iter().min_by_key(|kb| size(kb)))?,
-        measure(fresh.iter().max_by_key(|kb| size(kb)))?,
-    );
+    let small = measure(fresh.iter().min_by_key(|kb| size(kb)))?;
+    let large = measure(fresh.iter().max_by_key(|kb| size(kb)))?;
     for (step, kb) in steps.iter_mut().zip(fresh) {
         step.update_seconds += small.1
             + (large.1 - small.1) * (size(kb) as f64 - small.0) / (large.0 - small.0).max(1.0);

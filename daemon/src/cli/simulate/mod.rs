@@ -8,7 +8,7 @@ use std::fmt::{self, Write};
 use std::sync::Mutex;
 
 use anyhow::{Context, ensure};
-use revisor_policies::simulate::{Load, Outcome};
+use revisor_policies::simulate::{Costs, Load};
 use revisor_policies::{PRESETS, Policy};
 use serde::Serialize;
 
@@ -30,7 +30,7 @@ struct Simulation {
 #[derive(Serialize)]
 struct Run {
     rate: f64,
-    best: Outcome,
+    best: Costs,
     policies: Vec<PolicyRun>,
 }
 
@@ -38,7 +38,7 @@ struct Run {
 struct PolicyRun {
     name: String,
     #[serde(flatten)]
-    outcome: Outcome,
+    outcome: Costs,
 }
 
 pub fn run(common: &Common, args: &SimulateArgs) -> Done {
@@ -54,7 +54,8 @@ pub fn run(common: &Common, args: &SimulateArgs) -> Done {
     };
     let policies: Vec<NamedPolicy> =
         names.iter().map(|name| NamedPolicy::load(name)).collect::<anyhow::Result<_>>()?;
-    let (script, share) = (script::read(common, args)?, Mutex::new(0.0));
+    let script = script::read(common, args)?;
+    let share = Mutex::new(0.0);
     let measure =
         || measure::history(&script, args.update_time, |done| *share.lock().unpoisoned() = done);
     let history =
@@ -91,8 +92,8 @@ pub fn run(common: &Common, args: &SimulateArgs) -> Done {
 
 impl Show for Simulation {
     fn show(&self, out: &mut String) -> fmt::Result {
-        let (changes, examples) =
-            (counted(self.changes, "change"), counted(self.examples, "example"));
+        let changes = counted(self.changes, "change");
+        let examples = counted(self.examples, "example");
         writeln!(
             out,
             "{changes} with {examples}. A strong update takes {:.2} s on average.",
@@ -100,11 +101,11 @@ impl Show for Simulation {
         )?;
         for Run { rate, best, policies } in &self.runs {
             writeln!(out, "\nAt a query rate of {rate} a second:")?;
-            let row = |name: &str, outcome: &Outcome| {
+            let row = |name: &str, outcome: &Costs| {
                 let beside = |own: f64, least: f64| {
                     if own == least { "1.00".to_owned() } else { format!("{:.2}", own / least) }
                 };
-                let Outcome {
+                let Costs {
                     strong_updates,
                     mean_cost,
                     peak_cost,
@@ -112,7 +113,8 @@ impl Show for Simulation {
                     avoidable_seconds: avoidable,
                     ..
                 } = *outcome;
-                let (mean, peak) = (format!("{mean_cost:.1}"), format!("{peak_cost:.1}"));
+                let mean = format!("{mean_cost:.1}");
+                let peak = format!("{peak_cost:.1}");
                 let ratios =
                     (beside(total, best.total_seconds), beside(avoidable, best.avoidable_seconds));
                 [

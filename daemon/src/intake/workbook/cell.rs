@@ -5,7 +5,7 @@ use std::rc::Rc;
 use revisor_rules::Fault;
 use revisor_rules::quote::quoted;
 
-use super::format::{Epoch, Format, Rendering};
+use super::format::{Epoch, NumberFormat, Rendering};
 use super::number::Number;
 use super::rich_text::{RichText, StruckPart};
 use crate::api::{Dialect, Formulas, Numbers, Struck};
@@ -13,7 +13,7 @@ use crate::api::{Dialect, Formulas, Numbers, Struck};
 /// Any text that Excel allows. Many cells can share one text, and each may need its own copy.
 const LONGEST_TEXT: usize = 1 << 17;
 
-pub enum Content {
+pub enum CellContent {
     Empty,
     Text(RichText),
     /// With the day from which it counts, should its format make it a date.
@@ -21,12 +21,12 @@ pub enum Content {
     Boolean(bool),
     Error,
     /// A formula, with the placeholder that the file may hold for its result.
-    Uncalculated(Option<Box<Content>>),
+    Uncalculated(Option<Box<CellContent>>),
 }
 
 #[derive(Clone, Copy)]
 pub struct Style<'a> {
-    pub format: &'a Format,
+    pub format: &'a NumberFormat,
     pub is_struck: bool,
     pub possible: Possible,
 }
@@ -49,7 +49,7 @@ impl Possible {
 
 /// A cell that is not empty.
 #[derive(Clone)]
-pub struct Cell {
+pub struct SheetCell {
     pub text: Rc<str>,
     /// The number or date that the text stands for.
     pub number: Option<Rc<str>>,
@@ -59,17 +59,17 @@ pub struct Cell {
     pub is_struck: bool,
 }
 
-impl Cell {
-    pub fn read(content: Content, style: Style, dialect: &Dialect) -> Option<Self> {
+impl SheetCell {
+    pub fn read(content: CellContent, style: Style, dialect: &Dialect) -> Option<Self> {
         let mut struck = if style.is_struck { StruckPart::All } else { StruckPart::Nothing };
         let cell = match content {
-            Content::Empty => return None,
-            Content::Text(text) if text.text.trim().is_empty() => return None,
-            Content::Text(text) if text.text.len() > LONGEST_TEXT => {
+            CellContent::Empty => return None,
+            CellContent::Text(text) if text.text.trim().is_empty() => return None,
+            CellContent::Text(text) if text.text.len() > LONGEST_TEXT => {
                 let cause = format!("the cell is over the limit of {LONGEST_TEXT} bytes");
                 Self::new("…".into()).refused(Fault::new(cause))
             }
-            Content::Text(text) => {
+            CellContent::Text(text) => {
                 struck = text.struck_part(style.is_struck);
                 let text = match (&struck, dialect.struck) {
                     (StruckPart::Some(rest), Some(Struck::Skip)) => rest.as_str().into(),
@@ -77,10 +77,12 @@ impl Cell {
                 };
                 Self::of_text(text, style.format, dialect.numbers)
             }
-            Content::Number(number, epoch) => Self::of_number(&number, epoch, style, dialect),
-            Content::Boolean(value) => Self::new(value.to_string().into()),
-            Content::Error => Self::new("#".into()).refused(Fault::new("the formula has failed")),
-            Content::Uncalculated(result) => match (result, dialect.formulas) {
+            CellContent::Number(number, epoch) => Self::of_number(&number, epoch, style, dialect),
+            CellContent::Boolean(value) => Self::new(value.to_string().into()),
+            CellContent::Error => {
+                Self::new("#".into()).refused(Fault::new("the formula has failed"))
+            }
+            CellContent::Uncalculated(result) => match (result, dialect.formulas) {
                 (_, Some(Formulas::Empty)) => return None,
                 (Some(result), Some(Formulas::Stored)) => {
                     return Self::read(*result, style, dialect);
@@ -102,7 +104,7 @@ impl Cell {
         Self { fault: Some(fault.into()), ..self }
     }
 
-    fn of_text(text: Rc<str>, format: &Format, numbers: Option<Numbers>) -> Self {
+    fn of_text(text: Rc<str>, format: &NumberFormat, numbers: Option<Numbers>) -> Self {
         match format.render_text(&text) {
             Some(rendering) if numbers != Some(Numbers::Stored) => {
                 Self::settle(rendering, text, format, numbers)
@@ -128,7 +130,7 @@ impl Cell {
     fn settle(
         rendering: Rendering,
         stored: Rc<str>,
-        format: &Format,
+        format: &NumberFormat,
         numbers: Option<Numbers>,
     ) -> Self {
         let fault = match (rendering, numbers) {

@@ -35,7 +35,7 @@ impl Heading {
         let rows = opening.iter().filter(|row| (top..=bottom).contains(&row.number));
         let cells: Vec<&Placed> = rows.flat_map(own_cells).collect();
         let width = cells.iter().map(|placed| placed.area.left + 1).max().unwrap_or(0);
-        let block = Block { reader, cells, top, found };
+        let block = HeaderBlock { reader, cells, top, found };
         let mut names = vec![String::new(); width];
         let mut last_row = Vec::new();
         let mut columns = 0;
@@ -145,7 +145,7 @@ fn check_distinct(names: &[String]) -> Result<(), Fault> {
 }
 
 /// The cells of a header of several rows.
-struct Block<'a> {
+struct HeaderBlock<'a> {
     reader: Reader<'a>,
     /// Row by row.
     cells: Vec<&'a Placed>,
@@ -154,7 +154,7 @@ struct Block<'a> {
     found: u32,
 }
 
-impl<'a> Block<'a> {
+impl<'a> HeaderBlock<'a> {
     /// Whether a cell is the title of several columns.
     fn is_group(&self, Placed { area, .. }: &Placed) -> bool {
         let is_inside = |other: &&Placed| {

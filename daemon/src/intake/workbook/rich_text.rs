@@ -6,11 +6,11 @@ use std::rc::Rc;
 pub struct RichText {
     pub text: Rc<str>,
     /// None if all of the text follows its cell's style.
-    runs: Option<Rc<[Run]>>,
+    runs: Option<Rc<[TextRun]>>,
 }
 
 #[derive(Clone, Copy)]
-struct Run {
+struct TextRun {
     end: usize,
     /// None if the run follows its cell's style.
     is_struck: Option<bool>,
@@ -27,7 +27,7 @@ pub enum StruckPart {
 #[derive(Default)]
 pub struct Builder {
     pub text: String,
-    runs: Vec<Run>,
+    runs: Vec<TextRun>,
 }
 
 impl Builder {
@@ -37,7 +37,7 @@ impl Builder {
         match self.runs.last_mut() {
             Some(last) if last.end == end => {}
             Some(last) if last.is_struck == is_struck => last.end = end,
-            _ => self.runs.push(Run { end, is_struck }),
+            _ => self.runs.push(TextRun { end, is_struck }),
         }
     }
 

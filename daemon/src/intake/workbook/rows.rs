@@ -8,7 +8,7 @@ use revisor_rules::spelling::{fold, tidy};
 use revisor_rules::{Fault, Faults, Sheet};
 
 use super::area::{Area, Sweep, column_letters};
-use super::cell::Cell;
+use super::cell::SheetCell;
 use super::check_count;
 use super::heading::Heading;
 use crate::api::{Dialect, Struck};
@@ -20,7 +20,7 @@ use crate::intake::header::OPENING_ROWS;
 #[derive(Clone)]
 pub struct Placed {
     pub area: Area,
-    pub cell: Cell,
+    pub cell: SheetCell,
 }
 
 /// A row with content of its own. Its cells include the merges that reach into it from above.
@@ -42,15 +42,15 @@ impl Row {
     }
 }
 
-pub struct Rows<'a> {
+pub struct SheetRows<'a> {
     reader: Reader<'a>,
     /// Each merge, with its first cell once that is read.
-    merges: Sweep<Option<Cell>>,
+    merges: Sweep<Option<SheetCell>>,
     opening: Vec<Row>,
-    table: Option<Table>,
+    table: Option<TableBody>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> SheetRows<'a> {
     pub fn new(reader: Reader<'a>) -> Self {
         Self { reader, merges: Sweep::new(Vec::new()), opening: Vec::new(), table: None }
     }
@@ -84,7 +84,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Takes the cells of a row, each with its column.
-    pub fn push(&mut self, number: u32, cells: &mut Vec<(usize, Cell)>) -> Result<(), Fault> {
+    pub fn push(&mut self, number: u32, cells: &mut Vec<(usize, SheetCell)>) -> Result<(), Fault> {
         let row = self.place(number, cells)?;
         if row.cells.iter().all(|placed| placed.area.top < number) {
             return Ok(());
@@ -96,13 +96,13 @@ impl<'a> Rows<'a> {
         self.check_width(row.cells.len())?;
         self.opening.push(row);
         if self.opening.len() == OPENING_ROWS {
-            self.table = Some(Table::new(self.reader, &self.opening)?);
+            self.table = Some(TableBody::new(self.reader, &self.opening)?);
         }
         Ok(())
     }
 
     /// A merge shows its first cell. What the others still hold cannot be seen, and is dropped.
-    fn place(&mut self, number: u32, cells: &mut Vec<(usize, Cell)>) -> Result<Row, Fault> {
+    fn place(&mut self, number: u32, cells: &mut Vec<(usize, SheetCell)>) -> Result<Row, Fault> {
         self.merges.move_to(number)?;
         let merges = &mut self.merges.current;
         let mut placed = Vec::with_capacity(cells.len() + merges.len());
@@ -128,29 +128,29 @@ impl<'a> Rows<'a> {
     pub fn finish(self) -> Result<Sheet, Faults> {
         match self.table {
             Some(table) => table.finish(self.reader),
-            None => Table::new(self.reader, &self.opening)?.finish(self.reader),
+            None => TableBody::new(self.reader, &self.opening)?.finish(self.reader),
         }
     }
 }
 
 /// The number that a value was first read from.
-struct Source {
+struct FirstReading {
     number: Rc<str>,
     row: u32,
 }
 
 /// The rows below the header.
-struct Table {
+struct TableBody {
     heading: Heading,
     body: Body,
     skips_struck: bool,
     struck_rows: usize,
     /// By column and folded value.
-    sources: foldhash::HashMap<(usize, String), Source>,
+    sources: foldhash::HashMap<(usize, String), FirstReading>,
     faults: Faults,
 }
 
-impl Table {
+impl TableBody {
     fn new(reader: Reader, opening: &[Row]) -> Result<Self, Fault> {
         let heading = Heading::find(reader, opening)?;
         let mut table = Self {
@@ -211,10 +211,11 @@ impl Table {
 
     /// Whatever the formats and the settings, two numbers in a column must not become one value.
     fn refuse_lookalike(&mut self, row: u32, Placed { area, cell }: &Placed) {
-        let Cell { text, number: Some(number), fault: None, .. } = cell else { return };
+        let SheetCell { text, number: Some(number), fault: None, .. } = cell else { return };
         for column in area.left..=area.right.min(self.body.width()) {
             let key = (column, fold(&tidy(text)));
-            let first = self.sources.entry(key).or_insert(Source { number: number.clone(), row });
+            let first =
+                self.sources.entry(key).or_insert(FirstReading { number: number.clone(), row });
             if first.number != *number {
                 let cause = format!(
                     "{} would be read as {}, and so would {} in row {}",

@@ -5,7 +5,7 @@ use revisor_rules::spelling::alike;
 use revisor_rules::{Fault, Faults, Sheet};
 
 use super::check_count;
-use super::rows::Rows;
+use super::rows::SheetRows;
 use crate::intake::Reader;
 
 pub const MOST_SHEETS: usize = 10_000;
@@ -13,7 +13,7 @@ pub const MOST_SHEETS: usize = 10_000;
 pub struct Sheets<'a> {
     reader: Reader<'a>,
     names: Vec<String>,
-    filled: Vec<(String, Rows<'a>)>,
+    filled: Vec<(String, SheetRows<'a>)>,
 }
 
 impl<'a> Sheets<'a> {
@@ -22,7 +22,11 @@ impl<'a> Sheets<'a> {
     }
 
     /// Where to put the rows of a sheet, unless it is to be passed over.
-    pub fn begin(&mut self, name: &str, is_visible: bool) -> Result<Option<&mut Rows<'a>>, Fault> {
+    pub fn begin(
+        &mut self,
+        name: &str,
+        is_visible: bool,
+    ) -> Result<Option<&mut SheetRows<'a>>, Fault> {
         self.filled.retain(|(_, rows)| !rows.is_empty());
         self.names.push(name.to_owned());
         check_count(self.names.len(), MOST_SHEETS, "sheets")?;
@@ -31,7 +35,8 @@ impl<'a> Sheets<'a> {
         if !is_wanted || self.filled.len() > 1 {
             return Ok(None);
         }
-        Ok(Some(&mut self.filled.push_mut((name.to_owned(), Rows::new(self.reader))).1))
+        let (_, rows) = self.filled.push_mut((name.to_owned(), SheetRows::new(self.reader)));
+        Ok(Some(rows))
     }
 
     pub fn finish(mut self) -> Result<Sheet, Faults> {

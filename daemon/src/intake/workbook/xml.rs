@@ -29,7 +29,7 @@ pub struct Element(usize);
 pub const DOCUMENT: Element = Element(0);
 
 #[derive(PartialEq)]
-pub enum Step {
+pub enum XmlStep {
     Opened,
     Closed,
     Other,
@@ -56,7 +56,7 @@ impl<'a> Xml<'a> {
     }
 
     /// Reads one event inside an element. Any characters are added to `text`.
-    pub fn step(&mut self, within: Element, text: Option<&mut String>) -> Result<Step, Fault> {
+    pub fn step(&mut self, within: Element, text: Option<&mut String>) -> Result<XmlStep, Fault> {
         if self.is_closing {
             self.is_closing = false;
             return Ok(self.close(within));
@@ -73,10 +73,10 @@ impl<'a> Xml<'a> {
                 if self.depth > 256 {
                     return Err(unreadable("its XML is nested too deeply"));
                 }
-                return Ok(Step::Opened);
+                return Ok(XmlStep::Opened);
             }
             (Event::End(_), _) => return Ok(self.close(within)),
-            (Event::Eof, _) if self.depth == 0 => return Ok(Step::Done),
+            (Event::Eof, _) if self.depth == 0 => return Ok(XmlStep::Done),
             (Event::Eof, _) => return Err(unreadable("it ends too soon")),
             (Event::Text(part), Some(text)) => text.push_str(&part.xml10_content()),
             (Event::CData(part), Some(text)) => text.push_str(&part.xml10_content()),
@@ -85,21 +85,21 @@ impl<'a> Xml<'a> {
             }
             _ => {}
         }
-        Ok(Step::Other)
+        Ok(XmlStep::Other)
     }
 
-    fn close(&mut self, within: Element) -> Step {
+    fn close(&mut self, within: Element) -> XmlStep {
         self.depth = self.depth.saturating_sub(1);
-        if self.depth < within.0 { Step::Done } else { Step::Closed }
+        if self.depth < within.0 { XmlStep::Done } else { XmlStep::Closed }
     }
 
     /// Moves to the next element at any depth inside `within`. Returns false at the end of that.
     pub fn advance(&mut self, within: Element) -> Result<bool, Fault> {
         loop {
             match self.step(within, None)? {
-                Step::Opened => return Ok(true),
-                Step::Done => return Ok(false),
-                Step::Closed | Step::Other => {}
+                XmlStep::Opened => return Ok(true),
+                XmlStep::Done => return Ok(false),
+                XmlStep::Closed | XmlStep::Other => {}
             }
         }
     }
@@ -114,7 +114,7 @@ impl<'a> Xml<'a> {
     /// Moves to the end of the current element, and adds its characters to `text`.
     pub fn read_text(&mut self, text: &mut String) -> Result<(), Fault> {
         let element = self.element();
-        while self.step(element, Some(text))? != Step::Done {}
+        while self.step(element, Some(text))? != XmlStep::Done {}
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use crate::api::{Code, Count, Diff, Problem, VersionRecord};
 use crate::model::{Name, State, Version};
 use crate::store::format::{ChangeEntry, Outline};
 
-pub struct History<'a> {
+pub struct KbHistory<'a> {
     pub services: &'a Services,
     pub kb: &'a Name,
     pub latest: Arc<Snapshot>,
@@ -27,7 +27,7 @@ pub struct PastChange {
     pub sets_gold: bool,
 }
 
-impl History<'_> {
+impl KbHistory<'_> {
     /// The state of any version, from memory if it is the latest.
     pub fn state_at(&self, version: Version) -> Result<State, Problem> {
         let latest = self.latest.version;

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use revisor_rules::{Edit, Restriction, Rows, Table, Trace};
 
-use super::History;
+use super::KbHistory;
 use crate::api::{Code, Problem, Provenance, RowProvenance};
 use crate::model::Chosen;
 
-impl History<'_> {
+impl KbHistory<'_> {
     /// It reads the log once, back to the oldest of the rows.
     pub fn provenance(&self, values: &Chosen) -> Result<Provenance, Problem> {
         let snapshot = &self.latest;

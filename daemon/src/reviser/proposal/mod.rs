@@ -16,7 +16,7 @@ pub use self::reasons::{Reason, news, reasons};
 use self::receipt::receipt;
 pub use self::receipt::same_rows;
 pub use self::undo::{Since, undone};
-use super::history::History;
+use super::history::KbHistory;
 use super::snapshot::Snapshot;
 use crate::api::{Cause, Problem, Receipt};
 use crate::model::{Change, Version};
@@ -45,7 +45,7 @@ impl Proposal {
 
     /// Give it a planner's trial, so that a proposal that is dropped leaves no trace.
     pub fn new(
-        history: &History,
+        history: &KbHistory,
         planner: &mut Planner,
         linter: &Linter,
         current: &Snapshot,

@@ -9,7 +9,7 @@ use super::Proposal;
 use super::undo::{Since, undone};
 use crate::api::{Cause, Count, Problem};
 use crate::model::Version;
-use crate::reviser::history::History;
+use crate::reviser::history::KbHistory;
 use crate::reviser::snapshot::Snapshot;
 
 /// One thing that an operator agrees to by approving.
@@ -60,7 +60,7 @@ pub fn news<'r>(reasons: &'r [Reason], known: &[Reason]) -> Vec<&'r str> {
 
 /// If there is none, the change need not wait.
 pub fn reasons(
-    history: &History,
+    history: &KbHistory,
     current: &Snapshot,
     proposal: &Proposal,
     since: Since,
@@ -99,7 +99,7 @@ pub fn reasons(
     Ok(reasons)
 }
 
-fn has_had_tables(history: &History, current: &Snapshot) -> Result<bool, Problem> {
+fn has_had_tables(history: &KbHistory, current: &Snapshot) -> Result<bool, Problem> {
     for record in history.versions(current.version, usize::MAX) {
         if !record?.tables.is_empty() {
             return Ok(true);

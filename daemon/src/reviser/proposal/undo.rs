@@ -9,7 +9,7 @@ use revisor_rules::{Edit, Schema, TableChange, Trace};
 use super::Proposal;
 use crate::api::{Cause, Problem, VersionRecord};
 use crate::model::Version;
-use crate::reviser::history::History;
+use crate::reviser::history::KbHistory;
 use crate::reviser::snapshot::Snapshot;
 
 /// No more than this many are looked for.
@@ -47,7 +47,7 @@ impl fmt::Display for Undone {
 
 /// The newest first.
 pub fn undone(
-    history: &History,
+    history: &KbHistory,
     current: &Snapshot,
     proposal: &Proposal,
     since: Since,

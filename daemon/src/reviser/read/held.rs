@@ -6,7 +6,7 @@ use revisor_rules::quality::Linter;
 use crate::api::{Cause, Code, Diff, Held, Problem, Receipt};
 use crate::host::sync::Unpoisoned;
 use crate::model::Version;
-use crate::reviser::history::History;
+use crate::reviser::history::KbHistory;
 use crate::reviser::proposal::{Proposal, Reason, Since, news, reasons, undone};
 use crate::reviser::snapshot::Snapshot;
 use crate::reviser::stored::Hold;
@@ -15,11 +15,11 @@ use crate::reviser::stored::Hold;
 const LISTED_RULES: usize = 20;
 
 pub struct HeldChanges<'a> {
-    history: History<'a>,
+    history: KbHistory<'a>,
 }
 
 impl<'a> HeldChanges<'a> {
-    pub(super) fn new(history: History<'a>) -> Self {
+    pub(super) fn new(history: KbHistory<'a>) -> Self {
         Self { history }
     }
 

@@ -17,7 +17,7 @@ use tokio::sync::{Notify, watch};
 
 pub use self::held::HeldChanges;
 pub use self::publish::Publisher;
-use super::history::History;
+use super::history::KbHistory;
 use super::services::Services;
 use super::snapshot::Snapshot;
 use crate::api::{Code, Problem, Status};
@@ -151,8 +151,8 @@ impl ReadSide {
         self.queries.load(Ordering::Relaxed)
     }
 
-    pub fn history(&self) -> History<'_> {
-        History { services: &self.services, kb: &self.name, latest: self.snapshot() }
+    pub fn history(&self) -> KbHistory<'_> {
+        KbHistory { services: &self.services, kb: &self.name, latest: self.snapshot() }
     }
 
     pub fn held(&self) -> HeldChanges<'_> {

@@ -6,13 +6,13 @@ use revisor_rules::spelling::fold;
 use revisor_rules::{Edit, Fault, Faults, Unknown};
 
 use crate::api::{Cause, Problem};
-use crate::reviser::history::History;
+use crate::reviser::history::KbHistory;
 use crate::reviser::proposal::Proposal;
 
 /// A withdrawal that is sent again is recognised for this many versions.
 const RECENT_VERSIONS: u64 = 1000;
 
-pub fn refuse_mistakes(history: &History, proposal: &Proposal) -> Result<(), Problem> {
+pub fn refuse_mistakes(history: &KbHistory, proposal: &Proposal) -> Result<(), Problem> {
     if proposal.cause == Cause::Import
         && history.latest.is_retired()
         && !proposal.next.plan.has_variant()
@@ -38,7 +38,7 @@ pub fn refuse_mistakes(history: &History, proposal: &Proposal) -> Result<(), Pro
 /// Those of a withdrawal's unknown values that did not go with a recent one. A client whose
 /// reply was lost must be able to send its change again.
 fn never_withdrawn<'u>(
-    history: &History,
+    history: &KbHistory,
     unknown: &'u [Unknown],
 ) -> Result<Vec<&'u Unknown>, Problem> {
     let mut left: Vec<&Unknown> = unknown.iter().collect();

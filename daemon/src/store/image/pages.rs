@@ -19,13 +19,13 @@ enum Fragment {
 }
 
 /// By page, its base and then its changes.
-type Table = HashMap<u64, Vec<Fragment>>;
+type PageTable = HashMap<u64, Vec<Fragment>>;
 
 #[derive(Default)]
-struct Snapshot {
+struct SledSnapshot {
     /// The LSN of the first message that it lacks.
     end: u64,
-    table: Table,
+    table: PageTable,
 }
 
 /// The default is a database that was never written.
@@ -33,7 +33,7 @@ struct Snapshot {
 pub struct Pages {
     folder: PathBuf,
     file: Option<File>,
-    table: Table,
+    table: PageTable,
 }
 
 impl Pages {
@@ -45,7 +45,7 @@ impl Pages {
         await_sled(&file)?;
         // What is served should survive a power cut. A read-only file system has nothing to sync.
         _ = file.sync_all();
-        let Snapshot { end, mut table } = Snapshot::read(folder)?;
+        let SledSnapshot { end, mut table } = SledSnapshot::read(folder)?;
         log::replay(&file, end, |position, message| apply(&mut table, position, message))?;
         Ok(Self { folder: folder.to_owned(), file: Some(file), table })
     }
@@ -105,7 +105,7 @@ fn blob_content(bytes: &[u8]) -> Option<&[u8]> {
     rest.get(1..).filter(|_| crc32fast::hash(rest) == u32::from_le_bytes(*checksum))
 }
 
-fn apply(table: &mut Table, position: Position, message: &Message) {
+fn apply(table: &mut PageTable, position: Position, message: &Message) {
     let fragment = match Cursor(message.body).fixed(8) {
         Some(name) if message.is_blob => Fragment::Blob(name),
         _ => Fragment::Inline { position, length: message.length },
@@ -127,7 +127,7 @@ fn apply(table: &mut Table, position: Position, message: &Message) {
     }
 }
 
-impl Snapshot {
+impl SledSnapshot {
     /// The newest one that was written whole.
     fn read(folder: &Path) -> Result<Self, StoreError> {
         let mut newest = None;
@@ -152,7 +152,7 @@ impl Snapshot {
         // Zero stands for none, so the number is stored one higher.
         let end = cursor.fixed(8)?.saturating_sub(1);
         let _active_segment = cursor.varint()?;
-        let mut table = Table::new();
+        let mut table = PageTable::new();
         for page in 0.. {
             if cursor.is_at_end() {
                 break;

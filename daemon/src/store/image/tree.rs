@@ -18,7 +18,7 @@ const MERGE_CHILD: u8 = 2;
 
 type Entries = BTreeMap<Vec<u8>, Vec<u8>>;
 
-struct Node {
+struct TreeNode {
     /// The keys from this one on lie to its right. It is empty in the last node of a level.
     end: Vec<u8>,
     next: u64,
@@ -33,7 +33,7 @@ pub fn scan(pages: &Pages, keys: &Range<Vec<u8>>) -> Result<Entries, StoreError>
     let Some(mut page) = root(pages)? else { return Ok(found) };
     // No walk visits a page twice.
     for _ in 0..pages.count() {
-        let node = pages.read(page, Node::decode)?;
+        let node = pages.read(page, TreeNode::decode)?;
         let ends_by = |key: &Vec<u8>| !node.end.is_empty() && node.end <= *key;
         let child = node.children.iter().rfind(|(first, _)| **first <= keys.start);
         if let Some((_, child)) = child.filter(|_| !ends_by(&keys.start)) {
@@ -68,7 +68,7 @@ fn root(pages: &Pages) -> Result<Option<u64>, StoreError> {
     })
 }
 
-impl Node {
+impl TreeNode {
     fn decode(base: &[u8], links: &[Vec<u8>]) -> Option<Self> {
         let mut cursor = Cursor(base);
         let next = cursor.varint()?;

@@ -4,7 +4,7 @@ use super::token::{Token, is_digit};
 use crate::intake::workbook::number::Decimal;
 
 /// The place of one digit.
-struct Slot {
+struct DigitSlot {
     pads: bool,
     /// Literal text that goes before the digit.
     before: String,
@@ -16,8 +16,8 @@ struct Exponent {
 }
 
 pub struct Digits {
-    whole: Vec<Slot>,
-    decimals: Vec<Slot>,
+    whole: Vec<DigitSlot>,
+    decimals: Vec<DigitSlot>,
     is_grouped: bool,
     /// The power of ten by which a percent sign or trailing commas multiply the number.
     scale: i32,
@@ -153,13 +153,13 @@ fn without_trailing_commas(tokens: &[Token]) -> (&[Token], usize) {
 }
 
 /// None if there is anything but digits, and commas and literals between them.
-fn slots(tokens: &[Token]) -> Option<Vec<Slot>> {
+fn slots(tokens: &[Token]) -> Option<Vec<DigitSlot>> {
     let mut slots = Vec::new();
     let mut before = String::new();
     for token in tokens {
         match token {
             Token::Digit { pads } => {
-                slots.push(Slot { pads: *pads, before: std::mem::take(&mut before) });
+                slots.push(DigitSlot { pads: *pads, before: std::mem::take(&mut before) });
             }
             Token::Literal(text) => before.push_str(text),
             Token::Comma if before.is_empty() => {}

@@ -7,7 +7,7 @@ mod section;
 mod token;
 
 pub use self::clock::Epoch;
-use self::section::{Condition, Layout, Section};
+use self::section::{Condition, Section, SectionLayout};
 use super::number::Number;
 
 /// Excel's limit is 255 characters, which an escape before each would double.
@@ -26,20 +26,20 @@ pub enum Rendering {
     Unknown,
 }
 
-pub struct Format {
+pub struct NumberFormat {
     code: String,
     /// For numbers. The first whose condition holds is used.
     sections: Vec<Section>,
     text: Option<Section>,
 }
 
-impl Default for Format {
+impl Default for NumberFormat {
     fn default() -> Self {
         Self::parse("General")
     }
 }
 
-impl Format {
+impl NumberFormat {
     /// A code that makes no sense gives a format that renders no number.
     pub fn parse(code: &str) -> Self {
         let code = if code.is_empty() { "General" } else { code };
@@ -49,7 +49,7 @@ impl Format {
         };
         let mut sections: Vec<Section> = tokens.into_iter().map(Section::new).collect();
         let has_four = sections.len() == 4;
-        let text = sections.pop_if(|last| has_four || matches!(last.layout, Layout::Text));
+        let text = sections.pop_if(|last| has_four || matches!(last.layout, SectionLayout::Text));
         if sections.is_empty() && text.as_ref().is_some_and(Section::leaves_text_alone) {
             return Self::default();
         }
@@ -76,7 +76,7 @@ impl Format {
     }
 
     pub fn is_for_dates(&self) -> bool {
-        self.sections.iter().any(|section| matches!(section.layout, Layout::Clock(_)))
+        self.sections.iter().any(|section| matches!(section.layout, SectionLayout::Clock(_)))
     }
 
     fn place_of_section(&self, number: &Number) -> Option<usize> {
@@ -88,7 +88,7 @@ impl Format {
     pub fn stored(&self, number: &Number, epoch: Epoch) -> String {
         let layout = self.place_of_section(number).map(|place| &self.sections[place].layout);
         match layout {
-            Some(Layout::Clock(clock)) => clock.stored(number.value, epoch),
+            Some(SectionLayout::Clock(clock)) => clock.stored(number.value, epoch),
             _ => None,
         }
         .unwrap_or_else(|| number.bare())
@@ -112,10 +112,10 @@ impl Format {
             None => place == 1 && self.sections[0].condition == Some(Condition::NOT_NEGATIVE),
         };
         let sign = match place {
-            _ if !number.is_negative() => Sign::Positive,
-            _ if is_for_negatives => Sign::InLiterals,
-            0 => Sign::Minus,
-            _ => Sign::Disputed,
+            _ if !number.is_negative() => SignStyle::Positive,
+            _ if is_for_negatives => SignStyle::InLiterals,
+            0 => SignStyle::Minus,
+            _ => SignStyle::Disputed,
         };
         section.render(number, sign, epoch)
     }
@@ -128,7 +128,7 @@ impl Format {
 
 /// How a section shows the sign of a number.
 #[derive(Clone, Copy, PartialEq)]
-enum Sign {
+enum SignStyle {
     /// Or zero.
     Positive,
     /// A minus goes before all else.

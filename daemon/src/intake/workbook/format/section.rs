@@ -6,7 +6,7 @@ use super::clock::{Clock, Epoch};
 use super::digits::Digits;
 use super::fraction::Fraction;
 use super::token::{Token, literal};
-use super::{Rendering, Sign};
+use super::{Rendering, SignStyle};
 use crate::intake::workbook::number::Number;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,7 @@ impl Condition {
     }
 }
 
-pub enum Layout {
+pub enum SectionLayout {
     /// The section is its prefix alone.
     Constant,
     General,
@@ -59,7 +59,7 @@ pub enum Layout {
 
 pub struct Section {
     pub condition: Option<Condition>,
-    pub layout: Layout,
+    pub layout: SectionLayout,
     is_coloured: bool,
     prefix: String,
     suffix: String,
@@ -76,18 +76,20 @@ impl Section {
         let (before, core, after) = split(&tokens);
         let percents = tokens.iter().filter(|token| **token == Token::Percent).count();
         let layout = match (core, percents) {
-            ([], _) => Some(Layout::Constant),
-            ([Token::General], 0) => Some(Layout::General),
-            ([Token::Text], _) => Some(Layout::Text),
+            ([], _) => Some(SectionLayout::Constant),
+            ([Token::General], 0) => Some(SectionLayout::General),
+            ([Token::Text], _) => Some(SectionLayout::Text),
             (_, 2..) => None,
             _ => Clock::new(core)
-                .map(Layout::Clock)
-                .or_else(|| Fraction::new(core).filter(|_| percents == 0).map(Layout::Fraction))
-                .or_else(|| Digits::new(core, percents == 1).map(Layout::Digits)),
+                .map(SectionLayout::Clock)
+                .or_else(|| {
+                    Fraction::new(core).filter(|_| percents == 0).map(SectionLayout::Fraction)
+                })
+                .or_else(|| Digits::new(core, percents == 1).map(SectionLayout::Digits)),
         };
         Self {
             condition,
-            layout: layout.unwrap_or(Layout::Unknown),
+            layout: layout.unwrap_or(SectionLayout::Unknown),
             is_coloured,
             prefix: literal(before).unwrap_or_default(),
             suffix: literal(after).unwrap_or_default(),
@@ -96,7 +98,7 @@ impl Section {
 
     pub fn leaves_text_alone(&self) -> bool {
         match self.layout {
-            Layout::Text | Layout::General => self.literals().next().is_none(),
+            SectionLayout::Text | SectionLayout::General => self.literals().next().is_none(),
             _ => false,
         }
     }
@@ -108,33 +110,35 @@ impl Section {
 
     pub fn render_text(&self, text: &str) -> Rendering {
         match self.layout {
-            Layout::Text | Layout::General => {
+            SectionLayout::Text | SectionLayout::General => {
                 Rendering::Exact(format!("{}{text}{}", self.prefix, self.suffix))
             }
-            Layout::Constant => {
+            SectionLayout::Constant => {
                 Rendering::Lossy { shown: Some(self.around("")), unrounded: text.to_owned() }
             }
             _ => Rendering::Unknown,
         }
     }
 
-    pub fn render(&self, number: &Number, sign: Sign, epoch: Epoch) -> Rendering {
+    pub fn render(&self, number: &Number, sign: SignStyle, epoch: Epoch) -> Rendering {
         match &self.layout {
-            Layout::Clock(clock) => clock.render(number.value, epoch),
-            Layout::Text | Layout::Unknown => Rendering::Unknown,
-            Layout::Constant => self.render_constant(number, sign),
-            Layout::General if self.is_plain(sign) => self.render_plain(number, None, sign),
-            Layout::Digits(digits) if digits.is_plain() && self.is_plain(sign) => {
+            SectionLayout::Clock(clock) => clock.render(number.value, epoch),
+            SectionLayout::Text | SectionLayout::Unknown => Rendering::Unknown,
+            SectionLayout::Constant => self.render_constant(number, sign),
+            SectionLayout::General if self.is_plain(sign) => self.render_plain(number, None, sign),
+            SectionLayout::Digits(digits) if digits.is_plain() && self.is_plain(sign) => {
                 self.render_plain(number, Some(digits), sign)
             }
-            _ if sign == Sign::Disputed => Rendering::Unknown,
-            Layout::General if number.is_too_long() => {
+            _ if sign == SignStyle::Disputed => Rendering::Unknown,
+            SectionLayout::General if number.is_too_long() => {
                 let unrounded = self.signed(number.bare().trim_start_matches('-'), sign);
                 Rendering::Lossy { shown: None, unrounded }
             }
-            Layout::General => Rendering::Exact(self.signed(&number.magnitude.to_string(), sign)),
-            Layout::Digits(digits) => self.render_digits(number, digits, sign),
-            Layout::Fraction(fraction) => match fraction.write(number.value.abs()) {
+            SectionLayout::General => {
+                Rendering::Exact(self.signed(&number.magnitude.to_string(), sign))
+            }
+            SectionLayout::Digits(digits) => self.render_digits(number, digits, sign),
+            SectionLayout::Fraction(fraction) => match fraction.write(number.value.abs()) {
                 Some(text) => Rendering::Exact(self.signed(&text, sign)),
                 None => {
                     let unrounded = self.signed(number.bare().trim_start_matches('-'), sign);
@@ -145,20 +149,20 @@ impl Section {
     }
 
     /// Whether the text around the number says no more than its sign.
-    fn is_plain(&self, sign: Sign) -> bool {
+    fn is_plain(&self, sign: SignStyle) -> bool {
         let marks = match sign {
-            Sign::Positive => "+",
-            Sign::Minus => "",
-            Sign::InLiterals | Sign::Disputed => "-−()",
+            SignStyle::Positive => "+",
+            SignStyle::Minus => "",
+            SignStyle::InLiterals | SignStyle::Disputed => "-−()",
         };
         self.literals().all(|mark| marks.contains(mark))
     }
 
     /// Thousands separators, trailing zeros and the like do not make another value.
-    fn render_plain(&self, number: &Number, digits: Option<&Digits>, sign: Sign) -> Rendering {
+    fn render_plain(&self, number: &Number, digits: Option<&Digits>, sign: SignStyle) -> Rendering {
         let shown = digits.map_or(number.magnitude, |digits| digits.shown(number.magnitude));
         let hides_sign =
-            sign == Sign::InLiterals && !self.is_coloured && self.literals().next().is_none();
+            sign == SignStyle::InLiterals && !self.is_coloured && self.literals().next().is_none();
         let is_blank = shown.is_zero() && digits.is_some_and(Digits::hides_zero);
         if shown == number.magnitude && !hides_sign && !is_blank && !number.is_too_long() {
             return Rendering::AsStored;
@@ -174,10 +178,10 @@ impl Section {
         }
     }
 
-    fn render_digits(&self, number: &Number, digits: &Digits, sign: Sign) -> Rendering {
+    fn render_digits(&self, number: &Number, digits: &Digits, sign: SignStyle) -> Rendering {
         let is_zero = digits.shown(number.magnitude).is_zero();
         // A number that rounds to zero loses its minus.
-        let shown_sign = if is_zero { Sign::Positive } else { sign };
+        let shown_sign = if is_zero { SignStyle::Positive } else { sign };
         let shown = self.signed(&digits.write(number.magnitude), shown_sign);
         if number.is_too_long() {
             return Rendering::Lossy { shown: Some(shown), unrounded: number.bare() };
@@ -189,20 +193,20 @@ impl Section {
         Rendering::Lossy { shown: Some(shown), unrounded }
     }
 
-    fn render_constant(&self, number: &Number, sign: Sign) -> Rendering {
+    fn render_constant(&self, number: &Number, sign: SignStyle) -> Rendering {
         let text = self.around("");
         match (text.as_str(), sign) {
             ("", _) => Rendering::Lossy { shown: Some(text), unrounded: number.bare() },
             // The accountant's zero.
             ("-" | "–" | "—", _) if number.magnitude.is_zero() => Rendering::AsStored,
-            (_, Sign::Minus | Sign::Disputed) => Rendering::Unknown,
+            (_, SignStyle::Minus | SignStyle::Disputed) => Rendering::Unknown,
             _ => Rendering::Exact(text),
         }
     }
 
-    fn signed(&self, number: &str, sign: Sign) -> String {
+    fn signed(&self, number: &str, sign: SignStyle) -> String {
         let text = self.around(number);
-        if sign == Sign::Minus { format!("-{text}") } else { text }
+        if sign == SignStyle::Minus { format!("-{text}") } else { text }
     }
 
     /// Space that only lines up a column is dropped.

@@ -10,21 +10,21 @@ use revisor_rules::Fault;
 use revisor_rules::quote::quoted;
 
 use super::data_style::code_like;
-use super::styles::{CellStyle, Styles};
+use super::styles::{OdsCellStyle, OdsStyles};
 use crate::api::Dialect;
-use crate::intake::workbook::cell::{Cell, Content, Style};
-use crate::intake::workbook::format::{Epoch, Format};
+use crate::intake::workbook::cell::{CellContent, SheetCell, Style};
+use crate::intake::workbook::format::{Epoch, NumberFormat};
 use crate::intake::workbook::number::Number;
 use crate::intake::workbook::rich_text::{Builder, RichText};
 use crate::intake::workbook::unreadable;
-use crate::intake::workbook::xml::{Step, Xml, is_true};
+use crate::intake::workbook::xml::{Xml, XmlStep, is_true};
 
-static GENERAL: LazyLock<Format> = LazyLock::new(Format::default);
-static DATE: LazyLock<Format> = LazyLock::new(|| Format::parse("y-m-d h:m:s.000"));
-static DURATION: LazyLock<Format> = LazyLock::new(|| Format::parse("[h]:m:s.000"));
+static GENERAL: LazyLock<NumberFormat> = LazyLock::new(NumberFormat::default);
+static DATE: LazyLock<NumberFormat> = LazyLock::new(|| NumberFormat::parse("y-m-d h:m:s.000"));
+static DURATION: LazyLock<NumberFormat> = LazyLock::new(|| NumberFormat::parse("[h]:m:s.000"));
 
 #[derive(Clone)]
-enum Value {
+enum OdsValue {
     Number(Number),
     /// In days, as is a time.
     Date(Number),
@@ -38,24 +38,24 @@ enum Value {
 }
 
 /// The attributes of a cell.
-pub struct Tag {
-    pub style: Option<Rc<CellStyle>>,
+pub struct OdsTag {
+    pub style: Option<Rc<OdsCellStyle>>,
     pub repeats: usize,
     pub width: usize,
     pub height: u32,
-    value: Option<Value>,
+    value: Option<OdsValue>,
     has_formula: bool,
 }
 
-pub struct Stored {
-    value: Option<Value>,
+pub struct OdsCell {
+    value: Option<OdsValue>,
     /// None if the cell has no paragraph.
     shown: Option<RichText>,
     has_formula: bool,
 }
 
-impl Tag {
-    pub fn read(xml: &Xml, styles: &mut Styles) -> Self {
+impl OdsTag {
+    pub fn read(xml: &Xml, styles: &mut OdsStyles) -> Self {
         let mut tag =
             Self { style: None, repeats: 1, width: 1, height: 1, value: None, has_formula: false };
         let mut number = None;
@@ -63,7 +63,7 @@ impl Tag {
         let mut needs_value = false;
         for (name, text) in xml.attributes() {
             let count = || text.parse().unwrap_or(1u32).max(1);
-            let malformed = || Value::Malformed(text.to_string());
+            let malformed = || OdsValue::Malformed(text.to_string());
             match name {
                 "office:value-type" | "calcext:value-type" => {
                     is_error |= text == "error";
@@ -79,39 +79,40 @@ impl Tag {
                     tag.has_formula = true;
                     // LibreOffice keeps the booleans of an xlsx file in this form.
                     if matches!(&*text, "of:=TRUE()" | "of:=FALSE()") {
-                        tag.value = Some(Value::Boolean(text.contains("TRUE")));
+                        tag.value = Some(OdsValue::Boolean(text.contains("TRUE")));
                     }
                 }
                 "office:value" => number = Some(text),
                 "office:boolean-value" => match &*text {
                     "true" | "false" | "1" | "0" => {
-                        tag.value = Some(Value::Boolean(is_true(&text)))
+                        tag.value = Some(OdsValue::Boolean(is_true(&text)))
                     }
                     // LibreOffice writes any number here whose format is that of a boolean.
                     _ => number = Some(text),
                 },
                 "office:date-value" => {
                     let days = Epoch::days_at(&text).map(|days| Number::new(days, false));
-                    tag.value = Some(days.map_or_else(malformed, Value::Date));
+                    tag.value = Some(days.map_or_else(malformed, OdsValue::Date));
                 }
                 "office:time-value" => {
                     let days = days_in(&text).map(|days| Number::new(days, false));
-                    tag.value = Some(days.map_or_else(malformed, Value::Time));
+                    tag.value = Some(days.map_or_else(malformed, OdsValue::Time));
                 }
                 "office:string-value" => {
-                    let plain = unescape(&text).map(|text| Value::Text(RichText::plain(&text)));
+                    let plain = unescape(&text).map(|text| OdsValue::Text(RichText::plain(&text)));
                     tag.value = Some(plain.unwrap_or_else(|_| malformed()));
                 }
                 _ => {}
             }
         }
         if is_error {
-            tag.value = Some(Value::Error);
+            tag.value = Some(OdsValue::Error);
         } else if let Some(text) = number.filter(|text| tag.value.is_none() && !text.is_empty()) {
             let number = Number::parse(&text, tag.has_formula);
-            tag.value = Some(number.map_or_else(|| Value::Malformed(text.into()), Value::Number));
+            tag.value =
+                Some(number.map_or_else(|| OdsValue::Malformed(text.into()), OdsValue::Number));
         } else if needs_value && tag.has_formula && tag.value.is_none() {
-            tag.value = Some(Value::Missing);
+            tag.value = Some(OdsValue::Missing);
         }
         tag
     }
@@ -120,10 +121,10 @@ impl Tag {
     pub fn read_content(
         &self,
         xml: &mut Xml,
-        styles: &Styles,
+        styles: &OdsStyles,
         builder: &mut Builder,
-    ) -> Result<Stored, Fault> {
-        if let Some(Value::Malformed(text)) = &self.value {
+    ) -> Result<OdsCell, Fault> {
+        if let Some(OdsValue::Malformed(text)) = &self.value {
             return Err(unreadable(format!("{} is no value of its type", quoted(text))));
         }
         let element = xml.element();
@@ -140,7 +141,7 @@ impl Tag {
             read_span(xml, styles, None, builder)?;
         }
         let shown = has_paragraph.then(|| builder.take());
-        Ok(Stored { value: self.value.clone(), shown, has_formula: self.has_formula })
+        Ok(OdsCell { value: self.value.clone(), shown, has_formula: self.has_formula })
     }
 }
 
@@ -152,7 +153,7 @@ fn days_in(duration: &str) -> Option<f64> {
 /// Adds the text of a paragraph, or of an element inside one.
 fn read_span(
     xml: &mut Xml,
-    styles: &Styles,
+    styles: &OdsStyles,
     outer_strike: Option<bool>,
     builder: &mut Builder,
 ) -> Result<(), Fault> {
@@ -163,9 +164,9 @@ fn read_span(
         let step = xml.step(element, Some(&mut builder.text))?;
         builder.end_run(is_struck);
         match step {
-            Step::Done => return Ok(()),
-            Step::Closed | Step::Other => {}
-            Step::Opened => match xml.name() {
+            XmlStep::Done => return Ok(()),
+            XmlStep::Closed | XmlStep::Other => {}
+            XmlStep::Opened => match xml.name() {
                 "text:line-break" => builder.text.push('\n'),
                 "text:tab" => builder.text.push('\t'),
                 "text:s" => {
@@ -178,7 +179,7 @@ fn read_span(
     }
 }
 
-impl Stored {
+impl OdsCell {
     pub fn is_empty(&self) -> bool {
         self.value.is_none() && !self.has_formula && self.shown_text().is_empty()
     }
@@ -187,15 +188,15 @@ impl Stored {
         self.shown.as_ref().map_or("", |shown| shown.text.trim())
     }
 
-    pub fn cell(&self, style: &CellStyle, dialect: &Dialect) -> Option<Cell> {
+    pub fn cell(&self, style: &OdsCellStyle, dialect: &Dialect) -> Option<SheetCell> {
         let own = style.format.as_deref();
         let for_dates = own.filter(|format| format.is_for_dates());
         let implied;
         let format = match (&self.value, own) {
-            (Some(Value::Date(_)), _) => for_dates.unwrap_or(&DATE),
-            (Some(Value::Time(_)), _) => for_dates.unwrap_or(&DURATION),
-            (Some(Value::Number(_)), None) => {
-                implied = code_like(self.shown_text()).map(|code| Format::parse(&code));
+            (Some(OdsValue::Date(_)), _) => for_dates.unwrap_or(&DATE),
+            (Some(OdsValue::Time(_)), _) => for_dates.unwrap_or(&DURATION),
+            (Some(OdsValue::Number(_)), None) => {
+                implied = code_like(self.shown_text()).map(|code| NumberFormat::parse(&code));
                 implied.as_ref().unwrap_or(&GENERAL)
             }
             (Some(_), Some(own)) => own,
@@ -204,33 +205,38 @@ impl Stored {
         };
         let mut possible = style.possible;
         possible.other_format |= style.assumes_dollar && !self.shown_text().contains('$');
-        Cell::read(self.content(), Style { format, is_struck: style.is_struck, possible }, dialect)
+        SheetCell::read(
+            self.content(),
+            Style { format, is_struck: style.is_struck, possible },
+            dialect,
+        )
     }
 
-    fn content(&self) -> Content {
+    fn content(&self) -> CellContent {
         let content = match (self.value.clone(), &self.shown) {
-            (Some(Value::Number(number) | Value::Date(number) | Value::Time(number)), _) => {
-                Content::Number(number, Epoch::Calendar)
-            }
-            (Some(Value::Boolean(value)), _) => Content::Boolean(value),
-            (Some(Value::Error | Value::Malformed(_)), _) => Content::Error,
-            (Some(Value::Missing), _) => Content::Uncalculated(None),
+            (
+                Some(OdsValue::Number(number) | OdsValue::Date(number) | OdsValue::Time(number)),
+                _,
+            ) => CellContent::Number(number, Epoch::Calendar),
+            (Some(OdsValue::Boolean(value)), _) => CellContent::Boolean(value),
+            (Some(OdsValue::Error | OdsValue::Malformed(_)), _) => CellContent::Error,
+            (Some(OdsValue::Missing), _) => CellContent::Uncalculated(None),
             // Only the paragraphs tell which runs are struck.
-            (Some(Value::Text(text)), Some(shown)) if text.text == shown.text => {
-                Content::Text(shown.clone())
+            (Some(OdsValue::Text(text)), Some(shown)) if text.text == shown.text => {
+                CellContent::Text(shown.clone())
             }
-            (Some(Value::Text(text)), _) => Content::Text(text),
-            (None, Some(shown)) => Content::Text(shown.clone()),
-            (None, None) => Content::Empty,
+            (Some(OdsValue::Text(text)), _) => CellContent::Text(text),
+            (None, Some(shown)) => CellContent::Text(shown.clone()),
+            (None, None) => CellContent::Empty,
         };
         // A spreadsheet writes a paragraph for each result, also for an empty one.
         if !self.has_formula || self.shown.is_some() {
             return content;
         }
         match &content {
-            Content::Empty => Content::Uncalculated(None),
-            Content::Number(number, _) if number.magnitude.is_zero() => {
-                Content::Uncalculated(Some(content.into()))
+            CellContent::Empty => CellContent::Uncalculated(None),
+            CellContent::Number(number, _) if number.magnitude.is_zero() => {
+                CellContent::Uncalculated(Some(content.into()))
             }
             _ => content,
         }

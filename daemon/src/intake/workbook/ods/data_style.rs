@@ -13,14 +13,14 @@ const MOST_DIGITS: usize = 64;
 const LONGEST_SECTION: usize = 2048;
 
 #[derive(Default, PartialEq)]
-pub struct Code {
+pub struct FormatCode {
     pub text: String,
     pub assumes_dollar: bool,
 }
 
 #[derive(Default)]
 struct DataStyle {
-    section: Code,
+    section: FormatCode,
     /// Conditions, each with the style that takes over where it holds.
     maps: Vec<(String, String)>,
 }
@@ -81,9 +81,9 @@ impl DataStyles {
         Ok(())
     }
 
-    pub fn code(&self, name: &str) -> Option<Code> {
+    pub fn code(&self, name: &str) -> Option<FormatCode> {
         let style = self.0.get(name)?;
-        let mut code = Code::default();
+        let mut code = FormatCode::default();
         for (condition, name) in &style.maps {
             let condition = condition.trim().trim_start_matches("value()").trim_start();
             let section = self.0.get(name).map(|style| &style.section);

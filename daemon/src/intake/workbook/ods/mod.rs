@@ -8,14 +8,14 @@ use std::rc::Rc;
 
 use revisor_rules::Fault;
 
-use self::content::Tag;
-use self::styles::{CellStyle, Styles};
+use self::content::OdsTag;
+use self::styles::{OdsCellStyle, OdsStyles};
 use super::COLUMNS;
 use super::area::Area;
-use super::cell::Cell;
+use super::cell::SheetCell;
 use super::package::Package;
 use super::rich_text::Builder;
-use super::rows::Rows;
+use super::rows::SheetRows;
 use super::sheets::Sheets;
 use super::xml::{DOCUMENT, Xml};
 
@@ -23,7 +23,7 @@ pub const CONTENT: &str = "content.xml";
 const NAMED_STYLES: &str = "styles.xml";
 
 pub fn read(package: &mut Package, sheets: &mut Sheets) -> Result<(), Fault> {
-    let mut styles = Styles::default();
+    let mut styles = OdsStyles::default();
     if package.has(NAMED_STYLES) {
         let mut xml = package.xml(NAMED_STYLES)?;
         while xml.advance(DOCUMENT)? {
@@ -42,7 +42,7 @@ pub fn read(package: &mut Package, sheets: &mut Sheets) -> Result<(), Fault> {
                 let name = xml.attribute("name").unwrap_or_default();
                 let is_hidden = xml.attribute("style-name").is_some_and(|name| styles.hides(&name));
                 match sheets.begin(&name, !is_hidden)? {
-                    Some(rows) => Table::new(&mut styles).read(&mut xml, rows)?,
+                    Some(rows) => OdsTable::new(&mut styles).read(&mut xml, rows)?,
                     None => xml.skip()?,
                 }
             }
@@ -52,21 +52,21 @@ pub fn read(package: &mut Package, sheets: &mut Sheets) -> Result<(), Fault> {
     Ok(())
 }
 
-struct Table<'a> {
-    styles: &'a mut Styles,
+struct OdsTable<'a> {
+    styles: &'a mut OdsStyles,
     /// For each column, the style of its cells that have none.
-    columns: Vec<Rc<CellStyle>>,
+    columns: Vec<Rc<OdsCellStyle>>,
     // Buffers that serve row after row.
-    cells: Vec<(usize, Cell)>,
+    cells: Vec<(usize, SheetCell)>,
     builder: Builder,
 }
 
-impl<'a> Table<'a> {
-    fn new(styles: &'a mut Styles) -> Self {
+impl<'a> OdsTable<'a> {
+    fn new(styles: &'a mut OdsStyles) -> Self {
         Self { styles, columns: Vec::new(), cells: Vec::new(), builder: Builder::default() }
     }
 
-    fn read(&mut self, xml: &mut Xml, rows: &mut Rows) -> Result<(), Fault> {
+    fn read(&mut self, xml: &mut Xml, rows: &mut SheetRows) -> Result<(), Fault> {
         let element = xml.element();
         let mut number = 1u32;
         while !rows.is_done() && xml.advance(element)? {
@@ -91,14 +91,14 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    fn read_row(&mut self, xml: &mut Xml, number: u32, rows: &mut Rows) -> Result<(), Fault> {
+    fn read_row(&mut self, xml: &mut Xml, number: u32, rows: &mut SheetRows) -> Result<(), Fault> {
         let element = xml.element();
         let row_style =
             xml.attribute("default-cell-style-name").map(|name| self.styles.cell(&name));
         let mut next_column = 0usize;
         while xml.advance(element)? {
             let is_covered = xml.name() == "table:covered-table-cell";
-            let tag = Tag::read(xml, self.styles);
+            let tag = OdsTag::read(xml, self.styles);
             let columns = next_column..next_column.saturating_add(tag.repeats);
             next_column = columns.end;
             if is_covered {

@@ -7,7 +7,7 @@ use revisor_rules::Fault;
 
 use super::data_style::DataStyles;
 use crate::intake::workbook::cell::Possible;
-use crate::intake::workbook::format::Format;
+use crate::intake::workbook::format::NumberFormat;
 use crate::intake::workbook::xml::Xml;
 use crate::intake::workbook::{MOST_STYLES, check_count};
 
@@ -27,8 +27,8 @@ struct Declared {
 }
 
 #[derive(Default)]
-pub struct CellStyle {
-    pub format: Option<Rc<Format>>,
+pub struct OdsCellStyle {
+    pub format: Option<Rc<NumberFormat>>,
     /// The format has the currency of its writer's locale, which only a cell's text can confirm.
     pub assumes_dollar: bool,
     pub is_struck: bool,
@@ -36,16 +36,16 @@ pub struct CellStyle {
 }
 
 #[derive(Default)]
-pub struct Styles {
+pub struct OdsStyles {
     cells: HashMap<String, Declared>,
     texts: HashMap<String, Declared>,
     hidden_sheets: HashSet<String>,
     data: DataStyles,
-    resolved: HashMap<String, Rc<CellStyle>>,
-    plain: Rc<CellStyle>,
+    resolved: HashMap<String, Rc<OdsCellStyle>>,
+    plain: Rc<OdsCellStyle>,
 }
 
-impl Styles {
+impl OdsStyles {
     /// Adds the styles inside the current element.
     pub fn read(&mut self, xml: &mut Xml) -> Result<(), Fault> {
         let element = xml.element();
@@ -84,7 +84,7 @@ impl Styles {
         lineage(&self.texts, name).find_map(|style| style.is_struck)
     }
 
-    pub fn cell(&mut self, name: &str) -> Rc<CellStyle> {
+    pub fn cell(&mut self, name: &str) -> Rc<OdsCellStyle> {
         if let Some(style) = self.resolved.get(name) {
             return style.clone();
         }
@@ -96,7 +96,7 @@ impl Styles {
         style
     }
 
-    fn resolve(&self, name: &str) -> CellStyle {
+    fn resolve(&self, name: &str) -> OdsCellStyle {
         let is_struck = |name: &str| {
             lineage(&self.cells, name).find_map(|style| style.is_struck).unwrap_or(false)
         };
@@ -110,8 +110,8 @@ impl Styles {
             possible.strike |= is_struck(other);
             possible.other_format |= code(other).is_some_and(|code| Some(&code) != own.as_ref());
         }
-        CellStyle {
-            format: own.as_ref().map(|code| Format::parse(&code.text).into()),
+        OdsCellStyle {
+            format: own.as_ref().map(|code| NumberFormat::parse(&code.text).into()),
             assumes_dollar: own.is_some_and(|code| code.assumes_dollar),
             is_struck: is_struck(name),
             possible,

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use revisor_rules::Fault;
 
 use self::overlays::Overlays;
-use self::styles::Styles;
+use self::styles::XlsxStyles;
 use super::format::Epoch;
 use super::package::{Package, normal};
 use super::rich_text::RichText;
@@ -22,7 +22,7 @@ struct Workbook {
     /// Set by programs that write formulas and leave their results to a spreadsheet.
     awaits_calculation: bool,
     strings: Vec<RichText>,
-    styles: Styles,
+    styles: XlsxStyles,
 }
 
 struct Tab {
@@ -47,7 +47,7 @@ pub fn read(package: &mut Package, sheets: &mut Sheets) -> Result<(), Fault> {
         workbook.strings = strings::read_shared(&mut package.xml(path)?)?;
     }
     if let Some(path) = path_of(&links, "styles").filter(|path| package.has(path)) {
-        workbook.styles = Styles::read(&mut package.xml(path)?)?;
+        workbook.styles = XlsxStyles::read(&mut package.xml(path)?)?;
     }
     let mut paths = HashSet::default();
     for tab in tabs {
@@ -72,7 +72,7 @@ fn read_workbook(package: &mut Package, path: &str) -> Result<(Workbook, Vec<Tab
         epoch: Epoch::Excel1900,
         awaits_calculation: false,
         strings: Vec::new(),
-        styles: Styles::default(),
+        styles: XlsxStyles::default(),
     };
     let mut tabs = Vec::new();
     let mut xml = package.xml(path)?;

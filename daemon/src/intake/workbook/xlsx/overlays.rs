@@ -6,7 +6,7 @@ use std::io::{Cursor, Read};
 use memchr::memmem;
 use revisor_rules::Fault;
 
-use super::styles::{Styles, effects};
+use super::styles::{XlsxStyles, effects};
 use crate::intake::workbook::area::Area;
 use crate::intake::workbook::cell::Possible;
 use crate::intake::workbook::xml::{DOCUMENT, Xml};
@@ -21,7 +21,7 @@ pub struct Overlays {
 }
 
 impl Overlays {
-    pub fn read(mut part: impl Read, styles: &Styles) -> Result<Self, Fault> {
+    pub fn read(mut part: impl Read, styles: &XlsxStyles) -> Result<Self, Fault> {
         let mut overlays = Self::default();
         let Some(start) = skip_cells(&mut part)? else { return Ok(overlays) };
         let mut xml = Xml::new(Cursor::new(start).chain(part));
@@ -40,7 +40,7 @@ impl Overlays {
     }
 
     /// Excel 2010 added a second form, which holds its style and its ranges as elements.
-    fn add_conditional(&mut self, xml: &mut Xml, styles: &Styles) -> Result<(), Fault> {
+    fn add_conditional(&mut self, xml: &mut Xml, styles: &XlsxStyles) -> Result<(), Fault> {
         let element = xml.element();
         let mut ranges = xml.attribute("sqref").unwrap_or_default();
         let mut possible = Possible::default();

@@ -8,18 +8,18 @@ use revisor_rules::quote::quoted;
 use super::overlays::Overlays;
 use super::{Workbook, strings};
 use crate::intake::workbook::area::{Sweep, position};
-use crate::intake::workbook::cell::{Cell, Content, Possible, Style};
-use crate::intake::workbook::format::{Epoch, Format};
+use crate::intake::workbook::cell::{CellContent, Possible, SheetCell, Style};
+use crate::intake::workbook::format::{Epoch, NumberFormat};
 use crate::intake::workbook::number::Number;
 use crate::intake::workbook::rich_text::{Builder, RichText};
-use crate::intake::workbook::rows::Rows;
+use crate::intake::workbook::rows::SheetRows;
 use crate::intake::workbook::xml::{DOCUMENT, Xml, is_true};
 use crate::intake::workbook::{COLUMNS, unreadable};
 
-static DATE: LazyLock<Format> = LazyLock::new(|| Format::parse("y-m-d h:m:s.000"));
+static DATE: LazyLock<NumberFormat> = LazyLock::new(|| NumberFormat::parse("y-m-d h:m:s.000"));
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum CellType {
     Number,
     SharedText,
     /// Inline, or the result of a formula.
@@ -30,15 +30,15 @@ enum Kind {
 }
 
 /// The attributes of a cell.
-struct Tag {
+struct XlsxTag {
     column: Option<usize>,
     style: Option<usize>,
-    kind: Kind,
+    kind: CellType,
 }
 
-impl Tag {
+impl XlsxTag {
     fn read(xml: &Xml) -> Result<Self, Fault> {
-        let mut tag = Self { column: None, style: None, kind: Kind::Number };
+        let mut tag = Self { column: None, style: None, kind: CellType::Number };
         for (name, value) in xml.attributes() {
             match (name, &*value) {
                 ("r", name) => {
@@ -46,11 +46,11 @@ impl Tag {
                     tag.column = Some(position(name).ok_or_else(misplaced)?.1);
                 }
                 ("s", id) => tag.style = id.parse().ok(),
-                ("t", "s") => tag.kind = Kind::SharedText,
-                ("t", "str" | "inlineStr") => tag.kind = Kind::Text,
-                ("t", "b") => tag.kind = Kind::Boolean,
-                ("t", "d") => tag.kind = Kind::IsoDate,
-                ("t", "e") => tag.kind = Kind::Error,
+                ("t", "s") => tag.kind = CellType::SharedText,
+                ("t", "str" | "inlineStr") => tag.kind = CellType::Text,
+                ("t", "b") => tag.kind = CellType::Boolean,
+                ("t", "d") => tag.kind = CellType::IsoDate,
+                ("t", "e") => tag.kind = CellType::Error,
                 _ => {}
             }
         }
@@ -62,7 +62,7 @@ struct Worksheet<'a> {
     workbook: &'a Workbook,
     conditional: Sweep<Possible>,
     // Buffers that serve row after row.
-    cells: Vec<(usize, Cell)>,
+    cells: Vec<(usize, SheetCell)>,
     value: String,
     builder: Builder,
 }
@@ -71,7 +71,7 @@ pub fn read(
     xml: &mut Xml,
     workbook: &Workbook,
     overlays: Overlays,
-    rows: &mut Rows,
+    rows: &mut SheetRows,
 ) -> Result<(), Fault> {
     rows.set_merges(overlays.merges);
     let mut sheet = Worksheet {
@@ -90,7 +90,7 @@ pub fn read(
 }
 
 impl Worksheet<'_> {
-    fn read_rows(&mut self, xml: &mut Xml, rows: &mut Rows) -> Result<(), Fault> {
+    fn read_rows(&mut self, xml: &mut Xml, rows: &mut SheetRows) -> Result<(), Fault> {
         let element = xml.element();
         let mut number = 0u32;
         while !rows.is_done() && xml.advance(element)? {
@@ -107,7 +107,7 @@ impl Worksheet<'_> {
         Ok(())
     }
 
-    fn read_row(&mut self, xml: &mut Xml, number: u32, rows: &Rows) -> Result<(), Fault> {
+    fn read_row(&mut self, xml: &mut Xml, number: u32, rows: &SheetRows) -> Result<(), Fault> {
         let element = xml.element();
         let styles = &self.workbook.styles;
         let is_row_struck = xml.parsed("s").is_some_and(|id| styles.cell(id).is_struck);
@@ -117,7 +117,7 @@ impl Worksheet<'_> {
             if xml.local_name() != "c" {
                 continue;
             }
-            let tag = Tag::read(xml)?;
+            let tag = XlsxTag::read(xml)?;
             let column = tag.column.unwrap_or(next_column);
             if column >= COLUMNS {
                 return Err(unreadable("a cell lies past the last column"));
@@ -125,14 +125,14 @@ impl Worksheet<'_> {
             next_column = column + 1;
             let content = self.read_content(xml, tag.kind)?;
             let style = self.style(&tag, column, is_row_struck);
-            let cell = Cell::read(content, style, rows.dialect());
+            let cell = SheetCell::read(content, style, rows.dialect());
             self.cells.extend(cell.map(|cell| (column, cell)));
             rows.check_width(self.cells.len())?;
         }
         Ok(())
     }
 
-    fn style(&self, tag: &Tag, column: usize, is_row_struck: bool) -> Style<'_> {
+    fn style(&self, tag: &XlsxTag, column: usize, is_row_struck: bool) -> Style<'_> {
         let mut style = self.workbook.styles.cell(tag.style.unwrap_or(0));
         // Spreadsheets disagree on whether a cell with no style of its own has that of its row.
         style.possible.strike = is_row_struck && tag.style.is_none();
@@ -141,13 +141,13 @@ impl Worksheet<'_> {
                 style.possible = style.possible.or(*possible);
             }
         }
-        if tag.kind == Kind::IsoDate && !style.format.is_for_dates() {
+        if tag.kind == CellType::IsoDate && !style.format.is_for_dates() {
             style.format = &DATE;
         }
         style
     }
 
-    fn read_content(&mut self, xml: &mut Xml, kind: Kind) -> Result<Content, Fault> {
+    fn read_content(&mut self, xml: &mut Xml, kind: CellType) -> Result<CellContent, Fault> {
         let element = xml.element();
         let mut has_formula = false;
         let mut has_value = false;
@@ -165,42 +165,43 @@ impl Worksheet<'_> {
             }
         }
         if let Some(text) = inline {
-            return Ok(Content::Text(text));
+            return Ok(CellContent::Text(text));
         }
         let content = self.content(kind, has_formula)?;
         if !has_formula {
             return Ok(content);
         }
         // Only a text can be calculated to nothing.
-        if !has_value || self.value.is_empty() && kind != Kind::Text {
-            return Ok(Content::Uncalculated(None));
+        if !has_value || self.value.is_empty() && kind != CellType::Text {
+            return Ok(CellContent::Uncalculated(None));
         }
-        let is_placeholder = matches!(self.value.as_str(), "" | "0") && kind != Kind::SharedText;
+        let is_placeholder =
+            matches!(self.value.as_str(), "" | "0") && kind != CellType::SharedText;
         if is_placeholder && self.workbook.awaits_calculation {
-            return Ok(Content::Uncalculated(Some(content.into())));
+            return Ok(CellContent::Uncalculated(Some(content.into())));
         }
         Ok(content)
     }
 
-    fn content(&mut self, kind: Kind, is_calculated: bool) -> Result<Content, Fault> {
+    fn content(&mut self, kind: CellType, is_calculated: bool) -> Result<CellContent, Fault> {
         let value = self.value.trim();
         let content = match kind {
-            Kind::Error => Some(Content::Error),
-            _ if value.is_empty() => Some(Content::Empty),
-            Kind::Number => Number::parse(value, is_calculated)
-                .map(|number| Content::Number(number, self.workbook.epoch)),
-            Kind::SharedText => {
+            CellType::Error => Some(CellContent::Error),
+            _ if value.is_empty() => Some(CellContent::Empty),
+            CellType::Number => Number::parse(value, is_calculated)
+                .map(|number| CellContent::Number(number, self.workbook.epoch)),
+            CellType::SharedText => {
                 let text = value.parse().ok().and_then(|id: usize| self.workbook.strings.get(id));
-                text.cloned().map(Content::Text)
+                text.cloned().map(CellContent::Text)
             }
-            Kind::Text => {
+            CellType::Text => {
                 strings::unescape(&mut self.value, 0);
-                Some(Content::Text(RichText::plain(&self.value)))
+                Some(CellContent::Text(RichText::plain(&self.value)))
             }
-            Kind::Boolean => Some(Content::Boolean(is_true(value))),
-            Kind::IsoDate => Epoch::days_at(value)
+            CellType::Boolean => Some(CellContent::Boolean(is_true(value))),
+            CellType::IsoDate => Epoch::days_at(value)
                 .or_else(|| Epoch::days_at(&format!("1899-12-30T{value}")))
-                .map(|days| Content::Number(Number::new(days, false), Epoch::Calendar)),
+                .map(|days| CellContent::Number(Number::new(days, false), Epoch::Calendar)),
         };
         content
             .ok_or_else(|| unreadable(format!("{} is no value of its type", quoted(&self.value))))

@@ -6,24 +6,24 @@ use foldhash::HashMap;
 use revisor_rules::Fault;
 
 use crate::intake::workbook::cell::{Possible, Style};
-use crate::intake::workbook::format::Format;
+use crate::intake::workbook::format::NumberFormat;
 use crate::intake::workbook::xml::{DOCUMENT, Xml};
 use crate::intake::workbook::{MOST_STYLES, check_count};
 
-struct CellStyle {
-    format: Rc<Format>,
+struct XlsxCellStyle {
+    format: Rc<NumberFormat>,
     is_struck: bool,
 }
 
 #[derive(Default)]
-pub struct Styles {
-    general: Format,
-    cells: Vec<CellStyle>,
+pub struct XlsxStyles {
+    general: NumberFormat,
+    cells: Vec<XlsxCellStyle>,
     /// What each conditional format does where its condition holds.
     conditional: Vec<Possible>,
 }
 
-impl Styles {
+impl XlsxStyles {
     pub fn read(xml: &mut Xml) -> Result<Self, Fault> {
         let mut codes = Vec::new();
         let mut fonts = Vec::new();
@@ -40,12 +40,12 @@ impl Styles {
             }
         }
         let codes: HashMap<u32, String> = codes.into_iter().flatten().collect();
-        let mut formats: HashMap<u32, Rc<Format>> = HashMap::default();
+        let mut formats: HashMap<u32, Rc<NumberFormat>> = HashMap::default();
         let mut styles = Self { conditional, ..Self::default() };
         for (id, font) in cells {
             let format = formats.entry(id).or_insert_with(|| Rc::new(format(id, &codes)));
             let is_struck = fonts.get(font).is_some_and(|font| font.strike);
-            styles.cells.push(CellStyle { format: format.clone(), is_struck });
+            styles.cells.push(XlsxCellStyle { format: format.clone(), is_struck });
         }
         Ok(styles)
     }
@@ -108,10 +108,10 @@ pub fn is_strike(xml: &Xml) -> bool {
     xml.flag("val").unwrap_or(true)
 }
 
-fn format(id: u32, codes: &HashMap<u32, String>) -> Format {
+fn format(id: u32, codes: &HashMap<u32, String>) -> NumberFormat {
     match codes.get(&id).map(String::as_str).or_else(|| built_in(id)) {
-        Some(code) => Format::parse(code),
-        None => Format::unknown(&format!("format {id}")),
+        Some(code) => NumberFormat::parse(code),
+        None => NumberFormat::unknown(&format!("format {id}")),
     }
 }
 
