@@ -71,8 +71,7 @@ pub fn read_file(path: &Path, limits: &Limits) -> io::Result<(String, Vec<u8>)> 
         io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
     };
     let file = fs::File::open(path).map_err(located)?;
-    let mut bytes = Vec::new();
-    bytes.reserve(file.metadata()?.len().min(limits.file.0) as usize + 1);
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limits.file.0) as usize + 1);
     // One byte more than the limit lets the reader refuse it.
     file.take(limits.file.0 + 1).read_to_end(&mut bytes).map_err(located)?;
     Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes))

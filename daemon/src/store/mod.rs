@@ -75,6 +75,9 @@ impl Handle {
     }
 }
 
+/// A kb's name, and its head if that can be read.
+pub type NamedHead = (String, Result<Head, StoreError>);
+
 struct Connection {
     handle: Handle,
     /// Since the store was made.
@@ -313,8 +316,8 @@ impl Store {
         self.read(|disk| disk.get(key))?.map(|record| record.value()).transpose()
     }
 
-    /// Each kb's name and head. One that is damaged spoils no other.
-    pub fn heads(&self) -> Result<Vec<(String, Result<Head, StoreError>)>, StoreError> {
+    /// One that is damaged spoils no other.
+    pub fn heads(&self) -> Result<Vec<NamedHead>, StoreError> {
         let records = self.all(&[Kind::Head])?;
         Ok(records.iter().map(|record| (record.key.kb.clone(), record.value())).collect())
     }
