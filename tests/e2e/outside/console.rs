@@ -21,7 +21,7 @@ fn an_operator_watches_uploads_approves_updates_and_rolls_back() {
     browser.type_in("Token", &format!("{}\u{e004}", daemon.token));
     browser.type_in(
         "Table file",
-        daemon.write("launch.csv", lines("band,power III,5kW|<b>20kW")).to_str().unwrap(),
+        daemon.write("launch.csv", lines("band,power III,5kW III,<b>20kW")).to_str().unwrap(),
     );
     browser.click("", "Dry run");
     browser.shows("Dry run: 2 rows added");
