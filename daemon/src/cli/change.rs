@@ -12,11 +12,10 @@ use super::input::{upload, zipped};
 use super::print;
 use super::progress::with_progress;
 use crate::api::{
-    ExamplesParams, FileParams, GoldAnswer, LogParams, Outcome, RemoveParams, Rollback, Stage,
-    Status, StrongParams, Version, VersionRecord, Versions,
+    Dialect, ExamplesParams, FileParams, GoldAnswer, LogParams, Outcome, RemoveParams, Rollback,
+    Stage, Status, StrongParams, VersionRecord, Versions,
 };
-use crate::intake::Dialect;
-use crate::name::Name;
+use crate::model::{Name, Version};
 
 impl Terms {
     fn route(&self, kb: &str, path: &str, file: Option<String>) -> Route {
@@ -141,7 +140,8 @@ fn tell_version(
     if common.json {
         return common.show(&print::Brief(act()?));
     }
-    let (known, status) = (client.get::<Status>(Route::of(kb, ""))?.version, act()?);
+    let known = client.get::<Status>(Route::of(kb, ""))?.version;
+    let status = act()?;
     let params = LogParams {
         before: Some(status.version.0 + 1),
         limit: Some(status.version.0.saturating_sub(known.0).min(100) as usize),

@@ -5,10 +5,11 @@ use std::path::Path;
 use revisor_rules::induce::{Effort, Watch};
 
 use super::progress::with_progress;
+use crate::api::Dialect;
 use crate::config::{Limits, Sources};
 use crate::intake::folder::Folder;
-use crate::intake::{Dialect, read_file};
-use crate::store::State;
+use crate::intake::read_file;
+use crate::model::State;
 
 /// A file is sent as it is, and the daemon's own limits decide.
 pub fn sending_limits() -> Limits {
@@ -30,12 +31,15 @@ pub fn zipped(path: &Path) -> std::io::Result<Vec<u8>> {
 
 /// A file or folder as a kb, within the limits that the environment sets.
 pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
-    let (limits, watch) = (Sources::limits()?, Watch::default());
+    let limits = Sources::limits()?;
+    let watch = Watch::default();
     let folder = Folder::open(path, &limits)?;
     let (state, notes) = with_progress(
         || folder.state(dialect, &limits, effort, &watch),
         || Some(("inducing", watch.progress())),
     )?;
-    notes.iter().for_each(|note| super::print::remark(format_args!("note: {note}")));
+    for note in notes {
+        super::print::remark(format_args!("note: {note}"));
+    }
     Ok(state)
 }

@@ -22,10 +22,9 @@ use revisor_rules::Action;
 use self::args::{Cli, Command, Common};
 use self::client::Route;
 use self::print::Show;
-use crate::api::{
-    Diff, DiffParams, HeldList, LogParams, Overview, Problem, Status, Version, Versions,
-};
+use crate::api::{Diff, DiffParams, HeldList, LogParams, Overview, Problem, Status, Versions};
 use crate::config::Sources;
+use crate::model::Version;
 use crate::serve;
 
 /// Whether the answer is "yes".
@@ -41,13 +40,15 @@ pub fn main() -> ExitCode {
     if let Some(problem) = problem.filter(|_| common.json) {
         _ = print::json(problem);
     }
-    format!("{error:#}").lines().for_each(|line| print::remark(format_args!("error: {line}")));
+    for line in format!("{error:#}").lines() {
+        print::remark(format_args!("error: {line}"));
+    }
     ExitCode::from(if problem.is_some_and(|problem| problem.code.is_refusal()) { 1 } else { 2 })
 }
 
 fn run(command: Command, common: &Common) -> Done {
     if !matches!(command, Command::Induce { .. } | Command::ScryerCheck { .. }) {
-        crate::threads::size_shared_threads();
+        crate::host::threads::size_shared_threads();
     }
     let client = || common.client();
     let act = |kb: &str, path: &str| {
@@ -136,10 +137,12 @@ fn run(command: Command, common: &Common) -> Done {
             print::bytes(&script)
         }
         Command::ScryerCheck { parent, memory } => {
-            // The daemon quotes this in its status, where a second "error:" would only be noise.
-            Ok(crate::prolog::child(parent, memory)
-                .inspect_err(|error| print::remark(format_args!("{error:#}")))
-                .is_ok())
+            let checked = crate::prolog::child(parent, memory);
+            if let Err(error) = &checked {
+                // The daemon quotes this in its status, where a second "error:" would only be noise.
+                print::remark(format_args!("{error:#}"));
+            }
+            Ok(checked.is_ok())
         }
     }
 }
@@ -149,8 +152,8 @@ fn run_daemon(sources: Sources, only_check: bool) -> Done {
     if only_check {
         return print::bytes(b"The configuration and the policies are valid.\n");
     }
-    crate::logging::start(&config.log)?;
-    let runtime = crate::threads::runtime()?;
+    crate::telemetry::logging::start(&config.log)?;
+    let runtime = crate::host::threads::runtime()?;
     let served = runtime.block_on(async {
         let mut daemon = serve::Daemon::start(sources, config).await?;
         daemon.signalled().await;

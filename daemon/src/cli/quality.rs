@@ -11,9 +11,10 @@ use super::Done;
 use super::args::{Common, EvaluateArgs, Subject};
 use super::client::Route;
 use super::input::{load, upload, zipped};
-use crate::api::{EvaluateParams, Evaluation, Lint, Problem, Review, ReviewParams, Version};
+use crate::api::{EvaluateParams, Evaluation, Lint, Problem, Review, ReviewParams};
 use crate::config::Sources;
 use crate::intake::Reader;
+use crate::model::Version;
 use crate::reviser::Snapshot;
 
 impl Subject {
@@ -40,7 +41,8 @@ pub fn evaluate(
     common: &Common,
     EvaluateArgs { subject, cases, expect, reference, limit }: &EvaluateArgs,
 ) -> Done {
-    let (offline, dialect) = (subject.offline(common)?, &subject.dialect);
+    let offline = subject.offline(common)?;
+    let dialect = &subject.dialect;
     if let Some(path) = reference {
         let comparison: Comparison = match offline {
             Some(snapshot) => {
@@ -54,10 +56,8 @@ pub fn evaluate(
         };
         return common.show(&comparison);
     }
-    let (cases, most) = (
-        cases.as_deref().map(upload).transpose()?,
-        limit.unwrap_or(if common.json { 1000 } else { 20 }),
-    );
+    let cases = cases.as_deref().map(upload).transpose()?;
+    let most = limit.unwrap_or(if common.json { 1000 } else { 20 });
     let route = |file| {
         Route::of(&subject.kb, "evaluation").with(&EvaluateParams {
             expect: *expect,
@@ -121,13 +121,13 @@ pub fn review(
 /// A folder for each table, laid out as in a kb's inbox.
 fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
     anyhow::ensure!(
-        crate::files::is_vacant(dir),
+        crate::host::files::is_vacant(dir),
         "{} is not empty, and may hold proposals that somebody has edited",
         dir.display()
     );
     std::fs::create_dir_all(dir)?;
     for table in &review.tables {
-        let folder = dir.join(&*crate::name::Name::new(&table.name).map_err(Problem::from)?);
+        let folder = dir.join(&*crate::model::Name::new(&table.name).map_err(Problem::from)?);
         let corrections = table.suspects.iter().filter(|suspect| suspect.correction_is_absent);
         let files: [(_, Vec<&Vec<String>>); 3] = [
             ("corrections.csv", corrections.map(|suspect| &suspect.correction).collect()),

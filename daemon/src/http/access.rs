@@ -9,10 +9,10 @@ use axum::http::header::{AUTHORIZATION, HOST};
 use axum::http::request::Parts;
 
 use super::App;
+use crate::access::tokens::Right;
 use crate::api::{Code, Problem, Source};
-use crate::name::Name;
+use crate::model::Name;
 use crate::reviser::Reviser;
-use crate::tokens::Right;
 
 /// A caller who may read.
 pub struct Visitor;
@@ -21,7 +21,7 @@ pub struct Visitor;
 pub struct Operator(pub Source);
 
 /// The kb that the path names, for a caller who may read.
-pub struct Kb(pub Arc<Reviser>);
+pub struct FoundKb(pub Arc<Reviser>);
 
 /// The name in the path, whether or not there is such a kb yet.
 pub struct KbName(pub Name);
@@ -91,7 +91,7 @@ async fn kb_in_path<T>(
     take(params.iter().next().map_or("", |(_, name)| name))
 }
 
-impl FromRequestParts<Arc<App>> for Kb {
+impl FromRequestParts<Arc<App>> for FoundKb {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {

@@ -10,18 +10,17 @@ use axum::response::IntoResponse;
 use revisor_rules::Faults;
 use utoipa_axum::routes;
 
-use super::access::{Kb, KbName, Operator};
+use super::access::{FoundKb, KbName, Operator};
 use super::params::{HeldId, Params};
-use super::{Answer, App, Routes, State, json};
+use super::{Answer, App, AppState, Routes, json};
 use crate::api::{
-    Caution, Code, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin, Outcome,
-    Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
+    Caution, Code, Dialect, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin,
+    Outcome, Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
 };
 use crate::intake::folder::Folder;
-use crate::intake::{Dialect, Reader, read_schema};
-use crate::intent;
-use crate::name::Name;
-use crate::reviser::{Change, Precondition, Request};
+use crate::intake::{Reader, intent, read_schema};
+use crate::model::{Change, Name};
+use crate::reviser::{Precondition, Request};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -90,7 +89,7 @@ impl App {
     request_body(content = String, content_type = "text/csv", description = "CSV, TSV, xlsx, ods, JSON or JSON Lines"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn examples(
-    app: State,
+    app: AppState,
     request: Request,
     KbName(kb): KbName,
     Params(ExamplesParams { table, action }): Params<ExamplesParams>,
@@ -113,7 +112,7 @@ async fn examples(
     request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml and gold.csv"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn import(
-    app: State,
+    app: AppState,
     request: Request,
     KbName(kb): KbName,
     Params(dialect): Params<Dialect>,
@@ -129,7 +128,7 @@ async fn import(
 #[utoipa::path(put, path = "/v1/kbs/{kb}/schema", tag = "changes", security(("token" = [])), params(FileParams, Caution),
     request_body(content = String, content_type = "application/toml", description = "A schema.toml"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
-async fn declare(app: State, request: Request, KbName(kb): KbName, body: Body) -> Answer {
+async fn declare(app: AppState, request: Request, KbName(kb): KbName, body: Body) -> Answer {
     let read = |_: Reader, _: Option<&str>, bytes: &[u8]| read_schema(bytes).map(Change::Schema);
     answer(&app.submit(kb, request, Dialect::default(), body, read).await?)
 }
@@ -139,9 +138,9 @@ async fn declare(app: State, request: Request, KbName(kb): KbName, body: Body) -
     request_body(content = String, content_type = "text/csv", description = "A table file whose column `expected` is `legal` or `illegal`"),
     responses((status = 200, description = "How the kb does on it or, for a dry run or a file with no cases, the receipt", body = GoldAnswer), (status = 202, description = "It is held", body = Held)))]
 async fn gold(
-    app: State,
+    app: AppState,
     request: Request,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
@@ -149,37 +148,40 @@ async fn gold(
         reader.read(file, bytes).map(Change::Gold)
     };
     let is_dry = request.caution.dry_run;
-    let outcome = app.submit(kb.name.clone(), request, dialect, body, read).await?;
-    let snapshot = kb.snapshot();
+    let outcome = app.submit(kb.read.name.clone(), request, dialect, body, read).await?;
+    let snapshot = kb.read.snapshot();
     if is_dry || matches!(outcome, Outcome::Held(_)) || snapshot.verdicts.is_none() {
         return answer(&outcome);
     }
     let limits = app.limits().kb;
-    app.writes.run(&kb.name, move || json(&snapshot.evaluate(None, 1000, &limits)?)).await
+    app.writes.run(&kb.read.name, move || json(&snapshot.evaluate(None, 1000, &limits)?)).await
 }
 
 /// Retires the kb, or one table. It is a version, and can be rolled back.
 #[utoipa::path(delete, path = "/v1/kbs/{kb}", tag = "changes", security(("token" = [])), params(RemoveParams, Caution),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn remove(
-    app: State,
+    app: AppState,
     request: Request,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(RemoveParams { table }): Params<RemoveParams>,
 ) -> Answer {
     app.writes
-        .run(&kb.name.clone(), move || answer(&kb.submit(Change::Remove(table), &request)?))
+        .run(&kb.read.name.clone(), move || {
+            let outcome = kb.writer().submit(Change::Remove(table), &request)?;
+            answer(&outcome)
+        })
         .await
 }
 
 /// Makes a new version with the rows, the schema and the gold standard of an old one.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/rollback", tag = "changes", security(("token" = [])), params(Caution), request_body = Rollback,
     responses((status = 200, description = "The new status or, for a dry run, the receipt", body = RollbackAnswer), (status = 202, description = "It is staged", body = Held)))]
-async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answer {
+async fn rollback(app: AppState, request: Request, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let Rollback { version } = app.read_query(body).await?.json()?;
-    let name = kb.name.clone();
+    let name = kb.read.name.clone();
     let roll_back = move || {
-        let outcome = kb.submit(Change::Rollback(version), &request)?;
+        let outcome = kb.writer().submit(Change::Rollback(version), &request)?;
         if request.caution.dry_run || request.caution.stage {
             answer(&outcome)
         } else {
@@ -191,32 +193,32 @@ async fn rollback(app: State, request: Request, Kb(kb): Kb, body: Body) -> Answe
 
 /// The changes that wait for an operator, each with what it would do to the current version.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/held", tag = "history", responses((status = 200, description = "The oldest first", body = HeldList)))]
-async fn held(app: State, Kb(kb): Kb) -> Answer {
-    app.parallel_report(kb, |kb| json(&HeldList { held: kb.held()? })).await
+async fn held(app: AppState, FoundKb(kb): FoundKb) -> Answer {
+    app.parallel_report(kb, |kb| json(&HeldList { held: kb.read.held().list()? })).await
 }
 
 /// Applies a held change. One that has gained a reason to wait gets 409, and is applied the next time.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/approve", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
 async fn approve(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     HeldId(id): HeldId,
     precondition: Precondition,
 ) -> Answer {
-    app.operate(kb, move |kb| kb.approve(id, &precondition)).await
+    app.operate(kb, move |kb| kb.writer().approve(id, &precondition)).await
 }
 
 /// Drops a held change.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/held/{id}/reject", tag = "changes", security(("token" = [])), params(("id" = u64, Path)),
     responses((status = 200, description = "The new status", body = Status)))]
 async fn reject(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     HeldId(id): HeldId,
     precondition: Precondition,
 ) -> Answer {
-    app.operate(kb, move |kb| kb.reject(id, &precondition)).await
+    app.operate(kb, move |kb| kb.writer().reject(id, &precondition)).await
 }

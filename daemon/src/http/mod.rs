@@ -10,6 +10,7 @@ mod output;
 mod params;
 mod quality;
 mod queries;
+mod scrape;
 pub mod server;
 mod system;
 mod updates;
@@ -25,15 +26,14 @@ use utoipa_axum::router::OpenApiRouter;
 use self::lane::{Capacity, Lane};
 use self::output::{Answer, json, typed};
 use self::params::KnownParams;
+use crate::access::tokens::Tokens;
 use crate::api::{Code, Problem};
 use crate::config::Limits;
-use crate::kbs::Kbs;
-use crate::reviser::{Pace, Reviser};
-use crate::threads::Priority;
-use crate::tokens::Tokens;
+use crate::host::threads::Priority;
+use crate::reviser::{Kbs, Pace, Reviser};
 
 type Routes = OpenApiRouter<Arc<App>>;
-type State = axum::extract::State<Arc<App>>;
+type AppState = axum::extract::State<Arc<App>>;
 
 pub struct App {
     kbs: Arc<Kbs>,
@@ -65,7 +65,12 @@ impl App {
         kb: Arc<Reviser>,
         act: impl FnOnce(&Reviser) -> Result<(), Problem> + Send + 'static,
     ) -> Answer {
-        self.writes.run(&kb.name.clone(), move || act(&kb).and_then(|()| json(&kb.status()))).await
+        self.writes
+            .run(&kb.read.name.clone(), move || {
+                act(&kb)?;
+                json(&kb.status())
+            })
+            .await
     }
 
     /// Answers on this thread if that is quick, and else in the first lane that is slow enough.
@@ -95,7 +100,7 @@ impl App {
         kb: Arc<Reviser>,
         report: impl FnOnce(&Reviser) -> Answer + Send + 'static,
     ) -> Answer {
-        self.reports.read(&kb.name.clone(), move || report(&kb)).await
+        self.reports.read(&kb.read.name.clone(), move || report(&kb)).await
     }
 
     /// The same for one that can use several cores.
@@ -104,7 +109,7 @@ impl App {
         kb: Arc<Reviser>,
         report: impl FnOnce(&Reviser) -> Answer + Send + 'static,
     ) -> Answer {
-        self.report(kb, |kb| crate::threads::in_own_pool(|| report(kb))).await
+        self.report(kb, |kb| crate::host::threads::in_own_pool(|| report(kb))).await
     }
 }
 

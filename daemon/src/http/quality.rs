@@ -4,12 +4,12 @@ use axum::body::Body;
 use revisor_rules::quality::{self, Comparison};
 use utoipa_axum::routes;
 
-use super::access::{Kb, Operator};
+use super::access::{FoundKb, Operator};
 use super::params::{Params, page_size};
-use super::{Answer, Routes, State, json};
-use crate::api::{EvaluateParams, Evaluation, Lint, Review, ReviewParams};
+use super::{Answer, AppState, Routes, json};
+use crate::api::{Dialect, EvaluateParams, Evaluation, Lint, Review, ReviewParams};
+use crate::intake::Reader;
 use crate::intake::folder::Folder;
-use crate::intake::{Dialect, Reader};
 use crate::reviser::Reviser;
 
 pub fn routes() -> Routes {
@@ -22,29 +22,32 @@ pub fn routes() -> Routes {
 
 /// How the kb does on its gold standard.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/evaluation", tag = "quality", params(EvaluateParams), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
-async fn evaluation(app: State, Kb(kb): Kb, Params(params): Params<EvaluateParams>) -> Answer {
-    let (most, limits) = (page_size(params.limit, 1000, app.limits().page)?, app.limits().kb);
-    app.report(kb, move |kb| json(&kb.snapshot().evaluate(None, most, &limits)?)).await
+async fn evaluation(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<EvaluateParams>,
+) -> Answer {
+    let most = page_size(params.limit, 1000, app.limits().page)?;
+    let limits = app.limits().kb;
+    app.report(kb, move |kb| json(&kb.read.snapshot().evaluate(None, most, &limits)?)).await
 }
 
 /// How the kb does on the cases of a table file, which is not kept.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/evaluation", tag = "quality", security(("token" = [])), params(EvaluateParams, Dialect),
     request_body(content = String, content_type = "text/csv"), responses((status = 200, description = "The score and the wrong cases", body = Evaluation)))]
 async fn evaluate(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(params): Params<EvaluateParams>,
     Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let (most, limits, body) = (
-        page_size(params.limit, 1000, app.limits().page)?,
-        app.limits().clone(),
-        app.read_file(body).await?,
-    );
+    let most = page_size(params.limit, 1000, app.limits().page)?;
+    let limits = app.limits().clone();
+    let body = app.read_file(body).await?;
     let evaluate = move |kb: &Reviser| {
-        let snapshot = kb.snapshot();
+        let snapshot = kb.read.snapshot();
         let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
         let cases = reader.cases(params.file.as_deref(), &body, params.expect)?;
         json(&snapshot.evaluate(Some(cases), most, &limits.kb)?)
@@ -56,13 +59,14 @@ async fn evaluate(
 #[utoipa::path(post, path = "/v1/kbs/{kb}/comparison", tag = "quality", security(("token" = [])), params(Dialect),
     request_body(content = String, content_type = "application/zip"), responses((status = 200, description = "The scores", body = Comparison)))]
 async fn compare(
-    app: State,
+    app: AppState,
     _: Operator,
-    Kb(kb): Kb,
+    FoundKb(kb): FoundKb,
     Params(dialect): Params<Dialect>,
     body: Body,
 ) -> Answer {
-    let (limits, body) = (app.limits().clone(), app.read_file(body).await?);
+    let limits = app.limits().clone();
+    let body = app.read_file(body).await?;
     let compare = move |kb: &Reviser| {
         let (reference, _) = Folder::from_zip(&body, &limits)?.state(
             &dialect,
@@ -70,21 +74,27 @@ async fn compare(
             revisor_rules::induce::Effort::Fast,
             &Default::default(),
         )?;
-        json(&quality::compare(&kb.snapshot().kb, &reference.kb))
+        json(&quality::compare(&kb.read.snapshot().kb, &reference.kb))
     };
     app.parallel_report(kb, compare).await
 }
 
 /// The structural faults of the kb.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/lint", tag = "quality", responses((status = 200, description = "The findings", body = Lint)))]
-async fn lint(app: State, Kb(kb): Kb) -> Answer {
-    app.parallel_report(kb, |kb| json(&kb.snapshot().lint())).await
+async fn lint(app: AppState, FoundKb(kb): FoundKb) -> Answer {
+    app.parallel_report(kb, |kb| json(&kb.read.snapshot().lint())).await
 }
 
 /// The rows that break a table's pattern, and the absent ones that would restore it.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/review", tag = "quality", params(ReviewParams), responses((status = 200, description = "The proposals", body = Review)))]
-async fn review(app: State, Kb(kb): Kb, Params(params): Params<ReviewParams>) -> Answer {
+async fn review(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<ReviewParams>,
+) -> Answer {
     let most = page_size(params.limit, 20, 1000)?;
-    app.parallel_report(kb, move |kb| json(&kb.snapshot().review(params.table.as_deref(), most)?))
-        .await
+    app.parallel_report(kb, move |kb| {
+        json(&kb.read.snapshot().review(params.table.as_deref(), most)?)
+    })
+    .await
 }

@@ -12,23 +12,23 @@ use revisor_rules::Fault;
 use rustix::fs::{Access, AtFlags};
 
 use super::ready::{Readiness, is_untouched, readiness};
-use super::scan::{self, Found, Stamp, label};
+use super::scan::{self, Found, label};
 use super::signals::Signals;
 use super::{archive, submit};
 use crate::api::{Code, Origin, Source};
-use crate::kbs::Kbs;
-use crate::memory::HugePages;
-use crate::name::Name;
-use crate::reviser::{Handled, Request};
-use crate::store::{Batch, Key, Kind};
-use crate::sync::Unpoisoned;
+use crate::host::memory::HugePages;
+use crate::host::sync::Unpoisoned;
+use crate::model::Name;
+use crate::reviser::{InboxFile, Kbs, Request};
+use crate::store::Batch;
+use crate::store::format::{Handled, Note, Stamp};
 
 /// A file whose rules fail their check this often is rejected, so that later files get their turn.
 const MOST_FAILED_CHECKS: u32 = 4;
 
 /// What waits in a tray.
 #[derive(Clone, Copy, Default)]
-pub struct Backlog {
+pub struct TrayBacklog {
     pub files: usize,
     /// When the file that has waited longest was first seen.
     pub since: Option<Instant>,
@@ -37,7 +37,7 @@ pub struct Backlog {
 }
 
 /// It can be read during a pass.
-pub type SharedBacklog = Arc<Mutex<Backlog>>;
+pub type SharedBacklog = Arc<Mutex<TrayBacklog>>;
 
 struct Sighting {
     first: Instant,
@@ -49,7 +49,7 @@ struct Sighting {
 }
 
 /// By path, the files that were handled and may still be there, each with when it last was.
-type Records = HashMap<String, (Handled, Instant)>;
+type HandledFiles = HashMap<String, (Handled, Instant)>;
 
 pub struct Tray {
     kbs: Arc<Kbs>,
@@ -57,7 +57,7 @@ pub struct Tray {
     folder: PathBuf,
     backlog: SharedBacklog,
     /// Read from the store at the first pass.
-    records: Option<Records>,
+    records: Option<HandledFiles>,
     waiting: HashMap<PathBuf, Sighting>,
     pruned: Option<Instant>,
     last_error: Option<String>,
@@ -86,11 +86,10 @@ impl Tray {
     pub fn pass(&mut self, inbox: &Dir) -> Option<Duration> {
         let result = self.try_pass(inbox);
         let error = result.as_ref().err().map(|error| format!("{error:#}"));
-        if std::mem::replace(&mut self.last_error, error) != self.last_error
-            && self.last_error.is_some()
-        {
-            tracing::error!(folder = ?self.folder, error = self.last_error, "files wait in the inbox until this passes");
+        if error.is_some() && error != self.last_error {
+            tracing::error!(folder = ?self.folder, error, "files wait in the inbox until this passes");
         }
+        self.last_error = error;
         result.ok().flatten()
     }
 
@@ -121,21 +120,20 @@ impl Tray {
         forgotten.and(result)
     }
 
-    fn key(&self, path: &str) -> Option<Key> {
-        Some(Kind::File.of(&Name::new(self.folder.to_str()?).ok()?, 0).named(path))
+    /// A folder whose name is not that of a kb has no records in the store.
+    fn kb(&self) -> Option<Name> {
+        Name::new(self.folder.to_str()?).ok()
     }
 
-    fn stored(&self) -> anyhow::Result<Records> {
-        let Some(Key { kb, .. }) = self.key("") else { return Ok(Records::new()) };
-        let records = self.kbs.services.store.list(Kind::File, &kb)?;
-        records
-            .iter()
-            .map(|record| Ok((record.key.name.clone(), (record.value()?, Instant::now()))))
-            .collect()
+    fn stored(&self) -> anyhow::Result<HandledFiles> {
+        let Some(kb) = self.kb() else { return Ok(HandledFiles::new()) };
+        let handled = self.kbs.services.store.handled(&kb)?;
+        Ok(handled.into_iter().map(|(path, record)| (path, (record, Instant::now()))).collect())
     }
 
     fn track<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
-        let (mut old, now) = (std::mem::take(&mut self.waiting), Instant::now());
+        let mut old = std::mem::take(&mut self.waiting);
+        let now = Instant::now();
         for file in files {
             let sighting = match old.remove(&file.path) {
                 Some(sighting) if sighting.stamp == file.stamp => sighting,
@@ -158,10 +156,11 @@ impl Tray {
         &mut self,
         inbox: &Dir,
         file: &Found,
-        records: &mut Records,
+        records: &mut HandledFiles,
         present: &mut HashSet<String>,
     ) -> anyhow::Result<Option<Duration>> {
-        let (path, is_new) = (label(&file.path), self.waiting.contains_key(&file.path));
+        let path = label(&file.path);
+        let is_new = self.waiting.contains_key(&file.path);
         if let Some(sighting) = self.waiting.get(&file.path) {
             if let Some(wait) = sighting.retry.checked_duration_since(Instant::now()) {
                 return Ok(Some(wait));
@@ -187,15 +186,17 @@ impl Tray {
             backlog.since = backlog.since.filter(|_| !self.waiting.is_empty());
         }
         let (record, _) = &records[&path];
-        if let Some(outcome) = record.outcome.as_ref().filter(|_| !record.stays) {
+        if let Some(note) = record.note.as_ref().filter(|_| !record.stays) {
             let is_as_read =
                 |path: &Path| file.fault.is_some() || is_untouched(inbox, path, &file.stamp);
-            match archive::put_away(inbox, &self.folder, &file.path, outcome, is_as_read) {
-                Ok(is_moved) => _ = is_moved && present.remove(&path),
+            match archive::put_away(inbox, &self.folder, &file.path, note, is_as_read) {
+                Ok(true) => {
+                    present.remove(&path);
+                }
                 Err(error) if is_new => {
                     tracing::error!(file = path, %error, "cannot move a handled file; it will not be applied again")
                 }
-                Err(_) => {}
+                Ok(false) | Err(_) => {}
             }
         }
         Ok(None)
@@ -219,17 +220,17 @@ impl Tray {
             Origin::of(Source::Inbox, Some(within), content.as_deref().unwrap_or_default());
         let stays = self.must_stay(inbox, file);
         let mut record =
-            Handled { stamp: file.stamp, hash: origin.hash.clone(), stays, outcome: None };
+            Handled { stamp: file.stamp, hash: origin.hash.clone(), stays, note: None };
         let is_repeat = |earlier: &&Handled| {
             earlier.hash == record.hash
                 && (stays && earlier.stays || earlier.stamp.is_same_file(&file.stamp))
         };
         if let Some(earlier) = earlier.filter(is_repeat) {
-            return Ok(Handled { outcome: earlier.outcome.clone(), ..record });
+            return Ok(Handled { note: earlier.note.clone(), ..record });
         }
-        let key = self.key(&label(&file.path));
-        let request =
-            Request { file: key.clone().map(|key| (key, record.clone())), ..origin.into() };
+        let path = label(&file.path);
+        let remembered = |kb| InboxFile { kb, path: path.clone(), handled: record.clone() };
+        let request = Request { file: self.kb().map(remembered), ..origin.into() };
         let outcome = submit::submit(&self.kbs, &label(&self.folder), content, request);
         if let Some((problem, sighting)) = outcome
             .as_ref()
@@ -244,11 +245,11 @@ impl Tray {
                 return Err(problem.clone().into());
             }
         }
-        let is_unstored = outcome.is_err();
-        record.outcome = Some(outcome);
-        if let Some(key) = key.filter(|_| is_unstored && stays) {
+        record.note = Some(outcome.as_ref().map_or_else(Note::from, Note::from));
+        // The record of a file that was applied or held is committed with its change.
+        if let Some(kb) = self.kb().filter(|_| outcome.is_err() && stays) {
             let mut batch = Batch::default();
-            batch.put(key, &record);
+            batch.put_handled(&kb, &path, &record);
             self.kbs.services.store.commit(batch)?;
         }
         Ok(record)
@@ -271,13 +272,14 @@ impl Tray {
     fn forget(
         &self,
         inbox: &Dir,
-        records: &mut Records,
+        records: &mut HandledFiles,
         present: &HashSet<String>,
     ) -> anyhow::Result<()> {
-        records
-            .iter_mut()
-            .filter(|(path, _)| present.contains(*path))
-            .for_each(|(_, (_, seen))| *seen = Instant::now());
+        for (path, (_, seen)) in records.iter_mut() {
+            if present.contains(path) {
+                *seen = Instant::now();
+            }
+        }
         let config = &self.kbs.services.config.inbox;
         let is_gone = |path: &String, (record, seen): &(Handled, Instant)| {
             !present.contains(path)
@@ -289,15 +291,19 @@ impl Tray {
             .map(|(path, _)| path.clone())
             .collect();
         let folders: HashSet<PathBuf> = gone.iter().map(|path| folder_of(path.as_ref())).collect();
-        folders
-            .iter()
-            .for_each(|folder| _ = inbox.open(folder).and_then(|folder| folder.sync_all()));
-        let mut batch = Batch::default();
-        gone.iter().filter_map(|path| self.key(path)).for_each(|key| batch.remove(key));
-        if !batch.is_empty() {
+        for folder in folders {
+            _ = inbox.open(folder).and_then(|folder| folder.sync_all());
+        }
+        if let Some(kb) = self.kb().filter(|_| !gone.is_empty()) {
+            let mut batch = Batch::default();
+            for path in &gone {
+                batch.remove_handled(&kb, path);
+            }
             self.kbs.services.store.commit(batch)?;
         }
-        gone.iter().for_each(|path| _ = records.remove(path));
+        for path in &gone {
+            records.remove(path);
+        }
         Ok(())
     }
 }

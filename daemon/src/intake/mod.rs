@@ -4,6 +4,7 @@ mod body;
 mod delimited;
 pub mod folder;
 mod header;
+pub mod intent;
 mod json;
 mod quotes;
 mod schema;
@@ -16,56 +17,20 @@ use std::path::Path;
 
 use revisor_rules::quality::Gold;
 use revisor_rules::{Fault, Faults, Kb, Sheet};
-use serde::{Deserialize, Serialize};
 
 pub use self::schema::{SCHEMA, read_schema};
 pub use self::text::decode;
-pub use self::workbook::{Formulas, Numbers, Struck};
-use crate::api::Expected;
+use crate::api::{Dialect, Expected};
 use crate::config::Limits;
 
-/// Settles what a file leaves ambiguous.
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args, utoipa::IntoParams,
-)]
-#[serde(default, deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-#[command(next_help_heading = "Reading files")]
-pub struct Dialect {
-    /// The encoding of a CSV file that is not UTF-8 or marked UTF-16, such as windows-1250
-    #[arg(long)]
-    pub encoding: Option<String>,
-    /// The character between cells, or "tab"
-    #[arg(long)]
-    pub separator: Option<String>,
-    /// The number of the row that names the attributes
-    #[arg(long, value_name = "N")]
-    pub header_row: Option<u32>,
-    /// The sheet to read, in a workbook that has several
-    #[arg(long)]
-    pub sheet: Option<String>,
-    /// How to read a workbook whose number formats round or hide what is stored
-    #[arg(long)]
-    #[param(inline)]
-    pub numbers: Option<Numbers>,
-    /// How to read a workbook's formulas that were never calculated
-    #[arg(long)]
-    #[param(inline)]
-    pub formulas: Option<Formulas>,
-    /// How to read what is struck through in a workbook
-    #[arg(long)]
-    #[param(inline)]
-    pub struck: Option<Struck>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum FileKind {
     Delimited,
     Json,
     Workbook,
 }
 
-impl Kind {
+impl FileKind {
     fn of_name(name: &str) -> Option<Self> {
         match Path::new(name).extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "csv" | "tsv" | "tab" | "txt" => Some(Self::Delimited),
@@ -77,7 +42,7 @@ impl Kind {
 }
 
 pub fn is_table_file(name: &str) -> bool {
-    Kind::of_name(name).is_some()
+    FileKind::of_name(name).is_some()
 }
 
 /// Whether a name is one that editors, copy tools and file managers give to their own files.
@@ -105,8 +70,8 @@ pub fn read_file(path: &Path, limits: &Limits) -> io::Result<(String, Vec<u8>)> 
     let located = |error: io::Error| {
         io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
     };
-    let (file, mut bytes) = (fs::File::open(path).map_err(located)?, Vec::new());
-    bytes.reserve(file.metadata()?.len().min(limits.file.0) as usize + 1);
+    let file = fs::File::open(path).map_err(located)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limits.file.0) as usize + 1);
     // One byte more than the limit lets the reader refuse it.
     file.take(limits.file.0 + 1).read_to_end(&mut bytes).map_err(located)?;
     Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes))
@@ -123,7 +88,7 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     pub fn read(self, name: Option<&str>, bytes: &[u8]) -> Result<Sheet, Faults> {
         let sheet = self
-            .sheet(name.and_then(Kind::of_name), bytes)
+            .sheet(name.and_then(FileKind::of_name), bytes)
             .map_err(|faults| faults.in_file(name))?;
         Ok(Sheet { file: name.map(str::to_owned), ..sheet })
     }
@@ -138,7 +103,7 @@ impl Reader<'_> {
         Gold::read(self.read(name, bytes)?, self.kb, expected.map(|all| all == Expected::Legal))
     }
 
-    fn sheet(self, kind: Option<Kind>, bytes: &[u8]) -> Result<Sheet, Faults> {
+    fn sheet(self, kind: Option<FileKind>, bytes: &[u8]) -> Result<Sheet, Faults> {
         self.limits.check_file(bytes.len() as u64)?;
         if bytes.is_empty() {
             return Err(Fault::new("it is empty").into());
@@ -147,10 +112,10 @@ impl Reader<'_> {
             let fault = Fault::new("it is an old or password-protected workbook");
             return Err(fault.hint("save it as xlsx, ods or CSV, without a password").into());
         }
-        if kind == Some(Kind::Workbook) || bytes.starts_with(b"PK\x03\x04") {
+        if kind == Some(FileKind::Workbook) || bytes.starts_with(b"PK\x03\x04") {
             return workbook::read(self, bytes);
         }
-        if kind == Some(Kind::Json) || kind.is_none() && json::is_likely(bytes) {
+        if kind == Some(FileKind::Json) || kind.is_none() && json::is_likely(bytes) {
             return json::read(self, bytes);
         }
         delimited::read(self, &decode(bytes, self.dialect.encoding.as_deref())?)

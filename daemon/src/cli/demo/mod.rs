@@ -9,9 +9,10 @@ use anyhow::{Context, ensure};
 
 use super::args::Common;
 use super::{Done, print};
-use crate::api::{Source, Version, VersionRecord};
+use crate::api::{Source, VersionRecord};
 use crate::config::{Config, Sources};
-use crate::kbs::Kbs;
+use crate::model::Version;
+use crate::reviser::Kbs;
 use crate::serve::Daemon;
 
 const KB: &str = "transmitters";
@@ -37,12 +38,13 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
         None => {}
     }
     let sources = Sources { policy: Some(config.policy.clone()), ..Sources::default() };
-    let runtime = crate::threads::runtime()?;
+    let runtime = crate::host::threads::runtime()?;
     let shown = runtime.block_on(async {
         let mut daemon = Daemon::start(sources, config).await?;
-        let (kbs, url) = (daemon.kbs.clone(), daemon.address.url.clone());
+        let kbs = daemon.kbs.clone();
+let url = daemon.address.url.clone();
         let show = async {
-            Show { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
+            Demo { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
             if keep {
                 print::remark(format_args!("\nThe daemon goes on until Ctrl-C. Open {url}/ or try:\n  revisor options {KB} band=III power=10kW --data {}", scratch.path().display()));
                 std::future::pending::<()>().await;
@@ -60,13 +62,13 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
     shown
 }
 
-struct Show<'k> {
+struct Demo<'k> {
     kbs: &'k Kbs,
     shown: Version,
     is_json: bool,
 }
 
-impl Show<'_> {
+impl Demo<'_> {
     fn say(&self, line: std::fmt::Arguments) -> std::io::Result<()> {
         if self.is_json { Ok(()) } else { print::piece(format!("{line}\n").as_bytes()).map(drop) }
     }
@@ -76,10 +78,11 @@ impl Show<'_> {
         self.say(format_args!("New products drop into its inbox and are served at once, as exceptions. Its policy induces"))?;
         self.say(format_args!("the rules afresh when a query costs twice its baseline, or when a new value has come.\n"))?;
         self.say(format_args!("version  {:34}  variants  rules  exceptions   cost", "event"))?;
-        for (name, lines) in [("range", range::START)].into_iter().chain(range::LAUNCHES) {
+        let launches = range::LAUNCHES.map(|(name, cluster)| (name, range::one_by_one(cluster)));
+        for (name, lines) in [("range", range::START.to_owned())].into_iter().chain(launches) {
             let folder = self.kbs.services.config.inbox_path().join(KB);
             std::fs::create_dir_all(&folder)?;
-            crate::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {
+            crate::host::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {
                 writeln!(file, "{}\n{lines}", range::HEADER)
             })?;
             tokio::time::timeout(Duration::from_secs(120), self.follow())
@@ -87,7 +90,7 @@ impl Show<'_> {
                 .context("the daemon did not take the file")??;
         }
         let reviser = self.kbs.get(KB)?;
-        reviser.force(Source::Cli, None).await?;
+        reviser.scheduler.force(Source::Cli, None).await?;
         self.catch_up()?;
         self.say(format_args!("\n`revisor demo --keep` leaves the daemon running, so that its console can be explored."))?;
         Ok(())
@@ -116,17 +119,11 @@ impl Show<'_> {
     }
 
     fn catch_up(&mut self) -> anyhow::Result<()> {
-        let Ok(last) = self.kbs.get(KB).map(|reviser| reviser.snapshot().version) else {
-            return Ok(());
-        };
-        for record in self
-            .kbs
-            .services
-            .store
-            .versions(KB, last, (last.0 - self.shown.0) as usize)?
-            .iter()
-            .rev()
-        {
+        let Ok(reviser) = self.kbs.get(KB) else { return Ok(()) };
+        let history = reviser.read.history();
+        let last = history.latest.version;
+        let unseen = history.versions(last, (last.0 - self.shown.0) as usize);
+        for record in unseen.collect::<Result<Vec<_>, _>>()?.iter().rev() {
             self.line(record)?;
         }
         self.shown = last;

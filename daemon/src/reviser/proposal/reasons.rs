@@ -1,0 +1,248 @@
+//! Why a change must wait for an operator: it would do more than it says.
+
+use std::collections::HashSet;
+
+use revisor_rules::quote::{quoted, quoted_list};
+use revisor_rules::{Fate, Kb, TableChange, spelling};
+
+use super::Proposal;
+use super::undo::{Since, undone};
+use crate::api::{Cause, Count, Problem};
+use crate::model::Version;
+use crate::reviser::history::KbHistory;
+use crate::reviser::snapshot::Snapshot;
+
+/// One thing that an operator agrees to by approving.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Hazard {
+    NoVariant,
+    MostRows(String),
+    TableAdded(String),
+    TableRemoved(String),
+    Revived,
+    Undeclared(String),
+    OtherColumns(String),
+    /// An attribute and its value.
+    Impossible(String, String),
+    Undoes(Version),
+    GoldWrong(String),
+    GoldDropped(String),
+    GoldOrphaned(String),
+}
+
+pub struct Reason {
+    pub text: String,
+    hazards: Vec<Hazard>,
+}
+
+impl Reason {
+    fn new(text: String, hazards: impl IntoIterator<Item = Hazard>) -> Self {
+        Self { text, hazards: hazards.into_iter().collect() }
+    }
+
+    /// One reason for several things, unless there are none.
+    fn of_list(what: &str, items: Vec<String>, hazard: fn(String) -> Hazard) -> Option<Self> {
+        const MOST: usize = 20;
+        let mut text = format!("{what}: {}", items[..items.len().min(MOST)].join(", "));
+        if items.len() > MOST {
+            text += &format!(" and {} more", items.len() - MOST);
+        }
+        (!items.is_empty()).then(|| Self::new(text, items.into_iter().map(hazard)))
+    }
+}
+
+/// Those of the reasons that say something which the `known` ones did not.
+pub fn news<'r>(reasons: &'r [Reason], known: &[Reason]) -> Vec<&'r str> {
+    let known: HashSet<&Hazard> = known.iter().flat_map(|reason| &reason.hazards).collect();
+    let is_new = |reason: &&Reason| reason.hazards.iter().any(|hazard| !known.contains(hazard));
+    reasons.iter().filter(is_new).map(|reason| reason.text.as_str()).collect()
+}
+
+/// If there is none, the change need not wait.
+pub fn reasons(
+    history: &KbHistory,
+    current: &Snapshot,
+    proposal: &Proposal,
+    since: Since,
+    is_staged: bool,
+) -> Result<Vec<Reason>, Problem> {
+    let mut reasons = Vec::new();
+    if !proposal.receipt.changed {
+        return Ok(reasons);
+    }
+    if is_staged {
+        reasons.push(Reason::new("it was staged for review".into(), []));
+    }
+    // These two say what they do, and are how mistakes are corrected.
+    let retires = proposal.cause == Cause::Remove && proposal.is_of_whole_kb;
+    if proposal.cause == Cause::Rollback || retires {
+        return Ok(reasons);
+    }
+    reasons.extend(of_tables(current, proposal));
+    reasons.extend(of_schema(current, proposal));
+    reasons.extend(of_values(current, proposal));
+    reasons.extend(of_gold(current, proposal));
+    if proposal.cause != Cause::Import
+        && current.is_retired()
+        && !proposal.next.is_retired()
+        && has_had_tables(history, current)?
+    {
+        let text = "the kb was retired, and it would be served again with this table alone";
+        reasons.push(Reason::new(text.into(), [Hazard::Revived]));
+    }
+    if proposal.cause == Cause::Import {
+        for undone in undone(history, current, proposal, since)? {
+            let text = format!("it would undo {undone}");
+            reasons.push(Reason::new(text, [Hazard::Undoes(undone.record.version)]));
+        }
+    }
+    Ok(reasons)
+}
+
+fn has_had_tables(history: &KbHistory, current: &Snapshot) -> Result<bool, Problem> {
+    for record in history.versions(current.version, usize::MAX) {
+        if !record?.tables.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A schema that is missing or empty would let in the typos that the old one kept out.
+fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
+    let next = &proposal.next.kb;
+    let is_kept =
+        |name: &str| next.schema().attributes.keys().any(|other| spelling::alike(other, name));
+    let declared = current.kb.schema().attributes.iter();
+    let lost = declared.filter(|(name, declaration)| {
+        **declaration != Default::default()
+            && !next.schema().attributes.contains_key(*name)
+            && !is_kept(name)
+            && current.kb.attribute_id(name).is_some()
+    });
+    Reason::of_list(
+        "the schema would no longer declare",
+        lost.map(|(name, _)| quoted(name)).collect(),
+        Hazard::Undeclared,
+    )
+}
+
+fn of_tables(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
+    let changes = &proposal.revision.delta.tables;
+    let mut reasons: Vec<Reason> =
+        changes.iter().filter_map(|change| of_table(current, proposal, change)).collect();
+    let removed = changes.iter().filter(|change| change.effect.fate() == Fate::Removed);
+    let removed: Vec<String> = removed.map(|change| quoted(&change.table)).collect();
+    let what =
+        if removed.len() == 1 { "it would remove a table" } else { "it would remove tables" };
+    reasons.extend(Reason::of_list(what, removed, Hazard::TableRemoved));
+    reasons
+}
+
+fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Option<Reason> {
+    let name = quoted(&change.table);
+    let columns = |kb: &Kb| {
+        quoted_list(kb.table(&change.table).into_iter().flat_map(|table| kb.column_names(table)))
+    };
+    match change.effect.fate() {
+        Fate::Revised => {
+            let rows = current.kb.table(&change.table)?.row_count();
+            let [_, withdrawn] = change.effect.counts();
+            let text = format!(
+                "it would withdraw {} of the {} rows of table {name}",
+                Count(withdrawn.clone()),
+                Count(rows.clone())
+            );
+            (withdrawn * 2u8 > *rows).then(|| Reason::new(text, [Hazard::MostRows(name)]))
+        }
+        Fate::Created if current.is_retired() => None,
+        Fate::Created if proposal.cause == Cause::Import => {
+            let next = &proposal.next.kb;
+            let own = next.table(&change.table)?;
+            let twin = next
+                .tables()
+                .find(|other| other.name() != own.name() && other.has_columns(own.columns()))?;
+            let text = format!(
+                "it would add the table {name} with the columns of {}, so a variant would need a row in both",
+                quoted(twin.name())
+            );
+            Some(Reason::new(text, [Hazard::TableAdded(name)]))
+        }
+        Fate::Created => {
+            let names = current.kb.tables().map(|table| table.name());
+            let mut text = format!("it would add the table {name}");
+            if let Some(nearest) = spelling::nearest(&change.table, names) {
+                text += &format!("; did you mean {}?", quoted(nearest));
+            }
+            Some(Reason::new(text, [Hazard::TableAdded(name)]))
+        }
+        // A Prolog program names a table's columns by their places.
+        Fate::Reordered | Fate::Reshaped => {
+            let what = if change.effect.fate() == Fate::Reordered {
+                "the order of the columns"
+            } else {
+                "the columns"
+            };
+            let text = format!(
+                "it would change {what} of table {name} from {} to {}",
+                columns(&current.kb),
+                columns(&proposal.next.kb)
+            );
+            Some(Reason::new(text, [Hazard::OtherColumns(name)]))
+        }
+        Fate::Removed => None,
+    }
+}
+
+fn of_values(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
+    let next = &proposal.next;
+    if current.plan.has_variant() && !next.plan.has_variant() {
+        let text = "it would leave the product with no legal variant";
+        return vec![Reason::new(text.into(), [Hazard::NoVariant])];
+    }
+    let mut reasons = Vec::new();
+    for (id, lost) in next.lost_values(current) {
+        let attribute = next.kb.attribute(id);
+        let listed = attribute.texts(&lost.intersection(attribute.domain()));
+        if !listed.is_empty() {
+            let text = format!(
+                "it would make {} impossible for {}, though the kb still lists {}",
+                quoted_list(&listed),
+                quoted(attribute.name()),
+                if listed.len() == 1 { "it" } else { "them" }
+            );
+            let hazard =
+                |value: &&str| Hazard::Impossible(attribute.name().into(), (*value).into());
+            reasons.push(Reason::new(text, listed.iter().map(hazard)));
+        }
+    }
+    reasons
+}
+
+fn of_gold(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
+    let Some(before) = &current.verdicts else { return Vec::new() };
+    let dropped = proposal.dropped_cases(current);
+    let Some(after) = &proposal.next.verdicts else {
+        let hazards = dropped.into_iter().map(Hazard::GoldDropped);
+        return vec![Reason::new("it would remove the gold standard".into(), hazards)];
+    };
+    let orphan = |(attribute, value): (&str, Option<&str>)| match value {
+        Some(value) => format!("{} of {}", quoted(value), quoted(attribute)),
+        None => format!("the attribute {}", quoted(attribute)),
+    };
+    let orphans = after.orphans(&current.kb).into_iter().map(orphan).collect();
+    let reasons = [
+        Reason::of_list(
+            "it would make gold cases wrong that are right",
+            after.regressions(before),
+            Hazard::GoldWrong,
+        ),
+        Reason::of_list("it would drop or reverse gold cases", dropped, Hazard::GoldDropped),
+        Reason::of_list(
+            "gold cases would name what no longer exists",
+            orphans,
+            Hazard::GoldOrphaned,
+        ),
+    ];
+    reasons.into_iter().flatten().collect()
+}

@@ -1,0 +1,136 @@
+//! The account of what a change does.
+
+use num_bigint::BigUint;
+use revisor_rules::plan::Planner;
+use revisor_rules::quality::{Check, Finding, Linter};
+use revisor_rules::quote::quoted_list;
+use revisor_rules::{AttributeId, Choices, Fate, Kb, Revision, Table, TableChange, ValueSet};
+
+use crate::api::{Blocked, Count, Receipt, TableFigures, TableRecord, ValueLists};
+use crate::reviser::snapshot::Snapshot;
+
+const MOST_BLOCKED: usize = 10;
+
+pub(super) fn receipt(
+    planner: &mut Planner,
+    linter: &mut Linter,
+    current: &Snapshot,
+    next: &Snapshot,
+    revision: &Revision,
+) -> Receipt {
+    let before = current.plan.count();
+    let after = next.plan.count();
+    let delta = &revision.delta;
+    let [added, withdrawn] = delta.counts();
+    let is_one_way =
+        delta.rows_alone().is_some() && (added == BigUint::ZERO || withdrawn == BigUint::ZERO);
+    let common = if is_one_way {
+        Some(before.min(after).clone())
+    } else {
+        planner.count_common([&current.kb, &next.kb], [&current.plan, &next.plan], delta)
+    };
+    let findings = linter.introduced(current.served(), next.served(), delta, planner);
+    let was_listed = |(id, values): (AttributeId, ValueSet)| {
+        (id, values.intersection(current.kb.attribute(id).domain()))
+    };
+    Receipt {
+        added: Count(added),
+        withdrawn: Count(withdrawn),
+        variants: Count(after.clone()),
+        gained: common.as_ref().map(|common| Count(after - common)),
+        lost: common.as_ref().map(|common| Count(before - common)),
+        tables: delta
+            .tables
+            .iter()
+            .map(|change| table_record(&current.kb, &next.kb, change))
+            .collect(),
+        new_values: revision.new_values.clone(),
+        impossible: lists(&next.kb, next.lost_values(current)),
+        possible_again: lists(&next.kb, current.lost_values(next).map(was_listed)),
+        blocked: blocked(revision, &findings, planner),
+        findings,
+        notes: revision
+            .notes
+            .iter()
+            .cloned()
+            .chain(delta.is_schema_changed.then(|| schema_note(&current.kb, &next.kb)).flatten())
+            .collect(),
+        ..Receipt::default()
+    }
+}
+
+fn lists(kb: &Kb, sets: impl Iterator<Item = (AttributeId, ValueSet)>) -> ValueLists {
+    let list = |(id, values): (AttributeId, ValueSet)| {
+        let attribute = kb.attribute(id);
+        (
+            attribute.name().to_owned(),
+            attribute.texts(&values).into_iter().map(str::to_owned).collect(),
+        )
+    };
+    sets.filter(|(_, values)| !values.is_empty()).map(list).collect()
+}
+
+/// The first unused rows of the tables that were added to.
+fn blocked(
+    Revision { kb, delta, .. }: &Revision,
+    findings: &[Finding],
+    planner: &mut Planner,
+) -> Vec<Blocked> {
+    let is_added_to = |table: &&Table| {
+        let change = delta.tables.iter().find(|change| *change.table == *table.name());
+        change.and_then(|change| change.effect.rows()).is_some_and(|rows| !rows.added.is_empty())
+    };
+    let unused =
+        findings.iter().filter(|finding| finding.code == Check::UnusedRow).filter_map(|finding| {
+            let table = kb.table(finding.subject.as_ref()?).filter(is_added_to)?;
+            Some(finding.examples.iter().map(move |row| (table, row)))
+        });
+    let blocked = |(table, row): (&Table, &Vec<String>)| {
+        let pairs = kb.column_names(table).zip(row.iter().map(String::as_str));
+        let (choices, _) =
+            Choices::new(kb, pairs.clone()).expect("they are the table's own columns");
+        Blocked {
+            table: table.name().into(),
+            row: pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+            by: planner.blame(kb, &choices).iter().map(|table| table.name().to_owned()).collect(),
+        }
+    };
+    unused.flatten().take(MOST_BLOCKED).map(blocked).collect()
+}
+
+fn table_record(before: &Kb, after: &Kb, change: &TableChange) -> TableRecord {
+    let [added, withdrawn] = change.effect.counts().map(|rows| Count(rows.clone()));
+    TableRecord {
+        fate: change.effect.fate(),
+        added,
+        withdrawn,
+        ..same_rows(before, after, &change.table)
+    }
+}
+
+/// The record of a table that has at most got other rules.
+pub fn same_rows(before: &Kb, after: &Kb, name: &str) -> TableRecord {
+    let figures = |kb: &Kb| kb.table(name).map(|table| TableFigures::of(kb, table));
+    TableRecord {
+        name: name.into(),
+        fate: Fate::Revised,
+        added: Count::default(),
+        withdrawn: Count::default(),
+        before: figures(before),
+        after: figures(after),
+    }
+}
+
+fn schema_note(before: &Kb, after: &Kb) -> Option<String> {
+    let dropped = || {
+        before
+            .schema()
+            .attributes
+            .keys()
+            .filter(|name| !after.schema().attributes.contains_key(*name))
+    };
+    dropped()
+        .next()
+        .is_some()
+        .then(|| format!("the schema no longer declares {}", quoted_list(dropped())))
+}

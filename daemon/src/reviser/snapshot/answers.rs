@@ -1,0 +1,265 @@
+//! A snapshot's answers to a configurator, in the words of the API.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use revisor_rules::export::VariantsCsv;
+use revisor_rules::plan::{Planner, Walk};
+use revisor_rules::quote::quoted;
+use revisor_rules::{AttributeId, Choices, Faults, Kb, Limits, Unknown, ValueSet};
+use serde::{Serialize, Serializer};
+
+use super::{Pace, Snapshot};
+use crate::api::{
+    Attributes, Code, Completion, Count, Domain, Explanation, Legality, OptionsOf, Page, Problem,
+    Variant, invalid_query,
+};
+use crate::model::Chosen;
+
+/// Some values of some attributes, written straight from the dictionaries.
+pub struct Lists<'a>(&'a Kb, Vec<(AttributeId, ValueSet)>);
+
+impl Serialize for Lists<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct List<'a>(&'a revisor_rules::Attribute, &'a ValueSet);
+
+        impl Serialize for List<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let Self(attribute, values) = self;
+                if values.len() <= 1 {
+                    return serializer
+                        .collect_seq(values.iter().map(|value| attribute.text(value)));
+                }
+                // `sorted` would allocate for each attribute, which slows `options` by a twentieth.
+                let ordered = attribute.ordered().iter().filter(|value| values.contains(**value));
+                serializer.collect_seq(ordered.map(|value| attribute.text(*value)))
+            }
+        }
+
+        let lists = self.1.iter().map(|(id, values)| (self.0.attribute(*id), values));
+        serializer.collect_map(
+            lists.map(|(attribute, values)| (attribute.name(), List(attribute, values))),
+        )
+    }
+}
+
+/// A variant, written straight from the dictionaries.
+struct Spelled<'a>(&'a Kb, Choices);
+
+impl Serialize for Spelled<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.1.spelled(self.0))
+    }
+}
+
+/// Comparing a text with a known value takes about this many steps.
+const STEPS_PER_COMPARISON: usize = 100;
+/// So many variants are listed where a query gives no `limit`.
+pub const USUAL_VARIANTS: usize = 100;
+
+impl Snapshot {
+    fn choices(&self, chosen: &Chosen, pace: Pace) -> Result<(Choices, Vec<Unknown>), Problem> {
+        let (choices, mut unknown) = self.choices_without_hints(chosen)?;
+        self.suggest(unknown.iter_mut().collect(), pace)?;
+        Ok((choices, unknown))
+    }
+
+    fn suggest(&self, unknown: Vec<&mut Unknown>, pace: Pace) -> Result<(), Problem> {
+        let attributes =
+            unknown.iter().take(Faults::MOST).filter_map(|u| self.kb.attribute_id(&u.attribute));
+        let comparisons: usize = attributes.map(|id| self.kb.attribute(id).domain().len()).sum();
+        pace.afford(comparisons * STEPS_PER_COMPARISON)?;
+        Unknown::suggest(&self.kb, unknown);
+        Ok(())
+    }
+
+    /// The steps of one pass over the plan, and of printing all values.
+    fn pass(&self) -> usize {
+        self.plan.size() + self.values
+    }
+
+    pub fn choices_without_hints(
+        &self,
+        chosen: &Chosen,
+    ) -> Result<(Choices, Vec<Unknown>), Problem> {
+        Choices::new(&self.kb, chosen.iter()).map_err(invalid_query)
+    }
+
+    fn variant(&self, choices: &Choices) -> Variant {
+        choices.spelled(&self.kb).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    }
+
+    pub fn attributes(&self, pace: Pace) -> Result<Attributes<'_>, Problem> {
+        pace.afford(10 * self.values)?;
+        let attributes = self.kb.questions().iter().map(|id| self.kb.attribute(*id));
+        let domains = attributes.map(|a| Domain {
+            name: a.name(),
+            values: a.texts(a.domain()),
+            declared: a.is_closed(),
+        });
+        Ok(Attributes { version: self.version, attributes: domains.collect() })
+    }
+
+    fn legality(&self, variant: &Chosen) -> Result<Legality<'_>, Problem> {
+        revisor_rules::interrupt::point();
+        let (choices, unknown) = self.choices_without_hints(variant)?;
+        let violated = choices.violated(&self.kb).map_err(invalid_query)?;
+        Ok(Legality {
+            version: None,
+            legal: violated.is_empty() && unknown.is_empty(),
+            violated: violated.into_iter().map(|table| Cow::Borrowed(table.name())).collect(),
+            unknown,
+            results: None,
+        })
+    }
+
+    pub fn check(&self, variant: &Chosen, pace: Pace) -> Result<Legality<'_>, Problem> {
+        pace.afford(10 * self.kb.tables().len())?;
+        let mut legality = self.legality(variant)?;
+        self.suggest(legality.unknown.iter_mut().collect(), pace)?;
+        Ok(Legality { version: Some(self.version), ..legality })
+    }
+
+    /// The variants are read as their turn comes, so that a large batch is never held twice.
+    pub fn check_batch<'c>(
+        &self,
+        variants: impl ExactSizeIterator<Item = Result<Chosen<'c>, Problem>>,
+        pace: Pace,
+    ) -> Result<Legality<'_>, Problem> {
+        pace.afford(variants.len() * 10 * self.kb.tables().len())?;
+        let mut results = Vec::with_capacity(variants.len());
+        for (number, variant) in (1..).zip(variants) {
+            let numbered =
+                |problem: Problem| problem.code.because(format!("variant {number}: {problem}"));
+            results.push(variant.and_then(|variant| self.legality(&variant)).map_err(numbered)?);
+        }
+        self.suggest(results.iter_mut().flat_map(|result| &mut result.unknown).collect(), pace)?;
+        let violated: BTreeSet<_> =
+            results.iter().flat_map(|result| result.violated.iter().cloned()).collect();
+        Ok(Legality {
+            version: Some(self.version),
+            legal: results.iter().all(|result| result.legal),
+            violated: violated.into_iter().collect(),
+            unknown: Vec::new(),
+            results: Some(results),
+        })
+    }
+
+    pub fn options(
+        &self,
+        chosen: &Chosen,
+        with_alternatives: bool,
+        pace: Pace,
+    ) -> Result<OptionsOf<'_, Lists<'_>>, Problem> {
+        let switches = if with_alternatives { chosen.0.len() } else { 0 };
+        pace.afford(self.pass() + switches * self.plan.size())?;
+        let kb = &self.kb;
+        let (choices, unknown) = self.choices(chosen, pace)?;
+        let options = self.plan.options(kb, &choices);
+        let alternatives = |(id, _)| (id, self.plan.alternatives(kb, &choices, id));
+        Ok(OptionsOf {
+            version: self.version,
+            options: Lists(
+                kb,
+                kb.questions().iter().map(|id| (*id, options.values(*id).clone())).collect(),
+            ),
+            next: options.next(kb).map(|id| kb.attribute(id).name().into()),
+            alternatives: with_alternatives
+                .then(|| Lists(kb, choices.iter(kb).map(alternatives).collect())),
+            count: Count(options.count),
+            unknown,
+        })
+    }
+
+    pub fn explain(
+        &self,
+        chosen: &Chosen,
+        limit: Option<usize>,
+        limits: &Limits,
+        pace: Pace,
+    ) -> Result<Explanation, Problem> {
+        let kb = &self.kb;
+        let most = limit.unwrap_or(10).clamp(1, 100);
+        // Blaming may solve the product once for each table.
+        let clauses: usize = kb.tables().map(|table| table.clause_count()).sum();
+        pace.afford(
+            self.pass() * (20 * most + chosen.0.len()) + 100 * clauses * kb.tables().len(),
+        )?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
+        let conflict = self.plan.conflict(kb, &choices);
+        let tables = conflict
+            .iter()
+            .flat_map(|conflict| Planner::new(limits.plan_nodes).blame(kb, conflict));
+        let repairs = self.plan.repairs(kb, &choices, most);
+        Ok(Explanation {
+            version: self.version,
+            fits: conflict.is_none(),
+            conflict: conflict
+                .iter()
+                .flat_map(|conflict| conflict.iter(kb))
+                .map(|(id, _)| kb.attribute(id).name().to_owned())
+                .collect(),
+            tables: tables.map(|table| table.name().to_owned()).collect(),
+            repairs: repairs.iter().map(|repair| self.variant(repair)).collect(),
+            unknown,
+        })
+    }
+
+    pub fn complete(&self, chosen: &Chosen, pace: Pace) -> Result<Completion, Problem> {
+        // Each question that is answered cuts off much of the plan.
+        pace.afford(self.pass() * (2 + self.kb.questions().len() / 32))?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
+        let variant = self.plan.complete(&self.kb, &choices).map(|variant| self.variant(&variant));
+        Ok(Completion { version: self.version, variant, unknown })
+    }
+
+    pub fn variants(
+        &self,
+        chosen: &Chosen,
+        after: Option<&Chosen>,
+        limit: usize,
+        pace: Pace,
+    ) -> Result<Page, Problem> {
+        let questions = self.kb.questions().len();
+        pace.afford(self.pass() * (questions + 16) + 10 * limit * questions)?;
+        let (choices, unknown) = self.choices(chosen, pace)?;
+        let after = self.after(after)?;
+        let mut found = self.plan.variants(&self.kb, &choices, after.as_ref());
+        let written = |variant| {
+            serde_json::value::to_raw_value(&Spelled(&self.kb, variant)).expect("it is plain text")
+        };
+        let variants = found.by_ref().take(limit).map(written).collect();
+        let count = Count(self.plan.options(&self.kb, &choices).count);
+        Ok(Page { version: self.version, count, variants, more: found.next().is_some(), unknown })
+    }
+
+    /// The same as a file of any length, and how many variants agree with the choices.
+    pub fn variants_csv(
+        &self,
+        chosen: &Chosen,
+        after: Option<&Chosen>,
+        limit: Option<usize>,
+    ) -> Result<(VariantsCsv, Count), Problem> {
+        let (choices, _) = self.choices_without_hints(chosen)?;
+        let walk = Walk::new(&self.kb, &choices, self.after(after)?.as_ref());
+        let options = self.plan.options(&self.kb, &choices);
+        let limit = limit.unwrap_or(USUAL_VARIANTS) as u64;
+        Ok((VariantsCsv::new(&self.kb, walk, &options, limit), Count(options.count)))
+    }
+
+    fn after(&self, last: Option<&Chosen>) -> Result<Option<Choices>, Problem> {
+        let Some(last) = last else { return Ok(None) };
+        let (after, unknown) = self.choices_without_hints(last)?;
+        after.violated(&self.kb).map_err(|fault| {
+            Code::InvalidQuery.because(format!("`after` must be whole, but {}", fault.cause))
+        })?;
+        match unknown.first() {
+            None => Ok(Some(after)),
+            Some(Unknown { attribute, value, .. }) => Err(Code::InvalidQuery.because(format!(
+                "`after` has {} for {}, which is no longer a value; start again",
+                quoted(value),
+                quoted(attribute)
+            ))),
+        }
+    }
+}
