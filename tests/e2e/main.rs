@@ -27,6 +27,7 @@ mod queries;
 mod read_side;
 mod samples;
 mod store;
+mod wildcards;
 mod workbooks;
 
 use revisor_harness::{Daemon, Setup};

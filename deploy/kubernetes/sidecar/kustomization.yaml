@@ -3,7 +3,7 @@ kind: Kustomization
 resources: [deployment.yaml, volume.yaml]
 images:
   - name: revisor
-    newTag: 0.1.0
+    newTag: 0.2.0
   # Your own configurator.
   - name: configurator
     newTag: latest

@@ -3,4 +3,4 @@ kind: Kustomization
 resources: [statefulset.yaml, service.yaml]
 images:
   - name: revisor
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -30,6 +30,7 @@ pub enum Edit {
     /// A strong update has measured a table's cost afresh, and left its rules.
     Measure {
         table: Arc<str>,
+        #[serde(with = "StoredBaseline")]
         baseline: Baseline,
     },
     Remove {
@@ -71,8 +72,18 @@ pub struct Definition {
     pub rules: Vec<Vec<Vec<Arc<str>>>>,
     /// For each rule. They spare a load the counting.
     pub hits: Vec<Hits>,
+    #[serde(with = "StoredBaseline")]
     pub baseline: Baseline,
     pub revised: bool,
+}
+
+/// The API shows baselines too, and may add to them.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Baseline", deny_unknown_fields)]
+struct StoredBaseline {
+    rules: usize,
+    lower_bound: usize,
+    cost: f64,
 }
 
 /// How many rows a clause matches first: a number or, past 32 bits, its decimal digits.

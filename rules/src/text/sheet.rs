@@ -10,6 +10,7 @@ use crate::cell::parse_name;
 use crate::{Fault, Faults};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Sheet {
     /// The name by which messages call it.
     pub file: Option<String>,
@@ -26,6 +27,7 @@ pub struct Sheet {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Column {
     pub name: String,
     pub texts: Vec<String>,

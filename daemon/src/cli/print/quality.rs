@@ -144,6 +144,11 @@ impl Show for Review {
                 writeln!(out, "  omission {:5.1}  {}", omission.score, joined(&omission.row))
             })?;
         }
+        for table in &self.tables {
+            if let Some(cause) = &table.skipped {
+                writeln!(out, "{} is not reviewed: {cause}", table.name)?;
+            }
+        }
         let total = |count: fn(&revisor_rules::quality::TableReview) -> usize| {
             self.tables.iter().map(count).sum::<usize>()
         };

@@ -28,6 +28,7 @@ pub struct Gold {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Case {
     row: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,6 +39,7 @@ struct Case {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Stored {
     choices: Vec<(Arc<str>, String)>,
     cases: Vec<Case>,
