@@ -38,14 +38,19 @@ async function historyTab(status, place) {
 }
 
 function diffCard({ from, to, gained, lost, schema_changed: schemaChanged, tables }) {
-  const side = (name, verb, kind, { columns, rows, rules }) =>
+  const listed = (columns, rules) => [
+    grid(columns.map((name) => ` ${name}`), rules.slice(0, 50).map((sets) => sets.map((values) => condition(values)))),
+    rules.length > 50 && faint("`revisor diff` lists them all."),
+  ];
+  const side = (name, verb, kind, { columns, rows, rules, except }) =>
     rules.length > 0 && [
       h("p", { class: kind }, `${name}: ${counted(rows, "row")} ${verb}, in ${counted(rules.length, "rule")}`),
-      grid(columns.map((name) => ` ${name}`), rules.slice(0, 50).map((sets) => sets.map((values) => condition(values)))),
-      rules.length > 50 && faint("`revisor diff` lists them all."),
+      listed(columns, rules),
+      except && [faint("Except the rows of:"), listed(columns, except)],
     ];
+  const variants = gained === null ? "too hard to count" : `${counted(gained, "variant")} gained, ${count(lost)} lost`;
   return card(
-    `From version ${from} to ${to}: ${counted(gained, "variant")} gained, ${count(lost)} lost`,
+    `From version ${from} to ${to}: ${variants}`,
     schemaChanged && faint("The schema differs."),
     tables.map(({ name, added, withdrawn }) => [side(name, "added", "good", added), side(name, "withdrawn", "bad", withdrawn)]),
   );
