@@ -68,7 +68,8 @@ fn each_trigger_fires_at_its_threshold_and_not_before() {
 
 #[test]
 fn a_due_update_waits_for_quiet_but_not_for_ever() {
-    let (policy, mut ledger) = (Policy::preset("default").unwrap(), changed_at(0.0));
+    let policy = Policy::preset("default").unwrap();
+    let mut ledger = changed_at(0.0);
     assert_eq!(policy.decide(&mut ledger, &WORN, at(0.0)), waiting(Wait::Quiet, 0.5));
     ledger.weak_update(at(29.75), 1, false);
     assert_eq!(policy.decide(&mut ledger, &WORN, at(29.75)), waiting(Wait::Quiet, 30.0));
@@ -130,10 +131,8 @@ fn bad_files_are_refused_and_presets_are_not() {
 
 #[test]
 fn break_even_fires_when_the_queries_have_paid_for_an_update_and_backs_off_when_it_gains_nothing() {
-    let (policy, mut ledger) = (
-        policy("break_even = true\nquery_rate = 100\nunification_time = '1ms'"),
-        Ledger::default(),
-    );
+    let policy = policy("break_even = true\nquery_rate = 100\nunification_time = '1ms'");
+    let mut ledger = Ledger::default();
     // Queries pay 100 × 10 × 1 ms each second, and an update takes 3 s.
     let mut wait_after = |gain: f64, seen: u64| {
         ledger.strong_update_begins();
@@ -181,10 +180,8 @@ fn history(steps: usize, mut random: impl FnMut() -> f64) -> History {
 fn the_best_schedule_is_the_best_and_break_even_stays_within_twice_it() {
     let mut rng = fastrand::Rng::with_seed(1);
     for rate in [1.0, 100.0, 1e3, 1e4, 1e5].repeat(8) {
-        let (history, load) = (
-            history(9, || rng.f64()),
-            Load { queries_per_second: rate, unification_seconds: 1e-7 },
-        );
+        let history = history(9, || rng.f64());
+        let load = Load { queries_per_second: rate, unification_seconds: 1e-7 };
         let schedule = |bits: usize| {
             (1..9)
                 .filter(|place| bits >> (place - 1) & 1 == 1)
@@ -194,8 +191,8 @@ fn the_best_schedule_is_the_best_and_break_even_stays_within_twice_it() {
         let least = (0..256)
             .map(|bits| history.outcome(&schedule(bits), load).total_seconds)
             .fold(f64::INFINITY, f64::min);
-        let (best, own) =
-            (history.best(load), history.simulate(&Policy::preset("break-even").unwrap(), load));
+        let best = history.best(load);
+        let own = history.simulate(&Policy::preset("break-even").unwrap(), load);
         assert!((best.total_seconds - least).abs() < 1e-9 * least);
         assert!(
             own.avoidable_seconds <= 2.001 * best.avoidable_seconds

@@ -37,8 +37,8 @@ fn every_route_keeps_to_the_rights_that_it_describes() {
         );
         let read_token =
             std::fs::read_to_string(daemon.data.join("read-token")).unwrap().trim().to_owned();
-        let (reader, nearly) =
-            (format!("Bearer {read_token}"), format!("Bearer {}", &daemon.token[1..]));
+        let reader = format!("Bearer {read_token}");
+        let nearly = format!("Bearer {}", &daemon.token[1..]);
         let operations = operations(&daemon);
         assert!(operations.len() > 35);
         for (method, path, writes) in operations {

@@ -63,13 +63,11 @@ fn rows_with_a_removed_attribute_block_nothing_and_still_export() {
 
 #[test]
 fn millions_of_combinations_are_answered_exactly() {
-    let (daemon, differ) = (
-        setup().start(),
-        (0..121)
-            .filter(|n| n / 11 != n % 11)
-            .map(|n| format!(" v{},v{}", n / 11, n % 11))
-            .collect::<String>(),
-    );
+    let daemon = setup().start();
+    let differ = (0..121)
+        .filter(|n| n / 11 != n % 11)
+        .map(|n| format!(" v{},v{}", n / 11, n % 11))
+        .collect::<String>();
     let files: Vec<_> = (0..6)
         .map(|link| (format!("t{link}.csv"), format!("a{link},a{}{differ}", link + 1)))
         .collect();

@@ -18,7 +18,8 @@ fn a_write_error_refuses_the_change_and_passes_when_its_cause_does() {
     // The failure meets an ordinary commit at first, and one that is due for a checkpoint later.
     for (round, versions) in [0, 98, 1].into_iter().enumerate() {
         (0..versions).for_each(|n| _ = daemon.post("kb/examples", format!("a,b\nr{round}n{n},p")));
-        let (version, rows) = (daemon.version("kb"), daemon.rows("kb", ""));
+        let version = daemon.version("kb");
+        let rows = daemon.rows("kb", "");
         let limit = |bytes| {
             prlimit(Some(daemon.pid()), Resource::Fsize, Rlimit { current: bytes, maximum: None })
                 .unwrap()

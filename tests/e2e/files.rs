@@ -165,12 +165,11 @@ fn a_large_file_is_numbered_and_quoted_right_across_its_pieces() {
 
 #[test]
 fn any_csv_export_reads_back_as_the_same_table() {
-    let (mut rng, texts) = (
-        fastrand::Rng::with_seed(1),
-        [&AWKWARD[..], &["1", "# x", "a;b", "{\"a", "PK", "sep=;", "---"]].concat(),
-    );
+    let mut rng = fastrand::Rng::with_seed(1);
+    let texts = [&AWKWARD[..], &["1", "# x", "a;b", "{\"a", "PK", "sep=;", "---"]].concat();
     for _ in 0..3000 {
-        let (width, height) = (rng.usize(1..4), rng.usize(1..5));
+        let width = rng.usize(1..4);
+        let height = rng.usize(1..5);
         let names: Vec<String> = rng
             .choose_multiple(texts.iter(), width)
             .into_iter()

@@ -116,7 +116,8 @@ proptest! {
 
     #[test]
     fn the_content_of_records(json in mutated(RECORDS)) {
-        let (record, mut state) = (Record::of_json(Kind::Version.of("kb", 1), json.as_bytes()), State::default());
+        let record = Record::of_json(Kind::Version.of("kb", 1), json.as_bytes());
+        let mut state = State::default();
         prop_assert_eq!(record.json().unwrap(), json.as_bytes());
         if record.value::<Content>().is_ok_and(|content| content.apply_to(&mut state).is_ok()) {
             serve(&state);

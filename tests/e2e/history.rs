@@ -11,14 +11,15 @@ use crate::{assert_has, lines, setup, values, with_table};
 #[test]
 fn any_history_by_any_way_in_agrees_with_a_plain_set() {
     for seed in 1..=2 {
-        let (mut daemon, mut rng) =
-            (setup().policy("exceptions = 15").start(), Rng::with_seed(seed));
+        let mut daemon = setup().policy("exceptions = 15").start();
+        let mut rng = Rng::with_seed(seed);
         let rows = |rng: &mut Rng, count| {
             (0..count)
                 .map(|_| (0..3).map(|_| format!("v{}", rng.usize(..5))).collect())
                 .collect::<RowSet>()
         };
-        let (mut legal, header) = (rows(&mut rng, 80), ["a", "b", "c"]);
+        let mut legal = rows(&mut rng, 80);
+        let header = ["a", "b", "c"];
         daemon.post("kb/examples", csv(&header, &legal));
         let mut past = BTreeMap::from([(1, legal.clone())]);
         for step in 0..150 {
@@ -30,7 +31,8 @@ fn any_history_by_any_way_in_agrees_with_a_plain_set() {
             } else {
                 rows(&mut rng, count)
             };
-            let (name, content) = (format!("{step}.{action}.csv"), csv(&header, &sent));
+            let name = format!("{step}.{action}.csv");
+            let content = csv(&header, &sent);
             let target = *rng.choice(past.keys()).unwrap();
             legal = match action {
                 "add" => &legal | &sent,

@@ -138,11 +138,9 @@ fn a_product_past_the_node_budget_is_refused_and_stops_no_restart() {
 #[test]
 fn slow_clients_are_cut_off_and_too_many_are_turned_away() {
     let daemon = capped("[limits]\nidle = '1s'\nconnections = 4");
-    let (silent, half_head, half_body) = (
-        connect(&daemon, ""),
-        connect(&daemon, "GET /healthz HT"),
-        connect(&daemon, &(upload_head(&daemon, 100) + "a,b\ny,p")),
-    );
+    let silent = connect(&daemon, "");
+    let half_head = connect(&daemon, "GET /healthz HT");
+    let half_body = connect(&daemon, &(upload_head(&daemon, 100) + "a,b\ny,p"));
     let crowd: Vec<TcpStream> = (0..4)
         .map(|_| connect(&daemon, "GET /v1/kbs/kb HTTP/1.1\r\nhost: localhost\r\n\r\n"))
         .collect();
@@ -159,7 +157,8 @@ fn slow_clients_are_cut_off_and_too_many_are_turned_away() {
 #[test]
 fn too_many_waiting_writes_or_uploads_get_429_while_queries_go_on() {
     let daemon = capped("[limits]\nqueued_writes = 2\nfile = '2 MiB'\nuploads = '3 MiB'");
-    let (start, mut hoarders) = (upload_head(&daemon, 2 << 20) + "a,b", Vec::new());
+    let start = upload_head(&daemon, 2 << 20) + "a,b";
+    let mut hoarders = Vec::new();
     wait_for("the uploads to be full", || {
         // The probe may take the room first, and then this hoarder is the one refused.
         hoarders.push(connect(&daemon, &start));

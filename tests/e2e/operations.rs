@@ -71,7 +71,8 @@ fn systemd_is_told_when_the_daemon_is_ready_and_when_it_stops() {
     let path = setup.root.path().join("notify");
     let socket = std::os::unix::net::UnixDatagram::bind(&path).unwrap();
     setup.wrapper = vec!["env".into(), format!("NOTIFY_SOCKET={}", path.display())];
-    let (mut daemon, mut message) = (setup.start(), [0; 64]);
+    let mut daemon = setup.start();
+    let mut message = [0; 64];
     let mut next = || socket.recv(&mut message).map(|length| message[..length].to_vec()).unwrap();
     assert_eq!(next(), b"READY=1\n");
     daemon.stop();

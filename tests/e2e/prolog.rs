@@ -33,7 +33,8 @@ fn a_counting_interpreter_our_cost_and_equation_2_agree() {
     rng.shuffle(&mut rows);
     let daemon = with_table(setup(), &format!("a,b,c {}", rows[..90].join(" ")));
     let start = daemon.get("kb")["tables"][0].clone();
-    let (d, p) = (start["rules"].as_f64().unwrap(), start["cost"]["baseline"].as_f64().unwrap());
+    let d = start["rules"].as_f64().unwrap();
+    let p = start["cost"]["baseline"].as_f64().unwrap();
     for added in [0, 1, 25] {
         daemon.post("kb/examples", lines(&format!("a,b,c {}", rows[90..90 + added].join(" "))));
         let program = daemon
@@ -45,8 +46,8 @@ fn a_counting_interpreter_our_cost_and_equation_2_agree() {
             (counted = answer[0].1.parse().unwrap(), false).1
         })
         .unwrap();
-        let (k, own) =
-            (added as f64, daemon.get("kb")["tables"][0]["cost"]["current"].as_f64().unwrap());
+        let k = added as f64;
+        let own = daemon.get("kb")["tables"][0]["cost"]["current"].as_f64().unwrap();
         let paper = p + k - (k * k - k + 2.0 * k * d) / (2.0 * 210.0);
         assert!(
             (own - counted).abs() < 1e-9 && (own - paper).abs() < 1e-9,
@@ -76,17 +77,17 @@ fn failure_with(spoil: impl FnOnce(&mut Services, &revisor_harness::Setup)) -> S
         let head = services.store.heads().unwrap().pop().map(|(_, head)| head.unwrap());
         Reviser::load(Arc::new(services), "kb".parse().unwrap(), &head.unwrap_or_default()).unwrap()
     };
-    let (reviser, request) = (load(open()), Origin::from(Source::Cli).into());
+    let reviser = load(open());
+    let request = Origin::from(Source::Cli).into();
     reviser.writer().submit(examples(&[["x|y", "p"], ["z", "q"]]), &request).unwrap();
     reviser.writer().submit(examples(&[["x", "q"]]), &request).unwrap();
     drop(reviser);
     let mut services = open();
     spoil(&mut services, &setup);
     let reviser = load(services);
-    let (before, problem) = (
-        reviser.read.snapshot(),
-        reviser.scheduler.update_strongly(Trigger::Operator, Source::Cli, None).unwrap_err(),
-    );
+    let before = reviser.read.snapshot();
+    let problem =
+        reviser.scheduler.update_strongly(Trigger::Operator, Source::Cli, None).unwrap_err();
     assert!(
         problem.code == Code::CheckFailed && Arc::ptr_eq(&before, &reviser.read.snapshot()),
         "the old version serves on"
@@ -155,7 +156,8 @@ fn scryer_tells_them_apart_among_more_values_than_keep_their_spelling() {
     let half = |odd: usize| {
         (0..6000).map(|n| format!("part {}", 2 * n + odd)).collect::<Vec<_>>().join("|")
     };
-    let (even, odd) = (half(0), half(1));
+    let even = half(0);
+    let odd = half(1);
     let truth = kb(&[[&even, "p"], [&odd, "q"]]);
     assert!(passes(&truth, &truth) && !passes(&kb(&[[&even, "q"], [&odd, "p"]]), &truth));
 }
@@ -205,10 +207,8 @@ fn the_forbidden_form_allows_the_same_rows_and_has_a_budget() {
 
 #[test]
 fn the_widest_table_and_the_longest_sets_pass_through_scryer() {
-    let (daemon, header) = (
-        setup().start(),
-        (0..250).map(|column| format!("c{column}")).collect::<Vec<_>>().join(","),
-    );
+    let daemon = setup().start();
+    let header = (0..250).map(|column| format!("c{column}")).collect::<Vec<_>>().join(",");
     daemon.post(
         "wide/examples",
         lines(&format!("{header} {},x|y {}", ["x"; 249].join(","), ["z"; 250].join(","))),

@@ -53,10 +53,8 @@ fn each_version_is_scored_and_one_that_breaks_a_right_case_is_held() {
 fn the_gold_standard_cannot_be_slipped_past() {
     let daemon = setup().start();
     import(&daemon, "kb", &[TABLES[0], TABLES[1], ("gold.csv", GOLD)]).exits(0);
-    let (broken, longer) = (
-        ("heat.csv", "power,cooling 1kW|2kW|5kW,air 1kW|5kW,water"),
-        format!("{GOLD} more,III,air,legal"),
-    );
+    let broken = ("heat.csv", "power,cooling 1kW|2kW|5kW,air 1kW|5kW,water");
+    let longer = format!("{GOLD} more,III,air,legal");
     assert_has(
         &import(&daemon, "kb", &[TABLES[0], broken, ("gold.csv", &longer)]).exits(1),
         &["row 3 `fire`"],

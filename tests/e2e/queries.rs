@@ -8,10 +8,8 @@ use serde_json::{Value, json};
 use crate::{assert_has, import, lines, setup, with_table};
 
 fn transmitters() -> Daemon {
-    let (daemon, schema) = (
-        setup().start(),
-        "[attributes.power]\n[attributes.cooling]\nvalues = ['water', 'air']\naliases = { air = ['vzduch'] }",
-    );
+    let daemon = setup().start();
+    let schema = "[attributes.power]\n[attributes.cooling]\nvalues = ['water', 'air']\naliases = { air = ['vzduch'] }";
     let tables = [
         ("range.csv", "band,power III,1kW|2kW IV,2kW|10kW"),
         ("heat.csv", "power,cooling 1kW|2kW,air 2kW|10kW,water"),
@@ -123,7 +121,8 @@ fn a_choice_is_completed_and_its_variants_come_in_pages() {
         daemon.cli(&["complete", "tx", "band=IV"]).exits(0),
         "power=2kW\ncooling=water\nband=IV\n"
     );
-    let (mut all, mut after) = (Vec::new(), Value::Null);
+    let mut all = Vec::new();
+    let mut after = Value::Null;
     for more in [true, true, false] {
         let page = daemon.post("tx/variants", json!({"limit": 2, "after": after}).to_string());
         all.extend(page["variants"].as_array().unwrap().clone());
@@ -172,7 +171,8 @@ fn a_client_waits_for_the_next_version_and_fetches_only_rules_that_changed() {
 
 #[test]
 fn answers_stay_exact_under_a_stream_of_changes_and_strong_updates() {
-    let (daemon, is_done) = (setup().policy("exceptions = 5").start(), AtomicBool::new(false));
+    let daemon = setup().policy("exceptions = 5").start();
+    let is_done = AtomicBool::new(false);
     import(&daemon, "kb", &[("one.csv", "a,b n0,p"), ("two.csv", "b,c p,1|2|3 q,1")]).exits(0);
     let answers = std::thread::scope(|scope| {
         let ask = || {

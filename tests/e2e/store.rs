@@ -53,7 +53,8 @@ pub fn copy_folder(from: &Path, to: &Path) {
 
 #[test]
 fn a_backup_made_while_serving_restores_everything_under_a_new_epoch() {
-    let (mut daemon, restored) = (furnished(setup()), setup());
+    let mut daemon = furnished(setup());
+    let restored = setup();
     let path = restored.root.path().join("backup.jsonl");
     let written = daemon.cli(&["backup", path.to_str().unwrap(), "--json"]).json();
     assert_eq!(written["records"], daemon.get("/v1/verify")["records"]);
@@ -169,7 +170,8 @@ fn backups_are_whole_while_changes_stream_in() {
 
 #[test]
 fn the_store_and_the_backup_of_format_1_open_whole() {
-    let (from_store, from_backup) = (setup(), setup());
+    let from_store = setup();
+    let from_backup = setup();
     copy_folder(&repository("tests/fixtures/format-1/store"), &from_store.data.join("store"));
     assert_furnished(&from_store.start());
     from_backup
@@ -217,7 +219,8 @@ fn a_damaged_record_is_named_and_never_served_and_other_kbs_serve_on() {
 #[test]
 fn commits_that_sled_drops_after_damage_in_its_log_are_missed() {
     let mut daemon = with_table(setup(), "a,b x,p");
-    let (db, epoch) = (daemon.data.join("store/db"), daemon.get("kb")["epoch"].take());
+    let db = daemon.data.join("store/db");
+    let epoch = daemon.get("kb")["epoch"].take();
     let early = fs::read(&db).unwrap();
     (0..20).for_each(|n| _ = daemon.post("kb/examples", format!("a,b\nn{n},p")));
     daemon.kill();
@@ -249,18 +252,18 @@ fn a_snapshot_that_a_kill_left_half_written_does_not_stop_the_start() {
 /// Each reply finds the files synced. A cut during the next commit keeps any of the pages that it wrote.
 #[test]
 fn a_store_cut_back_to_what_was_synced_opens_whole() {
-    let (daemon, mut rng) = (with_table(setup(), "a,b x,p"), fastrand::Rng::with_seed(1));
+    let daemon = with_table(setup(), "a,b x,p");
+    let mut rng = fastrand::Rng::with_seed(1);
     for round in 0..12 {
-        let (cut, version) = (setup(), daemon.version("kb"));
+        let cut = setup();
+        let version = daemon.version("kb");
         copy_folder(&daemon.data.join("store"), &cut.data.join("store"));
         let rows: String = (0..[1, 3000, 40_000][round % 3])
             .map(|_| format!("\nr{round},{}", rng.u32(..50_000)))
             .collect();
         daemon.post("kb/examples", format!("a,b{rows}"));
-        let (mut image, later) = (
-            fs::read(cut.data.join("store/db")).unwrap(),
-            fs::read(daemon.data.join("store/db")).unwrap(),
-        );
+        let mut image = fs::read(cut.data.join("store/db")).unwrap();
+        let later = fs::read(daemon.data.join("store/db")).unwrap();
         image.resize(image.len().max(later.len()), 0);
         let kept = [0.0, 0.5, 0.97, 1.0][round / 3];
         image

@@ -69,7 +69,8 @@ fn history_tells_the_lines_and_takes_them_back() {
     assert_eq!(added["rules"].as_array().unwrap().len(), 1);
 
     for (row, version) in [("b,v0,v1", "version 1"), ("b,v5,v1", "version 2")] {
-        let (names, cells) = (header(), line(row, "v7"));
+        let names = header();
+        let cells = line(row, "v7");
         let pairs =
             names.split(',').zip(cells.split(',')).map(|(name, value)| format!("{name}={value}"));
         let pairs: Vec<String> = pairs.collect();

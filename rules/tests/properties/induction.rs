@@ -157,7 +157,8 @@ fn forbidden_rules_allow_exactly_the_other_combinations() {
         let rules = forbidden(&instance, Effort::Default, 20_000).unwrap().rules;
         let mut near: Vec<Vec<ValueId>> = rows.iter().map(<[ValueId]>::to_vec).collect();
         for _ in 0..3000 {
-            let (mut row, column) = (rng.choice(&near).unwrap().clone(), rng.usize(..sizes.len()));
+            let mut row = rng.choice(&near).unwrap().clone();
+            let column = rng.usize(..sizes.len());
             row[column] = ValueId(rng.u32(..sizes[column]));
             near.push(row);
         }

@@ -72,7 +72,8 @@ impl Model {
     pub fn random(rng: &mut Rng, most: usize) -> (Self, Kb) {
         let mut model = Self::default();
         for table in 0..rng.usize(1..=most) {
-            let (width, density) = (rng.usize(1..=3), rng.f64() * 0.7 + 0.3);
+            let width = rng.usize(1..=3);
+            let density = rng.f64() * 0.7 + 0.3;
             let header: Row =
                 rng.choose_multiple(0..5, width).into_iter().map(|a| format!("a{a}")).collect();
             let all = product(&header.iter().map(|_| values(rng.usize(2..=3))).collect::<Vec<_>>());

@@ -36,9 +36,9 @@ fn for_each_question(seeds: u64, mut check: impl FnMut(&Model, &[Variant], &Kb, 
 #[test]
 fn options_counts_and_alternatives_are_exact() {
     for_each_question(250, |_, variants, kb, plan, chosen| {
-        let (picked, fitting) = (choices(kb, chosen), |chosen: &Variant| {
-            Vec::from_iter(variants.iter().filter(|v| agrees(v, chosen)))
-        });
+        let picked = choices(kb, chosen);
+        let fitting =
+            |chosen: &Variant| Vec::from_iter(variants.iter().filter(|v| agrees(v, chosen)));
         let options = plan.options(kb, &picked);
         assert_eq!(
             (&options.count, plan.fits(&picked)),
@@ -46,7 +46,8 @@ fn options_counts_and_alternatives_are_exact() {
         );
         let mut next = None;
         for id in kb.questions() {
-            let (attribute, mut others) = (kb.attribute(*id), chosen.clone());
+            let attribute = kb.attribute(*id);
+            let mut others = chosen.clone();
             let used = |chosen: &Variant| {
                 Vec::from_iter(
                     fitting(chosen)
@@ -197,7 +198,8 @@ fn a_product_past_the_budget_is_an_error() {
 
 #[test]
 fn a_plan_grows_by_weak_updates_alone() {
-    let (empty, mut planner) = (Kb::default(), Planner::new(u64::MAX));
+    let empty = Kb::default();
+    let mut planner = Planner::new(u64::MAX);
     let first = finish(draft(&empty).change(None, Action::Add, sheet("a,b x,p y,q")).unwrap()).kb;
     let plan =
         planner.compile(&empty).and_then(|plan| planner.update(&plan, &empty, &first)).unwrap();

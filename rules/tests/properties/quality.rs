@@ -42,12 +42,12 @@ fn carried_verdicts_equal_brute_force() {
         let mut plan = planner.compile(&kb).unwrap();
         let mut verdicts = Verdicts::new(gold.into(), Served { kb: &kb, plan: &plan });
         for _ in 0..10 {
-            let (was, next) = (judge(&model), model.change(&kb, &mut rng).kb);
+            let was = judge(&model);
+            let next = model.change(&kb, &mut rng).kb;
             plan = planner.update(&plan, &kb, &next).unwrap();
-            let (revised, is) = (
-                verdicts.revised(&Delta::between(&kb, &next), Served { kb: &next, plan: &plan }),
-                judge(&model),
-            );
+            let revised =
+                verdicts.revised(&Delta::between(&kb, &next), Served { kb: &next, plan: &plan });
+            let is = judge(&model);
             assert_eq!(
                 revised.score(),
                 Score::of(cases.iter().map(|(_, legal)| *legal).zip(is.clone())),
@@ -68,7 +68,9 @@ fn carried_verdicts_equal_brute_force() {
 type Fact = (Check, String, String);
 
 fn facts(model: &Model) -> BTreeSet<Fact> {
-    let (variants, domains, mut facts) = (model.variants(), model.domains(), BTreeSet::new());
+    let variants = model.variants();
+    let domains = model.domains();
+    let mut facts = BTreeSet::new();
     for (name, domain) in domains.iter().filter(|_| !variants.is_empty()) {
         let used: BTreeSet<String> = variants.iter().map(|variant| variant[name].clone()).collect();
         facts.extend(
@@ -125,7 +127,8 @@ fn lint_finds_what_brute_force_does_and_a_change_is_told_what_it_introduced() {
     for seed in 0..400 {
         let mut rng = Rng::with_seed(seed);
         let (mut model, mut kb) = Model::random(&mut rng, 5);
-        let (mut planner, mut linter) = (Planner::new(u64::MAX), Linter::default());
+        let mut planner = Planner::new(u64::MAX);
+        let mut linter = Linter::default();
         let mut plan = planner.compile(&kb).unwrap();
         for _ in 0..8 {
             let old = facts(&model);

@@ -15,7 +15,8 @@ use crate::model::{
 fn assert_exact(kb: &Kb, model: &Model) {
     let domains = model.domains();
     for (name, (header, legal)) in &model.0 {
-        let (table, mut first) = (kb.table(name).unwrap(), BTreeMap::new());
+        let table = kb.table(name).unwrap();
+        let mut first = BTreeMap::new();
         let clauses = clauses(kb, table);
         clauses.iter().zip(1usize..).for_each(|(rows, place)| {
             rows.iter().for_each(|row| _ = first.entry(row.clone()).or_insert(place))
@@ -112,7 +113,8 @@ fn changes_during_a_strong_update_are_replayed_on_its_result() {
         let mut rng = Rng::with_seed(seed);
         let (mut model, mut start) = Model::random(&mut rng, 3);
         (0..4).for_each(|_| start = model.change(&start, &mut rng).kb);
-        let (induced, mut now) = (strong(&start), start.clone());
+        let induced = strong(&start);
+        let mut now = start.clone();
         (0..5).for_each(|_| now = model.change(&now, &mut rng).kb);
         let caught_up = now.with_rules_of(&induced, &start);
         assert_exact(&caught_up, &model);
@@ -151,7 +153,8 @@ fn restoring_and_diffing_work_between_unrelated_numberings() {
         for table in
             diff.tables.iter().filter(|table| table.added.columns == table.withdrawn.columns)
         {
-            let (old, new) = (&old_model.0[&*table.name].1, &model.0[&*table.name].1);
+            let old = &old_model.0[&*table.name].1;
+            let new = &model.0[&*table.name].1;
             let rows = |rules: &[Vec<Vec<String>>]| {
                 rules.iter().flat_map(|rule| product(rule)).collect::<BTreeSet<Row>>()
             };
@@ -190,7 +193,8 @@ fn the_examples_left_are_those_that_really_reach_the_target() {
     };
     let cost = |kb: &Kb| kb.cost(kb.tables().next().unwrap()).current;
     let kb = add(&add(&Kb::default(), &rows[..100]), &rows[100..103]);
-    let (tally, target) = (kb.tally(kb.tables().next().unwrap()), 1.5 * cost(&kb));
+    let tally = kb.tally(kb.tables().next().unwrap());
+    let target = 1.5 * cost(&kb);
     let left = tally.exceptions_until(target).unwrap() as usize;
     assert!(
         cost(&add(&kb, &rows[103..102 + left])) < target
@@ -204,8 +208,8 @@ fn value_sets_behave_like_plain_sets() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..3000 {
         let [a, b]: [BTreeSet<ValueId>; 2] = std::array::from_fn(|_| {
-            let (from, span) =
-                ([0, 0, 60, 64, 200][rng.usize(..5)], [3, 10, 70, 500][rng.usize(..4)]);
+            let from = [0, 0, 60, 64, 200][rng.usize(..5)];
+            let span = [3, 10, 70, 500][rng.usize(..4)];
             (0..rng.usize(..12)).map(|_| ValueId(from + rng.u32(..span))).collect()
         });
         let set = |plain: &BTreeSet<ValueId>| plain.iter().rev().copied().collect::<ValueSet>();

@@ -140,7 +140,8 @@ fn assert_answers(kb: &Kb, plan: &Plan, variants: &Legal, rng: &mut Rng) {
     let agrees =
         |row: &usize| chosen.iter().all(|(column, value)| value_in(*row, *column) == *value);
     let fitting: Vec<usize> = variants.rows().filter(agrees).collect();
-    let (names, texts) = (header(), values(4));
+    let names = header();
+    let texts = values(4);
     let pairs = chosen.iter().map(|(column, value)| (&*names[*column], &*texts[*value]));
     let options = plan.options(kb, &Choices::new(kb, pairs).unwrap().0);
     assert_eq!(options.count, fitting.len().into());
@@ -232,11 +233,13 @@ fn a_diff_and_a_rollback_span_any_changes() {
     for seed in 40..55 {
         let mut rng = Rng::with_seed(seed);
         let (first, old) = Legal::random(&mut rng);
-        let (mut legal, mut kb) = (first.clone(), old.clone());
+        let mut legal = first.clone();
+        let mut kb = old.clone();
         (0..4).for_each(|_| kb = legal.change(&kb, &mut rng).kb);
         let kb = if rng.bool() { strong(&kb) } else { kb };
         let diff = Diff::between(&old, &kb, Limits::default());
-        let (added, withdrawn) = (legal.without(&first), first.without(&legal));
+        let added = legal.without(&first);
+        let withdrawn = first.without(&legal);
         assert!(
             rows(&diff.tables[0].added) == added && rows(&diff.tables[0].withdrawn) == withdrawn,
             "seed {seed}"

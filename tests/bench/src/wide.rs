@@ -19,11 +19,12 @@ struct Shape {
 
 /// The shape that the targets are for.
 const USUAL: Shape = Shape { models: 400, narrowed: 4 };
-const HARDER: [Shape; 5] = [
+const OTHERS: [Shape; 6] = [
+    Shape { models: 2_000, narrowed: 4 },
     Shape { models: 200, narrowed: 4 },
+    Shape { models: 133, narrowed: 4 },
     Shape { models: 100, narrowed: 4 },
     Shape { models: 100, narrowed: 12 },
-    Shape { models: 40, narrowed: 4 },
     Shape { models: 1, narrowed: 4 },
 ];
 
@@ -79,7 +80,7 @@ pub fn run() -> anyhow::Result<()> {
         "Peak memory",
     ]);
     let usual = report(USUAL).ok_or_else(|| anyhow::anyhow!("the usual table is refused"))?;
-    for shape in HARDER {
+    for shape in OTHERS {
         report(shape);
     }
     head_of_targets();

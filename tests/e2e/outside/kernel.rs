@@ -73,7 +73,8 @@ impl Drop for Mounted {
 
 /// Each call in a trace as it returned, with its arguments.
 fn calls(trace: &str) -> Vec<String> {
-    let (mut begun, mut calls) = (HashMap::new(), Vec::new());
+    let mut begun = HashMap::new();
+    let mut calls = Vec::new();
     for (thread, call) in trace.lines().filter_map(|line| line.split_once(' ')) {
         match call.trim().strip_suffix("<unfinished ...>") {
             // A reply counts from its start, and everything else from its end.
@@ -103,7 +104,9 @@ fn everything_that_a_change_needs_is_synced_before_its_reply() {
     daemon.send("POST", "kb/examples?table=held", lines("a x")).is(202);
     daemon.kill();
     let store = daemon.data.join("store").display().to_string();
-    let (mut unsynced, mut replies, mut writes) = (Vec::<String>::new(), 0, 0);
+    let mut unsynced = Vec::<String>::new();
+    let mut replies = 0;
+    let mut writes = 0;
     for call in calls(&fs::read_to_string(daemon.root.path().join("trace")).unwrap()) {
         let (name, arguments) = call.split_once('(').unwrap_or_default();
         let file = arguments.split(['<', '>']).nth(1).unwrap_or_default();
@@ -171,7 +174,8 @@ fn a_full_disk_refuses_changes_and_serves_on_until_there_is_room() {
         let setup = setup().config(&format!("limits.reserve = '{reserve}'"));
         let disk = Mounted::small_disk(&setup.data);
         let mut daemon = with_table(setup, "a,b x,p");
-        let (_mounted, ballast) = (disk, daemon.data.join("ballast"));
+        let _mounted = disk;
+        let ballast = daemon.data.join("ballast");
         daemon.post("kb/examples", lines("a,b y,p"));
         fs::write(&ballast, vec![0; 32 << 20]).unwrap_err();
         fs::File::options()

@@ -28,13 +28,12 @@ fn every_session_in_the_manual_runs_as_shown() {
         .chain([repository("README.md")]);
     let mut count = 0;
     for path in pages.filter(|path| path.extension() == Some("md".as_ref())) {
-        let (page, mut setup) = (
-            std::fs::read_to_string(&path).unwrap(),
-            setup().config("[policies]\ntransmitters = 'manual'"),
-        );
+        let page = std::fs::read_to_string(&path).unwrap();
+        let mut setup = setup().config("[policies]\ntransmitters = 'manual'");
         setup.data = setup.root.path().join("revisor-data");
         std::os::unix::fs::symlink(repository("docs"), setup.root.path().join("docs")).unwrap();
-        let (daemon, sessions) = (setup.start(), sessions(&page));
+        let daemon = setup.start();
+        let sessions = sessions(&page);
         if !sessions
             .first()
             .is_some_and(|(command, _)| command.starts_with("revisor import transmitters"))
@@ -53,7 +52,8 @@ fn every_session_in_the_manual_runs_as_shown() {
                 .env("PATH", &search_path)
                 .env("no_proxy", "127.0.0.1");
             let ran = run(shell.current_dir(daemon.root.path()));
-            let (output, mut from) = (ran.out + &ran.err, 0);
+            let output = ran.out + &ran.err;
+            let mut from = 0;
             assert!(ran.code < 2, "{}: {command}: {output}", path.display());
             for part in shown {
                 from += output[from..].find(part).unwrap_or_else(|| {

@@ -80,7 +80,8 @@ fn the_metrics_pass_promtool_and_every_dashboard_query_returns_data() {
     let metrics = daemon.send("GET", "/metrics", "").text;
     let file = std::fs::File::open(daemon.write("metrics.txt", &metrics)).unwrap();
     assert_eq!(run(Command::new("promtool").args(["check", "metrics"]).stdin(file)).exits(0), "");
-    let (alerts, manual) = (read("deploy/prometheus/alerts.yml"), read("docs/monitoring.md"));
+    let alerts = read("deploy/prometheus/alerts.yml");
+    let manual = read("docs/monitoring.md");
     for name in alerts
         .split(|c: char| !c.is_ascii_lowercase() && c != '_')
         .filter(|word| word.starts_with("revisor_"))

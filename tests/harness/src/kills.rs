@@ -57,8 +57,9 @@ struct Told {
 pub fn run(binary: &Path, kills: usize, seed: u64) -> Audit {
     let mut daemon = Setup::new(binary).policy("exceptions = 40").start();
     daemon.post("kb/examples?file=add.first.0.0.csv", csv(&HEADER, rows("add.first.0.0.csv")));
-    let (mut rng, mut audit, mut told) =
-        (Rng::with_seed(seed), Audit { kills, ..Audit::default() }, Told::default());
+    let mut rng = Rng::with_seed(seed);
+    let mut audit = Audit { kills, ..Audit::default() };
+    let mut told = Told::default();
     for round in 0..kills {
         if rng.usize(..8) == 0 && round > 0 {
             daemon.kill();
@@ -91,7 +92,8 @@ fn waiting(daemon: &Daemon) -> Vec<String> {
 
 /// Two HTTP writers, a producer of files and a reader run until the kill.
 fn storm(daemon: &Daemon, round: usize, rng: &mut Rng, audit: &mut Audit, told: &mut Told) {
-    let (is_dead, files) = (AtomicBool::new(false), audit.files);
+    let is_dead = AtomicBool::new(false);
+    let files = audit.files;
     let write = |writer: &str, mut rng: Rng| {
         let mut acknowledged = Vec::new();
         for number in 0.. {
@@ -139,13 +141,11 @@ fn storm(daemon: &Daemon, round: usize, rng: &mut Rng, audit: &mut Audit, told: 
         let writers = ["one", "two"]
             .map(|writer| (writer, rng.fork()))
             .map(|(writer, rng)| scope.spawn(move || write(writer, rng)));
-        let (producer, reader) = (
-            scope.spawn(produce),
-            scope.spawn({
-                let rng = rng.fork();
-                move || read(rng)
-            }),
-        );
+        let producer = scope.spawn(produce);
+        let reader = scope.spawn({
+            let rng = rng.fork();
+            move || read(rng)
+        });
         if rng.usize(..5) == 0 {
             wait_for("a strong update", || !daemon.children().is_empty());
             while !daemon.children().is_empty() {
@@ -178,7 +178,8 @@ fn check(daemon: &Daemon, told: &Told, audit: &mut Audit) {
     told.answers.iter().for_each(|told| {
         answers.entry(told.1["version"].as_u64().unwrap()).or_default().push(told)
     });
-    let (mut legal, mut version_of) = (RowSet::new(), HashMap::new());
+    let mut legal = RowSet::new();
+    let mut version_of = HashMap::new();
     for (version, record) in (1..).zip(log.iter().rev()) {
         assert_eq!(record["version"], version, "the log has a gap");
         if let Some(name) = record["file"].as_str() {

@@ -17,7 +17,8 @@ pub use self::setup::Setup;
 /// Waits for a condition, so that no test has to sleep for luck.
 #[track_caller]
 pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
-    let (started, mut pause) = (Instant::now(), Duration::from_micros(200));
+    let started = Instant::now();
+    let mut pause = Duration::from_micros(200);
     while !condition() {
         assert!(started.elapsed() < Duration::from_secs(90), "still waiting for {what}");
         std::thread::sleep(pause);

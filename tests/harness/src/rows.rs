@@ -46,7 +46,8 @@ pub fn rows_of_rules(table: &Value) -> RowSet {
 
 /// The cost of a table of a JSON export, counted row by row.
 pub fn counted_cost(table: &Value, combinations: usize) -> f64 {
-    let (mut first, mut count) = (HashMap::new(), 0);
+    let mut first = HashMap::new();
+    let mut count = 0;
     for rows in clauses(table) {
         count += 1;
         rows.into_iter().for_each(|row| _ = first.entry(row).or_insert(count));

@@ -14,7 +14,8 @@ const MARGIN: (f64, f64) = (64.0, 52.0);
 
 pub fn draw(run: &Run) -> Result<String, fmt::Error> {
     let rows = run.policies.len().div_ceil(2) as f64;
-    let (width, height) = (2.0 * (PANEL.0 + MARGIN.0) + 24.0, rows * (PANEL.1 + MARGIN.1) + 60.0);
+    let width = 2.0 * (PANEL.0 + MARGIN.0) + 24.0;
+    let height = rows * (PANEL.1 + MARGIN.1) + 60.0;
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}' width='{width}' font-family='sans-serif' font-size='12'>\n\
          <rect width='100%' height='100%' fill='#fff'/>\n\
