@@ -134,7 +134,8 @@ pub struct TableRecord {
     pub after: Option<TableFigures>,
 }
 
-/// An added row that no legal variant uses.
+/// An added row that no legal variant uses. Of a line that stands for many rows, it has only the cells
+/// with one value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Blocked {
     pub table: Arc<str>,

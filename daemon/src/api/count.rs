@@ -38,9 +38,6 @@ impl<'de> Deserialize<'de> for Count {
 /// With a comma between the thousands, for people.
 impl fmt::Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digits = self.0.to_string();
-        let groups: Vec<_> =
-            digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-        f.pad(&groups.join(","))
+        f.pad(&revisor_rules::quote::grouped_digits(&self.0))
     }
 }

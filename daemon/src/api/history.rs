@@ -82,6 +82,9 @@ pub struct TableDiff {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RowsAsRules {
     pub columns: Vec<String>,
+    /// For each column, how many values its attribute has. A list of that length is a `*`.
+    #[serde(default)]
+    pub domain_sizes: Vec<usize>,
     pub rows: Count,
     pub rules: Vec<Vec<Vec<String>>>,
     /// What these rules allow is not among the rows. There are some only where leaving it out of
@@ -100,8 +103,8 @@ impl From<diff::TableDiff> for TableDiff {
 }
 
 impl From<diff::Side> for RowsAsRules {
-    fn from(diff::Side { columns, rows, rules, except }: diff::Side) -> Self {
-        Self { columns, rows: Count(rows), rules, except, more: 0 }
+    fn from(diff::Side { columns, domain_sizes, rows, rules, except }: diff::Side) -> Self {
+        Self { columns, domain_sizes, rows: Count(rows), rules, except, more: 0 }
     }
 }
 

@@ -38,15 +38,16 @@ async function historyTab(status, place) {
 }
 
 function diffCard({ from, to, gained, lost, schema_changed: schemaChanged, tables }) {
-  const listed = (columns, rules) => [
-    grid(columns.map((name) => ` ${name}`), rules.slice(0, 50).map((sets) => sets.map((values) => condition(values)))),
+  const cell = (values, size) => (size > 1 && values.length === size ? h("span", { class: "faint" }, "any") : condition(values));
+  const listed = (columns, sizes, rules) => [
+    grid(columns.map((name) => ` ${name}`), rules.slice(0, 50).map((sets) => sets.map((values, column) => cell(values, sizes[column])))),
     rules.length > 50 && faint("`revisor diff` lists them all."),
   ];
-  const side = (name, verb, kind, { columns, rows, rules, except }) =>
+  const side = (name, verb, kind, { columns, domain_sizes: sizes, rows, rules, except }) =>
     rules.length > 0 && [
       h("p", { class: kind }, `${name}: ${counted(rows, "row")} ${verb}, in ${counted(rules.length, "rule")}`),
-      listed(columns, rules),
-      except && [faint("Except the rows of:"), listed(columns, except)],
+      listed(columns, sizes, rules),
+      except && [faint("Except the rows of:"), listed(columns, sizes, except)],
     ];
   const variants = gained === null ? "too hard to count" : `${counted(gained, "variant")} gained, ${count(lost)} lost`;
   return card(

@@ -33,6 +33,8 @@ pub type SpelledRule = Vec<Vec<String>>;
 #[derive(Default)]
 pub struct Side {
     pub columns: Vec<String>,
+    /// For each column, how many values its attribute has.
+    pub domain_sizes: Vec<usize>,
     pub rows: BigUint,
     pub rules: Vec<SpelledRule>,
     /// It has rules only where the rows would otherwise take very many.
@@ -120,6 +122,11 @@ impl Side {
         let listed: Rule = set.listed().into_iter().collect();
         Self {
             columns: kb.column_names(table).map(str::to_owned).collect(),
+            domain_sizes: table
+                .columns()
+                .iter()
+                .map(|id| kb.attribute(*id).domain().len())
+                .collect(),
             rows: count.clone(),
             rules: rules.iter().map(spelled).collect(),
             except: set.except.iter().map(|rule| spelled(&rule.intersection(&listed))).collect(),

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::{Effort, Induced, Watch};
-use crate::sets::{Finder, overlap};
+use crate::sets::{Finder, Partition, overlap};
 use crate::{Budget, Rule, ValueId, ValueSet, filter};
 
 /// A test of containment that takes more steps than this counts as failed, which is always safe.
@@ -100,7 +100,8 @@ impl Legal<'_> {
                 near.iter().map(|other| share_beside(column, other, &rule)).collect();
 
             let mut taken = rule[column].clone();
-            let mut classes = overlap::classes(&offers, near.iter().map(|other| &other[column]));
+            let mut classes =
+                Partition::of(&offers, near.iter().map(|other| &other[column])).classes;
             classes.retain(|(_, places)| {
                 places.iter().map(|place| shares[*place as usize]).sum::<f64>() > 0.999_999
             });

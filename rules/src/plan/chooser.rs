@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::compile::Component;
 use super::network::Network;
-use crate::sets::overlap;
+use crate::sets::Partition;
 use crate::{AttributeId, ValueSet};
 
 /// A vast constraint goes by rule once deciding an attribute would multiply its rules by more.
@@ -36,7 +36,8 @@ impl Chooser {
     pub fn next(&mut self, network: &mut Network, component: &Component) -> Division {
         let vast =
             component.constraints.iter().copied().filter(|constraint| network.is_vast(*constraint));
-        if let Some(vast) = vast.max_by_key(|constraint| network.live(*constraint).len()) {
+        let vast = vast.max_by_key(|constraint| network.live(*constraint).len());
+        if let Some(vast) = vast {
             if let Some(division) = without_copies(network, vast, most_telling(network, vast)) {
                 return division;
             }
@@ -44,8 +45,9 @@ impl Chooser {
                 return Division::ByRule(vast);
             }
         }
+        // To untie a vast constraint, divide no finer than the others need.
         let attribute = self.most_shared(network, component);
-        Division::Decide(attribute, classes(network, attribute))
+        Division::Decide(attribute, classes(network, attribute, vast))
     }
 
     /// The attribute in most constraints, since deciding it is most likely to split the rest.
@@ -83,27 +85,28 @@ fn without_copies(
     constraint: u32,
     attribute: AttributeId,
 ) -> Option<Division> {
-    let classes = classes(network, attribute);
+    let classes = classes(network, attribute, None);
     let rules = classes.iter().flat_map(|class| &class.rules);
     let copies = rules.filter(|(owner, _)| *owner == constraint).count();
     let most = MOST_COPIES * network.live(constraint).len() as f64;
     (copies as f64 <= most).then_some(Division::Decide(attribute, classes))
 }
 
-/// The classes of an attribute's values that the same live rules allow.
-fn classes(network: &mut Network, attribute: AttributeId) -> Vec<Class> {
+/// The classes of an attribute's values that the same live rules allow, but for those of one constraint.
+fn classes(network: &mut Network, attribute: AttributeId, ignored: Option<u32>) -> Vec<Class> {
     let live = |(constraint, column)| {
         network.live(constraint).iter().map(move |rule| (constraint, *rule, column))
     };
-    let rules: Vec<(u32, u32, u32)> = network.restricting(attribute).flat_map(live).collect();
+    let heeded =
+        network.restricting(attribute).filter(|(constraint, _)| Some(*constraint) != ignored);
+    let rules: Vec<(u32, u32, u32)> = heeded.flat_map(live).collect();
     let sets = rules.iter().map(|(_, rule, column)| network.condition(*rule, *column));
     let class = |(values, places): (ValueSet, Vec<u32>)| {
         let rules = places.iter().map(|place| rules[*place as usize]);
         Class { values, rules: rules.map(|(constraint, rule, _)| (constraint, rule)).collect() }
     };
-    let classes: Vec<Class> =
-        overlap::classes(network.domain(attribute), sets).into_iter().map(class).collect();
-    let steps: usize = classes.iter().map(|class| class.values.len() * class.rules.len()).sum();
+    let Partition { classes, steps } = Partition::of(network.domain(attribute), sets);
+    let classes = classes.into_iter().map(class).collect();
     network.steps += steps as u64;
     classes
 }

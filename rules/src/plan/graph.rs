@@ -18,7 +18,7 @@ pub struct Node {
     pub branches: Box<[Branch]>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Branch {
     /// If the node decides on an attribute, that one's is the first.
     pub leaves: Box<[Leaf]>,
@@ -38,11 +38,13 @@ pub struct Leaf {
 pub struct Part(pub Arc<Node>);
 
 impl Branch {
-    /// Joins the branches that differ only in the value that was decided.
+    /// Joins the branches that differ only in their first leaf.
     pub fn grouped(mut branches: Vec<Self>) -> Box<[Self]> {
         let mut alike: IndexMap<_, SmallVec<[usize; 2]>, RandomState> = IndexMap::default();
         for (place, branch) in branches.iter().enumerate() {
-            alike.entry((&branch.leaves[1..], &branch.parts)).or_default().push(place);
+            if let Some((_, rest)) = branch.leaves.split_first() {
+                alike.entry((rest, &branch.parts)).or_default().push(place);
+            }
         }
         let groups: Vec<_> = alike.into_values().filter(|places| places.len() > 1).collect();
         for places in groups {
@@ -50,9 +52,9 @@ impl Branch {
                 ValueSet::union_of(places.iter().map(|place| &branches[*place].leaves[0].values));
             let leaf = &mut branches[places[0]].leaves[0];
             *leaf = Leaf::new(leaf.attribute, values);
-            places[1..].iter().for_each(|place| branches[*place].leaves = Box::default());
+            places[1..].iter().for_each(|place| branches[*place] = Self::default());
         }
-        branches.retain(|branch| !branch.leaves.is_empty());
+        branches.retain(|branch| *branch != Self::default());
         branches.into()
     }
 

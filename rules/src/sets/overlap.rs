@@ -5,12 +5,11 @@
 //! on how the values are numbered.
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 
-use super::{Components, Rule, ValueId, ValueSet, filter};
+use super::{Components, Partition, Rule, ValueSet, filter};
 use crate::interrupt;
 
 /// Groups of more rules than this seldom recur, so their counts are not kept.
@@ -70,33 +69,27 @@ pub fn outside(
     most: usize,
     budget: &mut Budget,
 ) -> Result<Option<Vec<Rule>>, TooIntricate> {
-    let Some(terms) = terms(region, rules) else { return Ok(Some(Vec::new())) };
-    let mut remainder = Remainder::new(region, rules, Goal::Any, budget);
-    let mut pieces = Vec::new();
     // Joining may bring the pieces down again.
-    let is_whole =
-        remainder.list(&terms, &mut region.to_vec(), &mut pieces, most.saturating_mul(4))?;
-    Ok(is_whole.then(|| filter::conjunctive(pieces)).filter(|pieces| pieces.len() <= most))
+    let room = most.saturating_mul(4);
+    let pieces = first_outside(region, rules, room, budget)?;
+    Ok((pieces.len() <= room)
+        .then(|| filter::conjunctive(pieces))
+        .filter(|pieces| pieces.len() <= most))
 }
 
-/// The classes of some values that the same sets hold, each with the places of those sets.
-pub fn classes<'a>(
-    values: &ValueSet,
-    sets: impl Iterator<Item = &'a ValueSet>,
-) -> Vec<(ValueSet, Vec<u32>)> {
-    // Dealing the sets out to the values takes one pass, however many values there are.
-    let listed: Vec<ValueId> = values.iter().collect();
-    let mut dealt: Vec<Vec<u32>> = vec![Vec::new(); listed.len()];
-    for (place, set) in (0..).zip(sets) {
-        for value in set.intersection(values).iter() {
-            dealt[listed.partition_point(|other| *other < value)].push(place);
-        }
+/// Disjoint rules of those rows. It stops once it has more than `most`.
+pub fn first_outside(
+    region: &Rule,
+    rules: &[&Rule],
+    most: usize,
+    budget: &mut Budget,
+) -> Result<Vec<Rule>, TooIntricate> {
+    let mut pieces = Vec::new();
+    if let Some(terms) = terms(region, rules) {
+        let mut remainder = Remainder::new(region, rules, Goal::Any, budget);
+        remainder.list(&terms, &mut region.to_vec(), &mut pieces, most)?;
     }
-    let mut classes: IndexMap<_, SmallVec<[ValueId; 4]>, RandomState> = IndexMap::default();
-    for (places, value) in dealt.into_iter().zip(listed) {
-        classes.entry(places).or_default().push(value);
-    }
-    classes.into_iter().map(|(places, values)| (values.into_iter().collect(), places)).collect()
+    Ok(pieces)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -290,12 +283,13 @@ impl<'a> Remainder<'a> {
         let set = |term: &Term| {
             if term.columns.contains(&column) { self.set(term, column) } else { &none }
         };
-        let mut classes = classes(&self.region[usize::from(column)], terms.iter().map(set));
+        let Partition { mut classes, steps } =
+            Partition::of(&self.region[usize::from(column)], terms.iter().map(set));
         classes.sort_unstable_by(|(_, a), (_, b)| (a.len(), a).cmp(&(b.len(), b)));
         // The terms that say nothing of the column go with every class.
         let indifferent = (0..).zip(terms).filter(|(_, term)| !term.columns.contains(&column));
         let indifferent: Vec<u32> = indifferent.map(|(place, _)| place).collect();
-        self.budget.spend(classes.len() * indifferent.len())?;
+        self.budget.spend(steps / 4 + classes.len() * indifferent.len())?;
         for (_, places) in &mut classes {
             places.extend_from_slice(&indifferent);
             places.sort();

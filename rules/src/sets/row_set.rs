@@ -116,35 +116,28 @@ impl RowSet {
         }
     }
 
-    /// What `rules` allow and `others` do not, and how many rows that is. A rule is cut down to its
-    /// new rows if that takes few enough pieces, which `most_pieces` tells from how many others meet it.
+    /// What `rules` allow and `others` do not. A rule is cut down to its new rows if that takes few
+    /// enough pieces, which `most_pieces` tells from how many others meet it.
     pub(crate) fn beyond(
         width: usize,
         rules: &[Rule],
         others: &[Rule],
         most_pieces: impl Fn(usize) -> usize,
         budget: &mut Budget,
-    ) -> Result<(Self, BigUint), TooIntricate> {
-        // Two states of a table have most of their rules in common.
-        let common: HashSet<&Rule> =
-            if rules.len() > 8 { others.iter().collect() } else { HashSet::default() };
-        let rules: Vec<Rule> =
-            rules.iter().filter(|rule| !common.contains(rule)).cloned().collect();
+    ) -> Result<Self, TooIntricate> {
+        let rules = not_within(rules, others);
         let own = Finder::new(&rules, rules.len());
         let theirs = Finder::new(others, rules.len());
 
         let mut set = Self::new(width);
-        let mut count = BigUint::ZERO;
         let mut except = std::collections::BTreeSet::new();
         for (place, rule) in rules.iter().enumerate() {
             let places = theirs.places(rule);
             let near: Vec<&Rule> = places.iter().map(|place| &others[*place as usize]).collect();
             let earlier = [near.as_slice(), &own.meeting_before(rule, place)].concat();
-            let new_rows = overlap::count_outside(rule, &earlier, budget)?;
-            if new_rows == BigUint::ZERO {
+            if overlap::covers(&earlier, rule, budget)? {
                 continue;
             }
-            count += new_rows;
             match overlap::outside(rule, &near, most_pieces(near.len()), budget)? {
                 Some(pieces) => pieces.into_iter().for_each(|piece| set.push(piece)),
                 None => {
@@ -154,7 +147,7 @@ impl RowSet {
             }
         }
         set.except = except.into_iter().map(|place| others[place as usize].clone()).collect();
-        Ok((set, count))
+        Ok(set)
     }
 
     /// Whether the two have a row in common.
@@ -183,4 +176,32 @@ impl RowSet {
             .iter()
             .any(|row| self.rows.contains(row) || rules.allows(row) && !except.allows(row))
     }
+}
+
+/// How many rows `rules` allow and `others` do not.
+pub(crate) fn count_beyond(
+    rules: &[Rule],
+    others: &[Rule],
+    budget: &mut Budget,
+) -> Result<BigUint, TooIntricate> {
+    let rules = not_within(rules, others);
+    let own = Finder::new(&rules, rules.len());
+    let theirs = Finder::new(others, rules.len());
+    let mut count = BigUint::ZERO;
+    for (place, rule) in rules.iter().enumerate() {
+        let earlier = [theirs.meeting(rule), own.meeting_before(rule, place)].concat();
+        count += overlap::count_outside(rule, &earlier, budget)?;
+    }
+    Ok(count)
+}
+
+/// The rules that lie within no single one of `others`.
+pub(crate) fn not_within(rules: &[Rule], others: &[Rule]) -> Vec<Rule> {
+    // Two states of a table have most of their rules in common.
+    let common: HashSet<&Rule> =
+        if rules.len() > 8 { others.iter().collect() } else { HashSet::default() };
+    let rest: Vec<&Rule> = rules.iter().filter(|rule| !common.contains(rule)).collect();
+    let finder = Finder::new(others, rest.len());
+    let is_within = |rule: &Rule| finder.meeting(rule).iter().any(|other| rule.is_within(other));
+    rest.into_iter().filter(|rule| !is_within(rule)).cloned().collect()
 }

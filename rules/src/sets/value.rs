@@ -96,6 +96,9 @@ impl ValueSet {
     /// The size of the intersection.
     #[inline]
     pub fn count_in(&self, other: &Self) -> usize {
+        if self.is_clone_of(other) {
+            return self.len();
+        }
         self.shared_words(other).map(|word| word.bits.count_ones() as usize).sum()
     }
 
@@ -103,6 +106,8 @@ impl ValueSet {
     pub fn is_subset(&self, other: &Self) -> bool {
         match self.0 {
             Layout::Near { at, bits } => bits & !other.bits_at(at) == 0,
+            Layout::Spread(_) if self.len() > other.len() => false,
+            Layout::Spread(_) if self.is_clone_of(other) => true,
             Layout::Spread(_) => self.words().all(|word| word.bits & !other.bits_at(word.at) == 0),
         }
     }
@@ -111,12 +116,17 @@ impl ValueSet {
     pub fn intersection(&self, other: &Self) -> Self {
         match self.0 {
             Layout::Near { at, bits } => Self::of_word(Word { at, bits: bits & other.bits_at(at) }),
+            Layout::Spread(_) if self.is_subset(other) => self.clone(),
+            Layout::Spread(_) if other.is_subset(self) => other.clone(),
             Layout::Spread(_) => Self::of_words(self.shared_words(other)),
         }
     }
 
     #[inline]
     pub fn difference(&self, other: &Self) -> Self {
+        if self.is_clone_of(other) {
+            return Self::EMPTY;
+        }
         let without = |word: Word| Word { bits: word.bits & !other.bits_at(word.at), ..word };
         Self::of_words(self.words().map(without))
     }
@@ -136,6 +146,12 @@ impl ValueSet {
     pub(crate) fn words(&self) -> impl Iterator<Item = Word> {
         let Values { word, rest } = self.iter();
         std::iter::once(word).chain(rest.iter().copied())
+    }
+
+    /// Every `*` of a column is one large set, which need not be compared with itself.
+    #[inline]
+    fn is_clone_of(&self, other: &Self) -> bool {
+        matches!((&self.0, &other.0), (Layout::Spread(own), Layout::Spread(other)) if Arc::ptr_eq(own, other))
     }
 
     #[inline]
@@ -159,6 +175,11 @@ impl ValueSet {
             Layout::Near { at, bits } if *at == wanted => *bits,
             Layout::Near { .. } => 0,
             Layout::Spread(spread) => {
+                // A large set seldom has an empty word, so the place is usually known.
+                let guess = spread.words.get(wanted.wrapping_sub(spread.words[0].at) as usize);
+                if let Some(word) = guess.filter(|word| word.at == wanted) {
+                    return word.bits;
+                }
                 let place = spread.words.binary_search_by_key(&wanted, |word| word.at);
                 place.map_or(0, |place| spread.words[place].bits)
             }

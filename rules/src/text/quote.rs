@@ -26,3 +26,10 @@ pub fn quoted_list<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String 
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// With a comma between the thousands.
+pub fn grouped_digits(number: &impl ToString) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}

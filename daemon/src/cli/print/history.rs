@@ -48,7 +48,10 @@ impl Show for Versions {
             let gold =
                 record.score.map(|score| format!("{} wrong", score.wrong())).unwrap_or_default();
             let rows = format!("+{} -{}", rows(|t| &t.added), rows(|t| &t.withdrawn));
-            let cost = format!("{:.1} > {:.1}", cost(|t| &t.before), cost(|t| &t.after));
+            let cost = match record.tables[..] {
+                [] => String::new(),
+                _ => format!("{:.1} > {:.1}", cost(|t| &t.before), cost(|t| &t.after)),
+            };
             [
                 record.version.to_string(),
                 time(record.time),
@@ -100,7 +103,7 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
         for (sign, verb, side) in
             [("+", "added", &table.added), ("-", "withdrawn", &table.withdrawn)]
         {
-            let RowsAsRules { columns, rows, rules, except, more } = side;
+            let RowsAsRules { columns, domain_sizes, rows, rules, except, more } = side;
             if rows.is_zero() {
                 continue;
             }
@@ -113,9 +116,17 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
             )?;
             let signed = rules.iter().map(|rule| (sign, rule));
             for (sign, rule) in signed.chain(except.iter().map(|rule| ("  except", rule))) {
-                let sets: Vec<String> =
-                    rule.iter().map(|set| Cell::write(set.iter().map(String::as_str))).collect();
-                writeln!(out, "{sign} {}", pairs(columns.iter().zip(&sets)))?;
+                let sets = rule.iter().zip(domain_sizes).map(|(set, size)| condition(set, *size));
+                let conditions: Vec<_> =
+                    columns.iter().zip(sets).filter_map(|(name, set)| Some((name, set?))).collect();
+                match &conditions[..] {
+                    [] => writeln!(out, "{sign} every combination")?,
+                    _ => writeln!(
+                        out,
+                        "{sign} {}",
+                        pairs(conditions.iter().map(|(name, set)| (*name, set)))
+                    )?,
+                }
             }
             if *more > 0 {
                 writeln!(out, "and {more} more; `revisor diff --held` lists them")?;
@@ -123,6 +134,17 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
         }
     }
     Ok(())
+}
+
+/// Nothing for all of several values, and only the first of very many.
+fn condition(values: &[String], domain_size: usize) -> Option<String> {
+    const MOST: usize = 20;
+    let shown = Cell::write(values.iter().take(MOST).map(String::as_str));
+    match values.len() {
+        count if count == domain_size && count > 1 => None,
+        ..=MOST => Some(shown),
+        count => Some(format!("{shown}|… ({count} of {domain_size})")),
+    }
 }
 
 impl Show for Provenance {

@@ -42,7 +42,10 @@ pub fn read(common: &Common, args: &SimulateArgs) -> anyhow::Result<Script> {
             from_sheets(sheets, args, &limits)?
         }
     };
-    ensure!(script.len() > 1, "there is no change to replay after the first rows");
+    ensure!(
+        script.len() > 1,
+        "there is no change to replay after the first rows; a file needs more rows, or a smaller `--batch`"
+    );
     Ok(script)
 }
 

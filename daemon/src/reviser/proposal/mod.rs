@@ -1,5 +1,6 @@
 //! A change that is worked out, and neither stored nor served.
 
+mod blocked;
 mod reasons;
 mod receipt;
 mod undo;

@@ -2,14 +2,13 @@
 
 use num_bigint::BigUint;
 use revisor_rules::plan::Planner;
-use revisor_rules::quality::{Check, Finding, Linter};
+use revisor_rules::quality::Linter;
 use revisor_rules::quote::quoted_list;
-use revisor_rules::{AttributeId, Choices, Fate, Kb, Revision, Table, TableChange, ValueSet};
+use revisor_rules::{AttributeId, Fate, Kb, Revision, TableChange, ValueSet};
 
-use crate::api::{Blocked, Count, Receipt, TableFigures, TableRecord, ValueLists};
+use super::blocked::blocked;
+use crate::api::{Count, Receipt, TableFigures, TableRecord, ValueLists};
 use crate::reviser::snapshot::Snapshot;
-
-const MOST_BLOCKED: usize = 10;
 
 pub(super) fn receipt(
     planner: &mut Planner,
@@ -47,7 +46,7 @@ pub(super) fn receipt(
         new_values: revision.new_values.clone(),
         impossible: lists(&next.kb, next.lost_values(current)),
         possible_again: lists(&next.kb, current.lost_values(next).map(was_listed)),
-        blocked: blocked(revision, &findings, planner),
+        blocked: blocked(revision, &next.plan, &findings, planner),
         findings,
         notes: revision
             .notes
@@ -68,34 +67,6 @@ fn lists(kb: &Kb, sets: impl Iterator<Item = (AttributeId, ValueSet)>) -> ValueL
         )
     };
     sets.filter(|(_, values)| !values.is_empty()).map(list).collect()
-}
-
-/// The first unused rows of the tables that were added to.
-fn blocked(
-    Revision { kb, delta, .. }: &Revision,
-    findings: &[Finding],
-    planner: &mut Planner,
-) -> Vec<Blocked> {
-    let is_added_to = |table: &&Table| {
-        let change = delta.tables.iter().find(|change| *change.table == *table.name());
-        change.and_then(|change| change.effect.rows()).is_some_and(|rows| !rows.added.is_empty())
-    };
-    let unused =
-        findings.iter().filter(|finding| finding.code == Check::UnusedRow).filter_map(|finding| {
-            let table = kb.table(finding.subject.as_ref()?).filter(is_added_to)?;
-            Some(finding.examples.iter().map(move |row| (table, row)))
-        });
-    let blocked = |(table, row): (&Table, &Vec<String>)| {
-        let pairs = kb.column_names(table).zip(row.iter().map(String::as_str));
-        let (choices, _) =
-            Choices::new(kb, pairs.clone()).expect("they are the table's own columns");
-        Blocked {
-            table: table.name().into(),
-            row: pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-            by: planner.blame(kb, &choices).iter().map(|table| table.name().to_owned()).collect(),
-        }
-    };
-    unused.flatten().take(MOST_BLOCKED).map(blocked).collect()
 }
 
 fn table_record(before: &Kb, after: &Kb, change: &TableChange) -> TableRecord {

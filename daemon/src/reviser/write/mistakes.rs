@@ -27,9 +27,8 @@ pub fn refuse_mistakes(history: &KbHistory, proposal: &Proposal) -> Result<(), P
     for Unknown { attribute, value, nearest } in
         never_withdrawn(history, &proposal.revision.unknown)?
     {
-        let fault =
-            Fault::new(format!("unknown value {}, so its rows withdraw nothing", quoted(value)));
-        let fault = fault.hint("correct it or delete those rows; `--force` passes over them");
+        let fault = Fault::new(format!("unknown value {}, so no row has it", quoted(value)));
+        let fault = fault.hint("correct it or leave it out; `--force` passes over it");
         faults.push(fault.column(attribute).did_you_mean(nearest.as_deref()));
     }
     Ok(faults.or(())?)

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use num_bigint::BigUint;
 
 use super::Table;
-use crate::sets::{Finder, Given};
+use crate::sets::{Finder, Given, count_beyond, not_within};
 use crate::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId};
 
 /// The rows that one state of a table has more, and fewer, than another.
@@ -28,18 +28,6 @@ impl Difference {
         let added_count = added.len().into();
         let withdrawn_count = withdrawn.len().into();
         Self { added: added.into(), withdrawn: withdrawn.into(), added_count, withdrawn_count }
-    }
-
-    /// From the first rules to the second. `most_added` is as for [`RowSet::beyond`].
-    fn of_rules(
-        width: usize,
-        [old, new]: [&[Rule]; 2],
-        most_added: fn(usize) -> usize,
-        budget: &mut Budget,
-    ) -> Result<Self, TooIntricate> {
-        let (added, added_count) = RowSet::beyond(width, new, old, most_added, budget)?;
-        let (withdrawn, withdrawn_count) = RowSet::beyond(width, old, new, few_pieces, budget)?;
-        Ok(Self { added, withdrawn, added_count, withdrawn_count })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,8 +73,36 @@ impl Table {
         if Arc::ptr_eq(&self.base, &other.base) || self.is_listable() && other.is_listable() {
             return Difference::of_rows(other.rows_not_in(self), self.rows_not_in(other));
         }
+        Budget::unlimited(|budget| self.difference_by_rules(other, budget))
+    }
+
+    fn difference_by_rules(
+        &self,
+        other: &Self,
+        budget: &mut Budget,
+    ) -> Result<Difference, TooIntricate> {
+        let width = self.columns.len();
         let [old, new] = [self, other].map(|table| table.program().collect::<Vec<Rule>>());
-        Budget::unlimited(|budget| Difference::of_rules(width, [&old, &new], few_pieces, budget))
+        let coming = not_within(&new, &old);
+        let going = not_within(&old, &new);
+        // Both sizes are known, so it is enough to count the easier side.
+        let common = if coming.len() <= going.len() {
+            &other.row_count - count_beyond(&coming, &old, budget)?
+        } else {
+            &self.row_count - count_beyond(&going, &new, budget)?
+        };
+        let mut side = |rules: &[Rule], others: &[Rule], count: &BigUint| {
+            let rules = if *count == BigUint::ZERO { &[] } else { rules };
+            RowSet::beyond(width, rules, others, few_pieces, budget)
+        };
+        let added_count = &other.row_count - &common;
+        let withdrawn_count = &self.row_count - common;
+        Ok(Difference {
+            added: side(&coming, &old, &added_count)?,
+            withdrawn: side(&going, &new, &withdrawn_count)?,
+            added_count,
+            withdrawn_count,
+        })
     }
 
     fn rows_not_in(&self, other: &Self) -> Rows {
@@ -141,7 +157,13 @@ impl Table {
             return Ok(self.difference_to_rows(&given.cells));
         }
         let old: Vec<Rule> = self.program().collect();
-        Difference::of_rules(given.width, [&old, &given.to_rules()], |_| 1, budget)
+        let new = given.to_rules();
+        Ok(Difference {
+            added: RowSet::beyond(given.width, &new, &old, |_| 1, budget)?,
+            withdrawn: RowSet::beyond(given.width, &old, &new, few_pieces, budget)?,
+            added_count: count_beyond(&new, &old, budget)?,
+            withdrawn_count: count_beyond(&old, &new, budget)?,
+        })
     }
 
     /// The rows in `cells` may repeat.

@@ -30,7 +30,7 @@ impl Table {
         let mut change = Difference::none(given.width);
         if !given.rules.is_empty() {
             let program: Vec<Rule> = self.program().collect();
-            (change.added, _) = RowSet::beyond(given.width, &given.rules, &program, |_| 1, budget)?;
+            change.added = RowSet::beyond(given.width, &given.rules, &program, |_| 1, budget)?;
         }
         self.prepare_for(given.lines());
         let new_rows = given.rows().filter(|row| !self.contains(row));
@@ -129,13 +129,13 @@ impl Table {
         let new = |rule: &Rule| Slot::Clause { rule: rule.clone(), hits: None, is_exception: true };
         let mut program: Vec<Slot> = rules.iter().rev().map(new).collect();
         let finder = Finder::new(rules, self.clause_count());
-        for mut entry in self.entries() {
-            match &mut entry {
+        for mut slot in self.slots() {
+            match &mut slot {
                 Slot::Row(row) if finder.allows(row) => continue,
                 Slot::Clause { rule, hits, .. } if !finder.places(rule).is_empty() => *hits = None,
                 _ => {}
             }
-            program.push(entry);
+            program.push(slot);
         }
         self.take(program, budget)?;
         self.rebase();
@@ -145,15 +145,15 @@ impl Table {
     fn withdraw_rules(&mut self, holes: &[Rule], budget: &mut Budget) -> Result<(), TooIntricate> {
         let finder = Finder::new(holes, self.clause_count());
         let mut program = Vec::new();
-        for entry in self.entries() {
-            match &entry {
+        for slot in self.slots() {
+            match &slot {
                 Slot::Row(row) if finder.allows(row) => {}
-                Slot::Row(_) => program.push(entry),
+                Slot::Row(_) => program.push(slot),
                 Slot::Clause { rule, .. } => match finder.meeting(rule)[..] {
-                    [] => program.push(entry),
+                    [] => program.push(slot),
                     ref holes => {
                         let pieces = overlap::outside(rule, holes, usize::MAX, budget)?;
-                        push_pieces(&entry, pieces.expect("there is no most"), &mut program);
+                        push_pieces(&slot, pieces.expect("there is no most"), &mut program);
                     }
                 },
             }
@@ -172,13 +172,13 @@ impl Table {
         }
         let mut program = Vec::with_capacity(self.clause_count());
 
-        for entry in self.entries() {
-            match &entry {
+        for slot in self.slots() {
+            match &slot {
                 Slot::Row(row) if rows.contains(row) => {}
-                Slot::Row(_) => program.push(entry),
+                Slot::Row(_) => program.push(slot),
                 Slot::Clause { rule, .. } => match holes_in(rule, rows)[..] {
-                    [] => program.push(entry),
-                    ref holes => push_pieces(&entry, rule.without(holes), &mut program),
+                    [] => program.push(slot),
+                    ref holes => push_pieces(&slot, rule.without(holes), &mut program),
                 },
             }
         }
@@ -186,7 +186,7 @@ impl Table {
     }
 
     /// In the order in which they are tried.
-    fn entries(&self) -> impl Iterator<Item = Slot> {
+    fn slots(&self) -> impl Iterator<Item = Slot> {
         let exception = |exception: &Exception| match exception {
             Exception::Row(row) => Slot::Row(row.clone()),
             Exception::Wide(clause) => Slot::of(clause, true),
@@ -198,8 +198,8 @@ impl Table {
     /// Makes this the program. It counts the hits that are not known, and drops a clause that has none.
     fn take(&mut self, program: Vec<Slot>, budget: &mut Budget) -> Result<(), TooIntricate> {
         let unknown =
-            program.iter().filter(|entry| matches!(entry, Slot::Clause { hits: None, .. })).count();
-        let rule = |entry: &Slot| match entry {
+            program.iter().filter(|slot| matches!(slot, Slot::Clause { hits: None, .. })).count();
+        let rule = |slot: &Slot| match slot {
             Slot::Clause { rule, .. } if unknown > 0 => Some(rule.clone()),
             _ => None,
         };
@@ -209,8 +209,8 @@ impl Table {
         let mut exceptions = Vec::new();
         let mut rules = Vec::new();
         let mut place = 0;
-        for entry in program {
-            let (rule, hits, is_exception) = match entry {
+        for slot in program {
+            let (rule, hits, is_exception) = match slot {
                 Slot::Clause { rule, hits, is_exception } => (rule, hits, is_exception),
                 Slot::Row(row) => {
                     exceptions.push(Exception::Row(row));

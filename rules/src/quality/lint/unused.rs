@@ -8,11 +8,9 @@ use super::{Check, Finding, is_tied};
 use crate::plan::{Probe, Selection};
 use crate::quality::Served;
 use crate::quality::ranks::Ranks;
-use crate::quote::{quoted, quoted_list};
-use crate::sets::is_listable;
-use crate::{
-    AttributeId, Budget, Choices, Difference, Kb, RowSet, Rows, Rule, Table, ValueId, ValueSet,
-};
+use crate::quote::{grouped_digits, quoted};
+use crate::sets::{Finder, count_beyond, is_listable, overlap};
+use crate::{AttributeId, Budget, Choices, Difference, Kb, Rows, Rule, Table, ValueId, ValueSet};
 
 type Differences<'a> = [(&'a str, &'a Difference)];
 
@@ -187,7 +185,7 @@ fn of_rules(
     }
 
     let within = |rules: &[Rule], parts: &[Rule]| -> Vec<Rule> {
-        let finder = crate::sets::Finder::new(parts, rules.len());
+        let finder = Finder::new(parts, rules.len());
         let narrowed = |rule: &Rule, part: &Rule| {
             tied.iter()
                 .zip(part.iter())
@@ -201,22 +199,25 @@ fn of_rules(
         rules.iter().flat_map(pieces).collect()
     };
     let old_rules: Vec<Rule> = older(before, table).into_iter().flat_map(Table::program).collect();
-    let width = table.columns().len();
-    let (news, count) = Budget::unlimited(|budget| {
-        RowSet::beyond(
-            width,
-            &within(rules, &unused),
-            &within(&old_rules, &known),
-            |_| usize::MAX,
-            budget,
-        )
-    });
+    let now = within(rules, &unused);
+    let then = within(&old_rules, &known);
+    let count = Budget::unlimited(|budget| count_beyond(&now, &then, budget));
 
+    // Some of the new rows are enough to show, and cutting out all could take very many pieces.
     let ranks = Ranks::new(after.kb, table);
-    let mut examples = news.rows;
-    news.rules.iter().for_each(|rule| {
-        examples.extend(|cells| ranks.append_first_rows(rule, MOST_EXAMPLES, cells))
-    });
+    let finder = Finder::new(&then, now.len());
+    let mut examples = Rows::new(table.columns().len());
+    for rule in &now {
+        let pieces = Budget::unlimited(|budget| {
+            overlap::first_outside(rule, &finder.meeting(rule), MOST_EXAMPLES, budget)
+        });
+        for piece in &pieces {
+            examples.extend(|cells| ranks.append_first_rows(piece, MOST_EXAMPLES, cells));
+        }
+        if examples.len() >= MOST_EXAMPLES * MOST_EXAMPLES {
+            break;
+        }
+    }
     finding(before, after.kb, table, count, is_exact, examples.iter().collect())
 }
 
@@ -249,7 +250,9 @@ fn finding(
     let (shown, ..) = rows.select_nth_unstable_by(last_shown, |a, b| ranks.compare(a, b));
     shown.sort_unstable_by(|a, b| ranks.compare(a, b));
 
-    let first = quoted_list(kb.row_texts(table, rows[0]));
+    let first: Vec<String> = kb.row_texts(table, rows[0]).into_iter().map(quoted).collect();
+    let first = first.join(", ");
+    let rows_told = grouped_digits(&count);
     let name = quoted(table.name());
     let was_there = before.is_some_and(|before| before.kb.table(table.name()).is_some());
     let verb = if was_there { "newly rule out" } else { "rule out" };
@@ -257,7 +260,7 @@ fn finding(
     let explanation = match usize::try_from(&count) {
         Ok(1) if is_exact => format!("the other tables {verb} the row {first} of table {name}"),
         _ => format!(
-            "the other tables {verb} {at_least}{count} rows of table {name}, such as {first}"
+            "the other tables {verb} {at_least}{rows_told} rows of table {name}, such as {first}"
         ),
     };
     let examples = rows.iter().map(|row| kb.row_texts(table, row));

@@ -1,0 +1,71 @@
+//! Divides values into the classes that some sets do not tell apart.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+
+use super::{ValueId, ValueSet};
+
+/// Up to this many values, a set is dealt out as it is.
+const FEW_VALUES: usize = 64;
+
+pub struct Partition {
+    /// By their first value, each with the rising places of the sets that hold it.
+    pub classes: Vec<(ValueSet, Vec<u32>)>,
+    /// The work that it took.
+    pub steps: usize,
+}
+
+impl Partition {
+    pub fn of<'a>(values: &ValueSet, sets: impl Iterator<Item = &'a ValueSet>) -> Self {
+        // 1. A set divides the values as its complement does, so take the smaller. A `*` is then free.
+        let mut inverted = Vec::new();
+        let mut marks: SmallVec<[ValueSet; 16]> = SmallVec::new();
+        for (place, set) in (0..).zip(sets) {
+            let held = values.intersection(set);
+            if values.len() > FEW_VALUES && 2 * held.len() > values.len() {
+                inverted.push(place);
+                marks.push(values.difference(&held));
+            } else {
+                marks.push(held);
+            }
+        }
+
+        // 2. Deal the marks out to the values. Those with the same marks are a class.
+        let marked = ValueSet::union_of(&marks);
+        let listed: Vec<ValueId> = marked.iter().collect();
+        let mut dealt: Vec<Vec<u32>> = vec![Vec::new(); listed.len()];
+        for (place, mark) in (0..).zip(&marks) {
+            for value in mark.iter() {
+                dealt[listed.partition_point(|other| *other < value)].push(place);
+            }
+        }
+        let mut by_marks: IndexMap<_, SmallVec<[ValueId; 4]>, RandomState> = IndexMap::default();
+        for (places, value) in dealt.into_iter().zip(listed) {
+            by_marks.entry(places).or_default().push(value);
+        }
+        let class = |(places, values): (_, SmallVec<_>)| (values.into_iter().collect(), places);
+        let mut classes: Vec<(ValueSet, Vec<u32>)> = by_marks.into_iter().map(class).collect();
+
+        // 3. So are those with none.
+        let unmarked = values.difference(&marked);
+        if let Some(first) = unmarked.iter().next() {
+            let place = classes.partition_point(|(class, _)| class.iter().next() < Some(first));
+            classes.insert(place, (unmarked, Vec::new()));
+        }
+
+        // 4. An inverted set holds the classes that it has not marked.
+        if !inverted.is_empty() {
+            classes.iter_mut().for_each(|(_, places)| *places = in_one(places, &inverted));
+        }
+        let dealing: usize = marks.iter().map(|mark| mark.len() + values.len() / 64).sum();
+        Self { steps: dealing + classes.len() * inverted.len(), classes }
+    }
+}
+
+/// The places that exactly one of two rising lists has.
+fn in_one(a: &[u32], b: &[u32]) -> Vec<u32> {
+    let mut all = [a, b].concat();
+    all.sort();
+    all.chunk_by(u32::eq).filter(|same| same.len() == 1).map(|same| same[0]).collect()
+}
