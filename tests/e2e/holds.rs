@@ -172,7 +172,7 @@ fn an_approval_stops_once_for_each_new_reason() {
     assert_eq!(listed["diff"]["lost"], "2");
     assert_has(
         &daemon.cli(&["diff", "kb", "--held", "2"]).exits(0),
-        &["to held change 2", "- b=1 c=1|2"],
+        &["to held change 2", "- b=1\n- c=2"],
     );
 
     let refusal = daemon.send("POST", "kb/held/2/approve", "").is(409);

@@ -121,3 +121,34 @@ fn lines_that_overlap_in_too_many_ways_are_refused_with_the_way_out() {
     let refusal = daemon.send("POST", "kb/examples", format!("{}\n{table}", header())).refused(422);
     assert_has(&refusal, &["overlap", "split the table", "limits.kb.plan_nodes"]);
 }
+
+#[test]
+fn a_large_set_that_many_rules_have_is_stored_and_published_once() {
+    let rules = (0..30).map(|line| format!("m{line},e{line},{}", values(1000)));
+    let table = rules.fold("model,engine,paint".to_owned(), |table, line| table + " " + &line);
+    let mut daemon = with_table(setup(), &table);
+    daemon.post("kb/examples", lines("model,engine,paint m0,e1,new"));
+    daemon.cli(&["strong-update", "kb"]).exits(0);
+    let program = daemon.cli(&["export", "kb"]).exits(0);
+    assert_eq!(program.matches("'v999'").count(), 2, "as a value, and in one set");
+    let log = daemon.send("GET", "kb/log", "").text;
+    assert_eq!(log.matches("\"v999\"").count(), 2, "in the first rules, and in the new ones");
+
+    let answers = daemon.cli(&["query", "kb", "legal(variants, [M, e7, v999])"]).exits(0);
+    assert_has(&answers, &["m7"]);
+    daemon.kill();
+    daemon.restart();
+    assert_eq!(daemon.cli(&["export", "kb"]).exits(0), program);
+}
+
+#[test]
+fn a_receipt_tells_the_lines_that_are_blocked_whole_and_not_the_corners_of_a_star() {
+    let daemon = wide();
+    daemon.post("kb/examples?table=tie&force=true", lines("o0,o1 v0|v1,* v2,v0"));
+    let receipt = daemon.post("kb/examples?table=wide", file("b,v1|v2") + &line("b,v7", "*"));
+    assert_eq!(
+        receipt["blocked"],
+        json!([{"table": "wide", "row": {"model": "b", "o0": "v7"}, "by": ["tie"]}])
+    );
+    assert_has(&daemon.cli(&["diff", "kb", "2", "3"]).exits(0), &["+ model=b o0=v1|v2|v7\n"]);
+}

@@ -69,7 +69,11 @@ pub struct Definition {
     /// For each rule among the exceptions, how many plain ones are older, and its hits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wide_exceptions: Vec<(usize, Hits)>,
+    /// For each column of each rule, its values. A list is empty if it is among `repeats`.
     pub rules: Vec<Vec<Vec<Arc<str>>>>,
+    /// For each empty list in turn, the earlier rule that has the same values in that column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<usize>,
     /// For each rule. They spare a load the counting.
     pub hits: Vec<Hits>,
     #[serde(with = "StoredBaseline")]
@@ -187,22 +191,42 @@ impl Kb {
                 }
             }
         }
-        let spell = |(set, column): (&ValueSet, &AttributeId)| {
-            set.iter().map(|value| self.attribute(*column).shared_text(value)).collect()
-        };
+        let (spelled, repeats) = self.spelled_once(table);
         Definition {
             name: table.name().into(),
             columns: self.column_names(table).map(Arc::from).collect(),
             exceptions: Listing::of(self, columns, &listed),
             wide_exceptions,
-            rules: table
-                .rules()
-                .map(|rule| rule.iter().zip(columns).map(spell).collect())
-                .collect(),
+            rules: spelled,
+            repeats,
             hits: rules.iter().map(|clause| Hits::of(&clause.hits)).collect(),
             baseline: table.baseline(),
             revised: table.is_revised(),
         }
+    }
+
+    /// A table's rules and their repeats, as in a [`Definition`].
+    fn spelled_once(&self, table: &Table) -> (Vec<Vec<Vec<Arc<str>>>>, Vec<usize>) {
+        let mut firsts: foldhash::HashMap<(AttributeId, &ValueSet), usize> = Default::default();
+        let mut repeats = Vec::new();
+        let mut rules = Vec::with_capacity(table.rules().len());
+        for (place, rule) in table.rules().enumerate() {
+            let mut sets = Vec::with_capacity(rule.len());
+            for (set, id) in rule.iter().zip(table.columns()) {
+                let first =
+                    if set.is_large() { *firsts.entry((*id, set)).or_insert(place) } else { place };
+                if first == place {
+                    sets.push(
+                        set.iter().map(|value| self.attribute(*id).shared_text(value)).collect(),
+                    );
+                } else {
+                    sets.push(Vec::new());
+                    repeats.push(first);
+                }
+            }
+            rules.push(sets);
+        }
+        (rules, repeats)
     }
 
     /// The table that a definition describes, in the numbers of this kb. It is not put into it.
@@ -218,12 +242,17 @@ impl Kb {
         if definition.hits.len() != definition.rules.len() {
             return Err(MISCOUNTED);
         }
-        let mut rules = Vec::with_capacity(definition.rules.len());
+        let mut rules: Vec<Clause> = Vec::with_capacity(definition.rules.len());
+        let mut repeats = definition.repeats.iter();
         for (sets, hits) in definition.rules.iter().zip(&definition.hits) {
-            let intern = |(column, texts): (&AttributeId, &Vec<Arc<str>>)| {
-                texts.iter().map(|text| self.intern_value(*column, text)).collect::<ValueSet>()
+            let set = |(place, (id, texts)): (usize, (&AttributeId, &Vec<Arc<str>>))| {
+                if texts.is_empty() {
+                    let first = repeats.next().and_then(|first| rules.get(*first));
+                    return first.map_or(ValueSet::EMPTY, |first| first.rule[place].clone());
+                }
+                texts.iter().map(|text| self.intern_value(*id, text)).collect()
             };
-            let rule: Rule = columns.iter().zip(sets).map(intern).collect();
+            let rule: Rule = columns.iter().zip(sets).enumerate().map(set).collect();
             if sets.len() != columns.len() || rule.volume() == 0 {
                 return Err("a rule has another width, or no rows");
             }

@@ -3,8 +3,11 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
 use super::{Export, Form, Program};
-use crate::{AttributeId, Kb, Rule, filter};
+use crate::{AttributeId, Kb, Rule, ValueSet, filter};
 
 const HEAD: &str = include_str!("head.pl");
 
@@ -39,12 +42,35 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
         }
     }
     define_if(attributes.iter().all(|attribute| attribute.domain().is_empty()), "value", out)?;
-    programs.iter().try_for_each(|program| write_table(kb, program, predicate, out))?;
+    let shared = shared_sets(kb, programs);
+    for (number, (id, set)) in shared.iter().enumerate() {
+        let values = list(kb.attribute(*id).texts(set).into_iter());
+        writeln!(out, "\nrevisor_set({number}, Value) :-\n    member(Value, {values}).")?;
+    }
+    programs.iter().try_for_each(|program| write_table(kb, program, &shared, predicate, out))?;
     define_if(
         programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0),
         predicate,
         out,
     )
+}
+
+type SharedSets<'a> = IndexSet<(AttributeId, &'a ValueSet), RandomState>;
+
+/// The large sets that several clauses test, such as a `*` of the time before the latest value.
+fn shared_sets<'a>(kb: &Kb, programs: &'a [Program]) -> SharedSets<'a> {
+    let mut seen = foldhash::HashSet::default();
+    let mut shared = SharedSets::default();
+    for program in programs {
+        let rules = program.exceptions.iter().chain(&program.rules);
+        let sets = rules.flat_map(|rule| program.table.columns().iter().copied().zip(rule.iter()));
+        for (id, set) in sets.filter(|(_, set)| set.is_large()) {
+            if filter::frame(set, kb.attribute(id).domain()).is_some() && !seen.insert((id, set)) {
+                shared.insert((id, set));
+            }
+        }
+    }
+    shared
 }
 
 /// Calling a predicate that has no clause is an error, where it should only fail.
@@ -55,6 +81,7 @@ fn define_if(is_missing: bool, predicate: &str, out: &mut impl Write) -> io::Res
 fn write_table(
     kb: &Kb,
     program: &Program,
+    shared: &SharedSets,
     predicate: &str,
     out: &mut impl Write,
 ) -> io::Result<()> {
@@ -65,30 +92,41 @@ fn write_table(
             writeln!(out, "\n% {kind} of {table}: {}.", variables.join(", "))?;
         }
         for rule in rules {
-            let (row, body) = clause(kb, program.table.columns(), &variables, rule);
+            let (row, body) = clause(kb, program.table.columns(), &variables, shared, rule);
             writeln!(out, "{predicate}({table}, [{row}]){body}.")?;
         }
     }
     Ok(())
 }
 
-fn clause(kb: &Kb, columns: &[AttributeId], variables: &[String], rule: &Rule) -> (String, String) {
+fn clause(
+    kb: &Kb,
+    columns: &[AttributeId],
+    variables: &[String],
+    shared: &SharedSets,
+    rule: &Rule,
+) -> (String, String) {
     let mut row = Vec::new();
-    let mut body = String::new();
+    let mut goals = Vec::new();
     for ((id, variable), set) in columns.iter().zip(variables).zip(rule.iter()) {
         let attribute = kb.attribute(*id);
-        let condition =
-            if set.len() == 1 { Some(set) } else { filter::frame(set, attribute.domain()) };
-        row.push(match condition.map(|set| attribute.texts(set)).as_deref() {
-            None => "_".to_owned(),
-            Some([only]) => atom(only),
-            Some(values) => {
-                body += if body.is_empty() { " :-" } else { "," };
-                _ = write!(body, "\n    member({variable}, {})", list(values.iter().copied()));
-                variable.clone()
-            }
-        });
+        if set.len() == 1 {
+            row.extend(set.iter().map(|only| atom(attribute.text(only))));
+        } else if filter::frame(set, attribute.domain()).is_none() {
+            row.push("_".to_owned());
+        } else {
+            row.push(variable.clone());
+            goals.push(match shared.get_index_of(&(*id, set)) {
+                Some(number) => format!("revisor_set({number}, {variable})"),
+                None => format!("member({variable}, {})", list(attribute.texts(set).into_iter())),
+            });
+        }
     }
+    let body = if goals.is_empty() {
+        String::new()
+    } else {
+        format!(" :-\n    {}", goals.join(",\n    "))
+    };
     (row.join(", "), body)
 }
 

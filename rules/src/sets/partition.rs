@@ -69,3 +69,30 @@ fn in_one(a: &[u32], b: &[u32]) -> Vec<u32> {
     all.sort();
     all.chunk_by(u32::eq).filter(|same| same.len() == 1).map(|same| same[0]).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_in_one_class_exactly_when_the_same_sets_hold_them() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for size in [5, 64, 70, 300].into_iter().cycle().take(200) {
+            let mut draw = |_| {
+                let share = [0.02, 0.5, 0.98, 1.0][rng.usize(..4)];
+                (0..size).filter(|_| rng.f64() < share).map(ValueId).collect()
+            };
+            let drawn: Vec<ValueSet> = (0..7).map(&mut draw).collect();
+            let (values, sets) = drawn.split_first().unwrap();
+            let mut expected: IndexMap<Vec<u32>, Vec<ValueId>> = IndexMap::new();
+            for value in values.iter() {
+                let holding = (0..).zip(sets).filter(|(_, set)| set.contains(value));
+                expected.entry(holding.map(|(place, _)| place).collect()).or_default().push(value);
+            }
+            let classes = Partition::of(values, sets.iter()).classes.into_iter();
+            let found: Vec<_> =
+                classes.map(|(class, places)| (places, class.iter().collect())).collect();
+            assert_eq!(found, Vec::from_iter(expected));
+        }
+    }
+}

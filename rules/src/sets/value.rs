@@ -65,6 +65,11 @@ impl ValueSet {
         }
     }
 
+    /// Whether it is worth spelling out only once, where many rules have it.
+    pub(crate) fn is_large(&self) -> bool {
+        self.len() > 64
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         matches!(self.0, Layout::Near { bits: 0, .. })

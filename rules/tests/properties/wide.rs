@@ -257,6 +257,7 @@ fn another_table_leaves_the_variants_and_the_unused_rows_of_the_model() {
     for seed in 60..70 {
         let mut rng = Rng::with_seed(seed);
         let (mut legal, mut kb) = Legal::random(&mut rng);
+        let alone = Plan::of(&kb).unwrap().size();
         kb = finish(
             draft(&kb)
                 .change(Some("tie"), Action::Add, sheet("a0,a1 v0|v1,* v2|v3,v0|v1"))
@@ -265,6 +266,7 @@ fn another_table_leaves_the_variants_and_the_unused_rows_of_the_model() {
         .kb;
         let mut planner = Planner::new(u64::MAX);
         let mut plan = planner.compile(&kb).unwrap();
+        assert!(plan.size() <= 2 * alone, "the other table has two rules, so it needs two copies");
         for _ in 0..3 {
             let revision = legal.change(&kb, &mut rng);
             plan = planner.follow(&plan, &revision.kb, &revision.delta, Allowance::Change).unwrap();

@@ -9,13 +9,15 @@ use crate::plan::{Probe, Selection};
 use crate::quality::Served;
 use crate::quality::ranks::Ranks;
 use crate::quote::{grouped_digits, quoted};
-use crate::sets::{Finder, count_beyond, is_listable, overlap};
+use crate::sets::{Finder, count_beyond, is_listable, not_within, overlap};
 use crate::{AttributeId, Budget, Choices, Difference, Kb, Rows, Rule, Table, ValueId, ValueSet};
 
 type Differences<'a> = [(&'a str, &'a Difference)];
 
 /// The values of the variants that were lost are worked out for up to this many withdrawn rows.
 const FEW_WITHDRAWN: usize = 200;
+/// Of the rules that are unused now and those that were before, so many pairs are compared.
+const MOST_PAIRS: usize = 1_000_000;
 
 /// What may have fallen out of use in one table.
 enum Candidates<'a> {
@@ -199,8 +201,12 @@ fn of_rules(
         rules.iter().flat_map(pieces).collect()
     };
     let old_rules: Vec<Rule> = older(before, table).into_iter().flat_map(Table::program).collect();
-    let now = within(rules, &unused);
     let then = within(&old_rules, &known);
+    let mut now = not_within(&within(rules, &unused), &then);
+    // A change must not wait long for its receipt.
+    let most = if then.is_empty() { usize::MAX } else { MOST_PAIRS / then.len() + 1 };
+    let is_exact = is_exact && now.len() <= most;
+    now.truncate(most);
     let count = Budget::unlimited(|budget| count_beyond(&now, &then, budget));
 
     // Some of the new rows are enough to show, and cutting out all could take very many pieces.
