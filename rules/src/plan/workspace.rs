@@ -100,7 +100,7 @@ impl Workspace {
     ) -> Constraint {
         let columns: Arc<[AttributeId]> = columns.into();
         let rules: Vec<Rule> = rules.into_iter().collect();
-        let is_vast = !sets::is_listable(&rules);
+        let is_vast = is_vast(&rules);
         let known = self.book.len();
         let number = |rule| self.book.insert_full((columns.clone(), rule)).0 as u32;
         let rules = rules.into_iter().map(number).collect();
@@ -125,6 +125,12 @@ impl Workspace {
         self.memory.undo(mark.memory);
         self.first_weight = mark.first_weight;
     }
+}
+
+/// Whether rules stand for far more rows than they have values.
+fn is_vast(rules: &[Rule]) -> bool {
+    let values: usize = rules.iter().flat_map(|rule| rule.iter()).map(ValueSet::len).sum();
+    sets::total_volume(rules) > (1 << 16) + 32 * values as u64
 }
 
 pub fn domains(kb: &Kb) -> Vec<ValueSet> {

@@ -55,7 +55,7 @@ fn what_is_ambiguous_is_refused_with_the_setting_that_settles_it() {
         ("0.5", ".5", "number"),
         ("1.5", "1.5E+00", "number"),
         ("x|y", "x;y", "joined by `;`"),
-        ("x", "air|AIR", "letter case"),
+        ("x", "AIR|air", "letter case"),
         ("x", "#N/A", "failed formula"),
     ];
     for (known, typed, cause) in cases {

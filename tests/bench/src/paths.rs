@@ -108,11 +108,12 @@ fn commands(sheet: &mut Sheet, files: Vec<(String, Vec<u8>)>) -> anyhow::Result<
     daemon.write("row.csv", csv(&header, [&row]));
     sheet.command(&daemon, "`add` one row", 1, &["add", "kb", "row.csv", "--table", &table]);
     let (other, other_header, other_row) = absent_row(&kb, &mut rng);
+    // A file that is there before its folder is watched must rest first.
+    std::fs::create_dir_all(daemon.inbox(&format!("kb/{other}")))?;
+    std::thread::sleep(std::time::Duration::from_millis(200));
     let through_inbox = || {
-        (
-            daemon.drop_file(&format!("kb/{other}/row.csv"), csv(&other_header, [&other_row])),
-            daemon.get("kb?after=2"),
-        )
+        daemon.drop_file(&format!("kb/{other}/row.csv"), csv(&other_header, [&other_row]));
+        daemon.get("kb?after=2")
     };
     sheet.note("Inbox: one row", time(median_time(1, through_inbox)));
     sheet.command(&daemon, "`strong-update`", 1, &["strong-update", "kb"]);
@@ -179,10 +180,9 @@ fn fleet(sheet: &mut Sheet, kbs: usize) {
     let mut daemon = setup().start();
     let table = Table::usual(2_000, 65);
     let mut rng = Rng::with_seed(66);
-    (0..kbs).for_each(|kb| daemon.drop_file(&format!("kb{kb}/first.csv"), table.csv()));
-    wait_for("all kbs", || {
-        daemon.get("/v1/kbs")["kbs"].as_array().is_some_and(|all| all.len() == kbs)
-    });
+    for kb in 0..kbs {
+        daemon.post(&format!("kb{kb}/examples"), table.csv());
+    }
     sheet.next = 0;
     sheet.note("`/metrics`", time(median_time(11, || daemon.send("GET", "/metrics", ""))));
     sheet.command(&daemon, "`status`", 3, &["status"]);

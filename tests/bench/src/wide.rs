@@ -129,7 +129,7 @@ fn measure(shape: Shape) -> Result<Figures, f64> {
 }
 
 fn one_line(daemon: &Daemon, shape: Shape, action: &str, runs: usize, rng: &mut Rng) -> f64 {
-    let path = format!("kb/examples?action={action}");
+    let path = format!("kb/examples?action={action}&force=true");
     let files: Vec<Vec<u8>> = (0..runs).map(|_| shape.table(1, rng)).collect();
     median(files.iter().map(|file| timed(|| daemon.post(&path, file)).1))
 }

@@ -74,8 +74,8 @@ impl ColumnReader<'_> {
                 || attribute.is_declared(value)
         };
         let meaning = attribute.meaning(text, is_known);
-        let name = quoted(attribute.name());
-        let shown = quoted(text);
+        let name = || quoted(attribute.name());
+        let shown = || quoted(text);
         let value = match meaning {
             Meaning::Known(value) | Meaning::Respelled(value) => value,
             Meaning::Doubtful(known, doubt) => {
@@ -85,7 +85,7 @@ impl ColumnReader<'_> {
                 self.hints += 1;
                 let nearest =
                     (self.hints <= Faults::MOST).then(|| attribute.nearest(text)).flatten();
-                let fault = Fault::new(format!("unknown value {shown}"));
+                let fault = Fault::new(format!("unknown value {}", shown()));
                 return Err(fault.hint("schema.toml does not declare it").did_you_mean(nearest));
             }
             Meaning::New => {
@@ -96,7 +96,8 @@ impl ColumnReader<'_> {
                     && parts.all(|part| part != Meaning::New)
                 {
                     let fault = Fault::new(format!(
-                        "{shown} could be one new value, or known ones joined by `;`"
+                        "{} could be one new value, or known ones joined by `;`",
+                        shown()
                     ));
                     return Err(fault.hint("join values with `|`; if it is one value, set `exact = true` for the attribute in schema.toml"));
                 }
@@ -104,27 +105,31 @@ impl ColumnReader<'_> {
                     if self.draft.unknown.len() < MOST_UNKNOWN {
                         self.draft.unknown.push(Unknown::new(attribute, text));
                     }
-                    self.draft
-                        .note(format!("{name} has no value {shown}, so no row with it was legal"));
+                    let note =
+                        format!("{} has no value {}, so no row with it was legal", name(), shown());
+                    self.draft.note(note);
                     return Ok(None);
                 }
                 if FAILED_FORMULAS.contains(&text) && !attribute.is_exact() {
-                    let fault = Fault::new(format!("{shown} is what a failed formula leaves"));
+                    let fault = Fault::new(format!("{} is what a failed formula leaves", shown()));
                     return Err(fault.hint("fix the cell or, if it is a value, set `exact = true` for the attribute in schema.toml"));
                 }
-                let is_other = |value| {
-                    attribute.domain().contains(value)
-                        && attribute.id(text).is_none_or(|own| !attribute.domain().contains(own))
-                };
-                if let Some(akin) = attribute.akin(text, is_other) {
+                let in_domain = |value| attribute.domain().contains(value);
+                // An import reads every value as new, also one that the kb has.
+                let had = attribute.id(text).filter(|value| in_domain(*value));
+                if had.is_none()
+                    && let Some(akin) = attribute.akin(text, in_domain)
+                {
                     let note = format!(
-                        "in {name}, the new value {shown} looks like {}",
+                        "in {}, the new value {} looks like {}",
+                        name(),
+                        shown(),
                         quoted(attribute.text(akin))
                     );
                     self.draft.note(note);
                 }
                 self.draft.check_text(text)?;
-                self.draft.kb.intern_value(self.id, text)
+                had.unwrap_or_else(|| self.draft.kb.intern_value(self.id, text))
             }
         };
         self.draft.spelled.entry(self.id).or_default().insert(value);
