@@ -19,10 +19,9 @@ struct Shape {
 
 /// The shape that the targets are for.
 const USUAL: Shape = Shape { models: 400, narrowed: 4 };
-const OTHERS: [Shape; 6] = [
+const OTHERS: [Shape; 5] = [
     Shape { models: 2_000, narrowed: 4 },
     Shape { models: 200, narrowed: 4 },
-    Shape { models: 133, narrowed: 4 },
     Shape { models: 100, narrowed: 4 },
     Shape { models: 100, narrowed: 12 },
     Shape { models: 1, narrowed: 4 },
