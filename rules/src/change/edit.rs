@@ -57,6 +57,9 @@ impl Edit {
     }
 }
 
+/// For each column, its values.
+type StoredRule = Vec<Vec<Arc<str>>>;
+
 /// The whole state of a table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,8 +72,8 @@ pub struct Definition {
     /// For each rule among the exceptions, how many plain ones are older, and its hits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wide_exceptions: Vec<(usize, Hits)>,
-    /// For each column of each rule, its values. A list is empty if it is among `repeats`.
-    pub rules: Vec<Vec<Vec<Arc<str>>>>,
+    /// A list of values is empty if it is among `repeats`.
+    pub rules: Vec<StoredRule>,
     /// For each empty list in turn, the earlier rule that has the same values in that column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<usize>,
@@ -206,7 +209,7 @@ impl Kb {
     }
 
     /// A table's rules and their repeats, as in a [`Definition`].
-    fn spelled_once(&self, table: &Table) -> (Vec<Vec<Vec<Arc<str>>>>, Vec<usize>) {
+    fn spelled_once(&self, table: &Table) -> (Vec<StoredRule>, Vec<usize>) {
         let mut firsts: foldhash::HashMap<(AttributeId, &ValueSet), usize> = Default::default();
         let mut repeats = Vec::new();
         let mut rules = Vec::with_capacity(table.rules().len());
