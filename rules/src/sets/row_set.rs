@@ -125,8 +125,7 @@ impl RowSet {
         most_pieces: impl Fn(usize) -> usize,
         budget: &mut Budget,
     ) -> Result<Self, TooIntricate> {
-        let rules = not_within(rules, others);
-        let own = Finder::new(&rules, rules.len());
+        let own = Finder::new(rules, rules.len());
         let theirs = Finder::new(others, rules.len());
 
         let mut set = Self::new(width);
@@ -184,8 +183,7 @@ pub(crate) fn count_beyond(
     others: &[Rule],
     budget: &mut Budget,
 ) -> Result<BigUint, TooIntricate> {
-    let rules = not_within(rules, others);
-    let own = Finder::new(&rules, rules.len());
+    let own = Finder::new(rules, rules.len());
     let theirs = Finder::new(others, rules.len());
     let mut count = BigUint::ZERO;
     for (place, rule) in rules.iter().enumerate() {
@@ -195,7 +193,8 @@ pub(crate) fn count_beyond(
     Ok(count)
 }
 
-/// The rules that lie within no single one of `others`.
+/// The rules that lie within no single one of `others`. Only they can allow anything beyond those,
+/// so this spares [`RowSet::beyond`] and [`count_beyond`] most of their work.
 pub(crate) fn not_within(rules: &[Rule], others: &[Rule]) -> Vec<Rule> {
     // Two states of a table have most of their rules in common.
     let common: HashSet<&Rule> =

@@ -158,11 +158,13 @@ impl Table {
         }
         let old: Vec<Rule> = self.program().collect();
         let new = given.to_rules();
+        let coming = not_within(&new, &old);
+        let going = not_within(&old, &new);
         Ok(Difference {
-            added: RowSet::beyond(given.width, &new, &old, |_| 1, budget)?,
-            withdrawn: RowSet::beyond(given.width, &old, &new, few_pieces, budget)?,
-            added_count: count_beyond(&new, &old, budget)?,
-            withdrawn_count: count_beyond(&old, &new, budget)?,
+            added: RowSet::beyond(given.width, &coming, &old, |_| 1, budget)?,
+            withdrawn: RowSet::beyond(given.width, &going, &new, few_pieces, budget)?,
+            added_count: count_beyond(&coming, &old, budget)?,
+            withdrawn_count: count_beyond(&going, &new, budget)?,
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use num_bigint::BigUint;
 
 use super::{Base, Clause, Difference, Exception, SharedRow, Table, new_step};
-use crate::sets::{Finder, Given, overlap};
+use crate::sets::{Finder, Given, not_within, overlap};
 use crate::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId};
 
 /// A clause of the program under change. Plain exceptions stand apart, as they overlap nothing.
@@ -30,7 +30,8 @@ impl Table {
         let mut change = Difference::none(given.width);
         if !given.rules.is_empty() {
             let program: Vec<Rule> = self.program().collect();
-            change.added = RowSet::beyond(given.width, &given.rules, &program, |_| 1, budget)?;
+            let coming = not_within(&given.rules, &program);
+            change.added = RowSet::beyond(given.width, &coming, &program, |_| 1, budget)?;
         }
         self.prepare_for(given.lines());
         let new_rows = given.rows().filter(|row| !self.contains(row));
