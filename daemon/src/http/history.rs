@@ -15,7 +15,7 @@ use crate::api::{
     ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, VersionParams,
     Versions, invalid_query,
 };
-use crate::model::Version;
+use crate::model::{State, Version};
 use crate::reviser::{Printed, Reviser};
 
 pub fn routes() -> Routes {
@@ -82,6 +82,11 @@ async fn rules(
     Ok((headers, [("revisor-version", version.0)], response).into_response())
 }
 
+/// The state at the version that was asked for, or else the current one.
+fn asked_state(kb: &Reviser, params: &VersionParams) -> Result<State, crate::api::Problem> {
+    kb.read.history().state_at(params.version.map_or(kb.read.snapshot().version, Version))
+}
+
 /// The schema, as a `schema.toml`.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/schema", tag = "history", params(VersionParams),
     responses((status = 200, description = "The schema", body = String, content_type = "application/toml")))]
@@ -91,10 +96,7 @@ async fn schema(
     Params(params): Params<VersionParams>,
 ) -> Answer {
     let print = move |kb: &Reviser| {
-        let state = kb
-            .read
-            .history()
-            .state_at(params.version.map_or(kb.read.snapshot().version, Version))?;
+        let state = asked_state(kb, &params)?;
         Ok(typed(
             "application/toml",
             toml::to_string(state.kb.schema()).map_err(|error| Code::Internal.because(error))?,
@@ -112,10 +114,7 @@ async fn gold_standard(
     Params(params): Params<VersionParams>,
 ) -> Answer {
     let print = move |kb: &Reviser| {
-        let state = kb
-            .read
-            .history()
-            .state_at(params.version.map_or(kb.read.snapshot().version, Version))?;
+        let state = asked_state(kb, &params)?;
         let file = state.gold.to_csv(&state.kb);
         Ok(typed("text/csv; charset=utf-8", file))
     };
