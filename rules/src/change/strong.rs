@@ -34,12 +34,11 @@ impl Kb {
     /// The kb with quick new rules wherever weak updates have piled up. It keeps the replay of a
     /// log that lacks its strong updates from slowing down.
     pub fn compacted(&self) -> Self {
-        let is_due = |table: &Table| {
-            let rows = usize::try_from(table.row_count()).ok().filter(|_| table.is_listable());
-            table.clause_count() > 2 * table.baseline.rules + 200 + rows.unwrap_or(0) / 64
+        let is_crowded = |table: &Table| {
+            let rows = || usize::try_from(table.row_count()).ok().filter(|_| table.is_listable());
+            let excess = table.clause_count().saturating_sub(2 * table.baseline.rules + 200);
+            excess > 0 && excess > rows().unwrap_or(0) / 64
         };
-        let is_crowded =
-            |table: &Table| table.clause_count() > 2 * table.baseline.rules + 200 && is_due(table);
         if !self.tables().any(is_crowded) {
             return self.clone();
         }

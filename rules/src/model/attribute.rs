@@ -3,13 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use smallvec::SmallVec;
 
+use super::dictionary::{Dictionary, SpellingKey};
 use crate::spelling::{self, fold, natural_order, tidy};
 use crate::{Declaration, ValueId, ValueSet};
-
-type Map<K, V> = imbl::GenericHashMap<K, V, RandomState, imbl::shared_ptr::DefaultSharedPtr>;
 
 /// An attribute's number in its kb.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,16 +36,10 @@ pub(crate) enum Doubt {
     Number,
 }
 
-/// The dictionary only grows, so a value keeps its number in all versions that descend from one
-/// another.
 #[derive(Clone, Debug)]
 pub struct Attribute {
     name: Arc<str>,
-    texts: imbl::Vector<Arc<str>>,
-    ids: Map<Arc<str>, ValueId>,
-    /// The values by those of their spelling keys that are not simply their text. A key that starts
-    /// with NUL is a skeleton.
-    lookalikes: Map<String, SmallVec<[ValueId; 2]>>,
+    dictionary: Dictionary,
     domain: ValueSet,
     ordered: Arc<[ValueId]>,
     ranks: OnceLock<Arc<[u32]>>,
@@ -60,9 +51,7 @@ impl Attribute {
     pub(crate) fn new(name: Arc<str>) -> Self {
         Self {
             name,
-            texts: imbl::Vector::new(),
-            ids: Map::default(),
-            lookalikes: Map::default(),
+            dictionary: Dictionary::default(),
             domain: ValueSet::EMPTY,
             ordered: Arc::new([]),
             ranks: OnceLock::new(),
@@ -86,7 +75,7 @@ impl Attribute {
 
     #[inline]
     pub fn text(&self, value: ValueId) -> &str {
-        &self.texts[value.index()]
+        self.dictionary.text(value)
     }
 
     /// The values of a set in the order of [`ordered`](Self::ordered).
@@ -104,7 +93,7 @@ impl Attribute {
     /// does not depend on the order in which values came.
     pub(crate) fn ranks(&self) -> &[u32] {
         self.ranks.get_or_init(|| {
-            let mut ranks = vec![0; self.texts.len()];
+            let mut ranks = vec![0; self.dictionary.len()];
             (0..).zip(self.ordered.iter()).for_each(|(rank, value)| ranks[value.index()] = rank);
             ranks.into()
         })
@@ -151,11 +140,11 @@ impl Attribute {
 
     #[inline]
     pub(crate) fn id(&self, text: &str) -> Option<ValueId> {
-        self.ids.get(text).copied()
+        self.dictionary.id(text)
     }
 
     pub(crate) fn shared_text(&self, value: ValueId) -> Arc<str> {
-        self.texts[value.index()].clone()
+        self.dictionary.text(value).clone()
     }
 
     /// Whether the schema spells the value out, in its list or with aliases.
@@ -176,13 +165,11 @@ impl Attribute {
         }
         let keys = spelling::keys(text);
         let alike = |key: &String| {
-            let others = self.lookalikes.get(key).into_iter().flatten().copied();
-            known(key)
-                .into_iter()
-                .chain(others.filter(|value| is_known(*value)))
-                .collect::<Vec<_>>()
+            let values = self.dictionary.with_key(SpellingKey::Plain(key));
+            values.filter(|value| is_known(*value)).collect::<Vec<_>>()
         };
         let mut by_case = alike(&keys[0]);
+        let by_number = by_case.first().copied();
         by_case.retain(|value| fold(self.text(*value)) == keys[0]);
         match by_case[..] {
             [value] if spelling::case_changes_unit(text, self.text(value)) => {
@@ -190,7 +177,7 @@ impl Attribute {
             }
             [value] => Meaning::Respelled(value),
             [value, ..] => Meaning::Doubtful(value, Doubt::Case),
-            [] => match keys.iter().flat_map(alike).next() {
+            [] => match by_number.or_else(|| keys[1..].iter().flat_map(alike).next()) {
                 Some(value) => Meaning::Doubtful(value, Doubt::Number),
                 None => Meaning::New,
             },
@@ -201,27 +188,13 @@ impl Attribute {
     /// worth a word.
     pub(crate) fn akin(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Option<ValueId> {
         let key = spelling::skeleton(text);
-        let others = self.lookalikes.get(&format!("\0{key}")).into_iter().flatten().copied();
-        self.id(&key)
-            .into_iter()
-            .chain(others)
+        self.dictionary
+            .with_key(SpellingKey::Skeleton(&key))
             .find(|value| is_known(*value) && !self.is_exact() && !key.is_empty())
     }
 
     pub(crate) fn intern(&mut self, text: &str) -> ValueId {
-        self.id(text).unwrap_or_else(|| {
-            let value = ValueId(self.texts.len() as u32);
-            let skeleton = Some(spelling::skeleton(text))
-                .filter(|key| key != text && !key.is_empty())
-                .map(|key| format!("\0{key}"));
-            for key in spelling::keys(text).into_iter().filter(|key| key != text).chain(skeleton) {
-                self.lookalikes.entry(key).or_default().push(value);
-            }
-            let text = Arc::<str>::from(text);
-            self.ids.insert(text.clone(), value);
-            self.texts.push_back(text);
-            value
-        })
+        self.id(text).unwrap_or_else(|| self.dictionary.add(text))
     }
 
     /// Takes a declaration or drops one. The kb then settles the domain, unless it is closed.

@@ -3,6 +3,7 @@
 mod attribute;
 mod choices;
 mod cost;
+mod dictionary;
 mod kb;
 mod limits;
 mod restriction;

@@ -17,6 +17,7 @@ mod plan;
 mod report;
 mod review;
 mod scale;
+mod timings;
 mod updates;
 mod wide;
 
@@ -87,8 +88,8 @@ enum Benchmark {
     },
     /// The paper's claims, on these tables
     Paper { tables: Vec<PathBuf> },
-    /// Every command on made-up products of three sizes
-    Paths,
+    /// Every command on made-up products of several sizes
+    Paths(paths::Paths),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -105,6 +106,6 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Soak { changes } => endurance::soak(changes),
         Benchmark::Review { tables, first_seed } => review::run(&tables, first_seed),
         Benchmark::Paper { tables } => paper::run(&tables),
-        Benchmark::Paths => paths::run(),
+        Benchmark::Paths(paths) => paths.run(),
     }
 }

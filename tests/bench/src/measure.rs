@@ -42,6 +42,14 @@ pub fn cpu(daemon: &Daemon) -> f64 {
         / 100.0
 }
 
+/// Whether one of its threads is at work.
+pub fn is_running(daemon: &Daemon) -> bool {
+    let threads = std::fs::read_dir(daemon.proc("task")).into_iter().flatten().flatten();
+    let mut stats =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok());
+    stats.any(|stat| stat.contains(") R "))
+}
+
 pub struct Usage {
     pub output: Vec<u8>,
     pub cpu: f64,

@@ -1,206 +1,226 @@
-//! Every command, as a whole process against a daemon, on made-up products of three sizes.
+//! Every command, as a whole process against a daemon, on made-up products of several sizes.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use fastrand::Rng;
-use revisor_harness::{Daemon, csv, wait_for};
+use revisor_harness::{Daemon, Setup, csv, wait_for};
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Plan;
+use revisor_rules::{AttributeId, Choices, Kb};
 
 use crate::inputs::{induced, read_product};
 use crate::made_up::{self, Table, absent_row};
-use crate::measure::{median_time, setup, timed};
-use crate::report::{head, time};
+use crate::measure::{binary, median, timed};
+use crate::report::time;
+use crate::timings::Timings;
 
-/// By the order of the lines: a label, and a cell for each size.
-#[derive(Default)]
-struct Sheet {
-    lines: BTreeMap<usize, (String, Vec<String>)>,
-    next: usize,
+type Files = Vec<(String, Vec<u8>)>;
+
+#[derive(clap::Args)]
+pub struct Paths {
+    /// Another build of revisor. It takes turns with this one, and each time is also given as a ratio to its own
+    #[arg(long, value_name = "BINARY")]
+    against: Option<PathBuf>,
+    /// Only the sizes whose title has this text
+    #[arg(long, default_value = "")]
+    only: String,
+    /// About how long to repeat each size. Each runs at least once
+    #[arg(long, default_value_t = 10.0)]
+    seconds: f64,
 }
 
-impl Sheet {
-    fn note(&mut self, label: &str, cell: String) {
-        self.lines.entry(self.next).or_insert_with(|| (label.to_owned(), Vec::new())).1.push(cell);
-        self.next += 1;
+impl Paths {
+    pub fn run(&self) -> anyhow::Result<()> {
+        let product = |options, models| move || made_up::product(options, models, 61);
+        let table = |rows| move || vec![("table.csv".into(), Table::usual(rows, 62).csv())];
+        let small_tables = |count| move || made_up::small_tables(count, 67);
+        let parts = |count| move || vec![("parts.csv".into(), made_up::parts(count, 68))];
+        self.products(
+            "A product of",
+            &[
+                ("10 tables", &product(10, 6)),
+                ("100 tables", &product(100, 20)),
+                ("300 tables", &product(300, 70)),
+            ],
+        )?;
+        self.products(
+            "One table of",
+            &[
+                ("1,000 rows", &table(1_000)),
+                ("100,000 rows", &table(100_000)),
+                ("1,000,000 rows", &table(1_000_000)),
+            ],
+        )?;
+        self.products(
+            "Up to the limits",
+            &[
+                ("500 tables", &small_tables(500)),
+                ("5,000 tables", &small_tables(5_000)),
+                ("50,000 values", &parts(50_000)),
+                ("500,000 values", &parts(500_000)),
+            ],
+        )?;
+        let mut timings = Timings::default();
+        for (title, kbs) in [("1 kb", 1), ("10 kbs", 10), ("100 kbs", 100)] {
+            if title.contains(&self.only) {
+                timings.begin(title);
+                self.repeat(|daemons| fleet(&mut timings, daemons, kbs));
+            }
+        }
+        timings.print("A daemon with");
+        Ok(())
     }
 
-    /// A command that changes nothing runs three times.
-    fn command(&mut self, daemon: &Daemon, label: &str, runs: usize, words: &[&str]) {
-        let run = || {
-            let ran = daemon.cli(words);
-            assert!(ran.code < 2, "{words:?}: {}", ran.err);
-        };
-        self.note(label, time(median_time(runs, run)));
+    fn products(&self, title: &str, sizes: &[(&str, &dyn Fn() -> Files)]) -> anyhow::Result<()> {
+        let mut timings = Timings::default();
+        for (title, make) in sizes.iter().filter(|(title, _)| title.contains(&self.only)) {
+            timings.begin(title);
+            let folder = Setup::new(binary());
+            for (name, content) in make() {
+                folder.write(&format!("product/{name}"), content);
+            }
+            let path = folder.root.path().join("product");
+            let kb = induced(read_product(&path)?, Effort::Default)?;
+            let plan = library(&mut timings, &kb)?;
+            let product = Product { path: path.to_string_lossy().into_owned(), kb, plan };
+            self.repeat(|daemons| product.commands(&mut timings, daemons));
+        }
+        timings.print(title);
+        Ok(())
     }
 
-    fn print(&self, titles: &[&str]) {
-        head(titles);
-        self.lines
-            .values()
-            .for_each(|(label, cells)| println!("| {label} | {} |", cells.join(" | ")));
+    /// Each round has new daemons, this build's first.
+    fn repeat(&self, mut round: impl FnMut(&mut [Daemon])) {
+        let mut spent = 0.0;
+        while spent <= self.seconds {
+            let binaries = [binary()].into_iter().chain(self.against.clone());
+            let mut daemons: Vec<Daemon> = binaries.map(|path| Setup::new(path).start()).collect();
+            spent += timed(|| round(&mut daemons)).1;
+        }
     }
 }
 
-pub fn run() -> anyhow::Result<()> {
-    let mut products = Sheet::default();
-    let mut tables = Sheet::default();
-    let mut fleets = Sheet::default();
-    for (options, models) in [(10, 6), (100, 20), (300, 70)] {
-        commands(&mut products, made_up::product(options, models, 61))?;
-    }
-    products.print(&["A product of", "10 tables", "100 tables", "300 tables"]);
-    for rows in [1_000, 100_000, 1_000_000] {
-        commands(&mut tables, vec![("table.csv".into(), Table::usual(rows, 62).csv())])?;
-    }
-    tables.print(&["One table of", "1,000 rows", "100,000 rows", "1,000,000 rows"]);
-    let mut extremes = Sheet::default();
-    for count in [500, 5_000] {
-        commands(&mut extremes, made_up::small_tables(count, 67))?;
-    }
-    for count in [50_000, 500_000] {
-        commands(&mut extremes, vec![("parts.csv".into(), made_up::parts(count, 68))])?;
-    }
-    extremes.print(&[
-        "Up to the limits",
-        "500 tables",
-        "5,000 tables",
-        "50,000 values",
-        "500,000 values",
-    ]);
-    for kbs in [1, 10, 100] {
-        fleet(&mut fleets, kbs);
-    }
-    fleets.print(&["A daemon with", "1 kb", "10 kbs", "100 kbs"]);
-    Ok(())
-}
-
-fn commands(sheet: &mut Sheet, files: Vec<(String, Vec<u8>)>) -> anyhow::Result<()> {
-    let mut daemon = setup().start();
-    let mut rng = Rng::with_seed(63);
-    files.iter().for_each(|(name, content)| _ = daemon.write(&format!("product/{name}"), content));
-    let kb = induced(read_product(&daemon.root.path().join("product"))?, Effort::Default)?;
-    let (plan, compile) = timed(|| Plan::of(&kb));
-    let plan = plan?;
-    let whole = revisor_rules::Choices::none(&kb);
-    sheet.next = 0;
-    sheet.note("Rows", kb.tables().map(|table| table.rows().count()).sum::<usize>().to_string());
+fn library(timings: &mut Timings, kb: &Kb) -> anyhow::Result<Plan> {
+    let plan = Plan::of(kb)?;
     let digits = plan.count().to_string();
-    sheet.note("Variants", format!("{}.{}e{}", &digits[..1], &digits[1..2], digits.len() - 1));
-    sheet.note("Library: compile", time(compile));
-    let questions = made_up::consultations(&kb, &plan, 201, 64);
-    sheet.note(
-        "Library: options",
-        time(crate::measure::median(
-            questions.iter().map(|choices| timed(|| plan.options(&kb, choices)).1),
-        )),
-    );
-    sheet.command(&daemon, "`import`, with both checks", 1, &["import", "kb", "product"]);
-    sheet.command(&daemon, "`import` again, unchanged", 3, &["import", "kb", "product"]);
-    let mut bodies = questions.iter().map(|choices| made_up::json_of(&kb, choices));
-    sheet.note(
-        "HTTP: options",
-        time(median_time(201, || {
-            daemon.ask("kb/options", bodies.next().expect("there are as many"))
-        })),
-    );
-    let (table, header, row) = absent_row(&kb, &mut rng);
-    daemon.write("row.csv", csv(&header, [&row]));
-    sheet.command(&daemon, "`add` one row", 1, &["add", "kb", "row.csv", "--table", &table]);
-    let (other, other_header, other_row) = absent_row(&kb, &mut rng);
-    // A file that is there before its folder is watched must rest first.
-    std::fs::create_dir_all(daemon.inbox(&format!("kb/{other}")))?;
-    std::thread::sleep(std::time::Duration::from_millis(200));
-    let through_inbox = || {
-        daemon.drop_file(&format!("kb/{other}/row.csv"), csv(&other_header, [&other_row]));
-        daemon.get("kb?after=2")
-    };
-    sheet.note("Inbox: one row", time(median_time(1, through_inbox)));
-    sheet.command(&daemon, "`strong-update`", 1, &["strong-update", "kb"]);
-    let pairs: Vec<String> =
-        header.iter().zip(&row).map(|(name, value)| format!("{name}={value}")).collect();
-    let with = |words: &[&'static str], pairs: &'_ [String]| {
-        words.iter().map(|word| word.to_string()).chain(pairs.iter().cloned()).collect::<Vec<_>>()
-    };
-    let variant: Vec<String> = plan
-        .complete(&kb, &whole)
-        .iter()
-        .flat_map(|variant| {
-            variant.spelled(&kb).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>()
-        })
-        .collect();
-    let random = |id: &revisor_rules::AttributeId| {
-        format!(
-            "{}={}",
-            kb.attribute(*id).name(),
-            kb.attribute(*id)
-                .text(*rng.choice(kb.attribute(*id).ordered()).expect("it has values"))
-        )
-    };
-    let clash: Vec<String> = kb.questions().iter().take(10).map(random).collect();
-    for (label, words) in [
-        ("`origin`", with(&["origin", "kb"], &pairs)),
-        ("`check`", with(&["check", "kb"], &variant)),
-        ("`explain`, 10 choices", with(&["explain", "kb"], &clash)),
-    ] {
-        sheet.command(&daemon, label, 3, &words.iter().map(String::as_str).collect::<Vec<_>>());
-    }
-    sheet.command(
-        &daemon,
-        "`withdraw` one row",
-        1,
-        &["withdraw", "kb", "row.csv", "--table", &table, "--force"],
-    );
-    for line in [
-        "status kb",
-        "variants kb",
-        "log kb",
-        "export kb",
-        "export kb --version 1",
-        "diff kb 1 4",
-        "lint kb",
-        "review kb",
-        "backup backup.jsonl",
-        "verify",
-    ] {
-        sheet.command(
-            &daemon,
-            &format!("`{}`", line.replace(" kb", "")),
-            if line.starts_with("review") { 1 } else { 3 },
-            &line.split(' ').collect::<Vec<_>>(),
-        );
-    }
-    sheet.command(&daemon, "`rollback`", 1, &["rollback", "kb", "1"]);
-    daemon.kill();
-    sheet.note("Start-up", time(timed(|| daemon.restart()).1));
-    Ok(())
+    let questions = made_up::consultations(kb, &plan, 201, 64);
+    let compile = median((0..3).map(|_| timed(|| Plan::of(kb)).1));
+    let options = median(questions.iter().map(|choices| timed(|| plan.options(kb, choices)).1));
+    timings.note("Rows", kb.tables().map(|table| table.rows().count()).sum::<usize>().to_string());
+    timings.note("Variants", format!("{}.{}e{}", &digits[..1], &digits[1..2], digits.len() - 1));
+    timings.note("Library: compile", time(compile));
+    timings.note("Library: options", time(options));
+    Ok(plan)
 }
 
-fn fleet(sheet: &mut Sheet, kbs: usize) {
-    let mut daemon = setup().start();
-    let table = Table::usual(2_000, 65);
-    let mut rng = Rng::with_seed(66);
-    for kb in 0..kbs {
-        daemon.post(&format!("kb{kb}/examples"), table.csv());
+struct Product {
+    path: String,
+    kb: Kb,
+    plan: Plan,
+}
+
+impl Product {
+    fn commands(&self, timings: &mut Timings, daemons: &mut [Daemon]) {
+        let Self { path, kb, plan } = self;
+        let mut rng = Rng::with_seed(63);
+        timings.command(daemons, "`import`, with both checks", 1, &["import", "kb", path]);
+        timings.command(daemons, "`import` again, unchanged", 3, &["import", "kb", path]);
+        for choices in made_up::consultations(kb, plan, 51, 64) {
+            let body = made_up::json_of(kb, &choices);
+            timings
+                .quick(daemons, "HTTP: options", |daemon| daemon.ask("kb/options", body.clone()));
+        }
+
+        let (table, header, row) = absent_row(kb, &mut rng);
+        let (other, other_header, other_row) = absent_row(kb, &mut rng);
+        for daemon in &*daemons {
+            daemon.write("row.csv", csv(&header, [&row]));
+            std::fs::create_dir_all(daemon.inbox(&format!("kb/{other}"))).expect("it is writable");
+        }
+        timings.command(daemons, "`add` one row", 1, &["add", "kb", "row.csv", "--table", &table]);
+        // A file that is there before its folder is watched must rest first.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        timings.step(daemons, "Inbox: one row", |daemon| {
+            daemon.drop_file(&format!("kb/{other}/row.csv"), csv(&other_header, [&other_row]));
+            daemon.get("kb?after=2")
+        });
+        timings.command(daemons, "`strong-update`", 1, &["strong-update", "kb"]);
+
+        let pair = |(name, value): (&str, &str)| format!("{name}={value}");
+        let row = header.iter().zip(&row).map(|(name, value)| pair((name, value)));
+        let variant = plan.complete(kb, &Choices::none(kb)).expect("it has a variant");
+        let random = |id: &AttributeId| {
+            let attribute = kb.attribute(*id);
+            let value = rng.choice(attribute.ordered()).expect("it has values");
+            pair((attribute.name(), attribute.text(*value)))
+        };
+        let questions: [(_, _, Vec<String>); 3] = [
+            ("`origin`", "origin", row.collect()),
+            ("`check`", "check", variant.spelled(kb).map(pair).collect()),
+            (
+                "`explain`, 10 choices",
+                "explain",
+                kb.questions().iter().take(10).map(random).collect(),
+            ),
+        ];
+        for (label, command, pairs) in &questions {
+            let words = [*command, "kb"].into_iter().chain(pairs.iter().map(String::as_str));
+            timings.command(daemons, label, 9, &Vec::from_iter(words));
+        }
+        let withdraw = ["withdraw", "kb", "row.csv", "--table", &table, "--force"];
+        timings.command(daemons, "`withdraw` one row", 1, &withdraw);
+        for line in [
+            "status kb",
+            "variants kb",
+            "log kb",
+            "export kb",
+            "export kb --version 1",
+            "diff kb 1 4",
+            "lint kb",
+            "review kb",
+            "backup backup.jsonl",
+            "verify",
+        ] {
+            let label = format!("`{}`", line.replace(" kb", ""));
+            timings.command(daemons, &label, 9, &Vec::from_iter(line.split(' ')));
+        }
+        timings.command(daemons, "`rollback`", 1, &["rollback", "kb", "1"]);
+        start_up(timings, daemons);
     }
-    sheet.next = 0;
-    sheet.note("`/metrics`", time(median_time(11, || daemon.send("GET", "/metrics", ""))));
-    sheet.command(&daemon, "`status`", 3, &["status"]);
-    daemon.kill();
-    sheet.note("Start-up", time(timed(|| daemon.restart()).1));
-    daemon.kill();
-    (0..10_000).for_each(|nth| {
-        daemon.drop_file(
-            &format!("kb{}/{nth:05}.csv", nth % kbs),
-            table.csv_of(&[table.stray(&mut rng)]),
-        )
+}
+
+fn start_up(timings: &mut Timings, daemons: &mut [Daemon]) {
+    for _ in 0..3 {
+        daemons.iter_mut().for_each(Daemon::kill);
+        timings.step(daemons, "Start-up", Daemon::restart);
+    }
+}
+
+fn fleet(timings: &mut Timings, daemons: &mut [Daemon], kbs: usize) {
+    const FILES: usize = 10_000;
+    let table = Table::usual(2_000, 65);
+    for daemon in &*daemons {
+        for kb in 0..kbs {
+            daemon.post(&format!("kb{kb}/examples"), table.csv());
+        }
+    }
+    for _ in 0..21 {
+        timings.step(daemons, "`/metrics`", |daemon| daemon.send("GET", "/metrics", ""));
+    }
+    timings.command(daemons, "`status`", 21, &["status"]);
+    start_up(timings, daemons);
+    let name = |nth: usize| format!("kb{}/{nth:05}.csv", nth % kbs);
+    for daemon in &mut *daemons {
+        let mut rng = Rng::with_seed(66);
+        daemon.kill();
+        for nth in 0..FILES {
+            daemon.drop_file(&name(nth), table.csv_of(&[table.stray(&mut rng)]));
+        }
+    }
+    timings.step(daemons, "A backlog of 10,000 files", |daemon| {
+        daemon.restart();
+        wait_for("the backlog", || {
+            (FILES - kbs..FILES).all(|nth| !daemon.inbox(&name(nth)).exists())
+        });
     });
-    let is_empty = |daemon: &Daemon| {
-        (10_000 - kbs..10_000)
-            .all(|nth| !daemon.inbox(&format!("kb{}/{nth:05}.csv", nth % kbs)).exists())
-    };
-    sheet.note(
-        "A backlog of 10,000 files",
-        time(timed(|| (daemon.restart(), wait_for("the backlog", || is_empty(&daemon)))).1),
-    );
 }
