@@ -40,7 +40,7 @@ impl Interrupt {
         CURRENT.with_borrow(Clone::clone)
     }
 
-    /// Puts this thread under it for good. It is for threads that help one piece of work.
+    /// Puts this thread under it until another is bound. It is for threads that help one piece of work.
     pub fn bind(&self) {
         CURRENT.set(Some(self.clone()));
     }

@@ -1,6 +1,10 @@
 //! The daemon's threads: their stacks, and which of them give way.
 
+use std::sync::Mutex;
+
 use revisor_rules::interrupt::Interrupt;
+
+use super::sync::Unpoisoned;
 
 /// Compiling and asking a plan recurse once for each attribute.
 const STACK: usize = 16 << 20;
@@ -66,18 +70,29 @@ impl Drop for Workers {
     }
 }
 
-/// Runs parallel work on threads of its own, which have the caller's priority and stop when it is
-/// interrupted. In a shared pool, one report would wait for another.
+/// Runs a report's parallel work on threads of its own, which stop when it is interrupted. In a shared
+/// pool, one report would wait for another.
 pub fn in_own_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let interrupt = Interrupt::current();
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(rayon::current_num_threads().min(8))
-        .stack_size(STACK)
-        .start_handler(move |_| interrupt.iter().for_each(Interrupt::bind));
-    match pool.build() {
-        Ok(pool) => pool.install(work),
-        Err(_) => work(),
-    }
+    // Starting threads takes a tenth of the time of a small report.
+    static IDLE: Mutex<Option<rayon::ThreadPool>> = Mutex::new(None);
+    let idle = IDLE.lock().unpoisoned().take();
+    let Ok(pool) = idle.map_or_else(report_pool, Ok) else { return work() };
+    let interrupt = Interrupt::current().unwrap_or_default();
+    pool.spawn_broadcast({
+        let interrupt = interrupt.clone();
+        move |_| interrupt.bind()
+    });
+    let result = pool.install(|| {
+        interrupt.bind();
+        work()
+    });
+    *IDLE.lock().unpoisoned() = Some(pool);
+    result
+}
+
+fn report_pool() -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
+    let threads = rayon::current_num_threads().min(8);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build()
 }
 
 /// Gives rayon's shared threads the stack that a plan needs.

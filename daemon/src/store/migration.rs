@@ -9,7 +9,7 @@ use revisor_rules::Edit;
 
 use super::batch::Bulk;
 use super::disk::Marker;
-use super::format::{Content, Entry, Outline};
+use super::format::{Content, Entry, Summary};
 use super::history::PAGE;
 use super::{Kind, Record, Store, StoreError};
 use crate::host::sync::Unpoisoned;
@@ -79,7 +79,8 @@ impl Store {
         }
         let json = record.json()?;
         let record = Record::of_json(record.key, &json);
-        if record.key.kind != Kind::Version || record.value::<Outline>()?.record.trigger.is_none() {
+        let summary = || Summary::of_entry(&json).map_err(|error| record.key.damaged(error));
+        if record.key.kind != Kind::Version || summary()?.trigger.is_none() {
             return Ok(record);
         }
         let mut entry: Entry = record.value()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use num_bigint::BigUint;
 use revisor_rules::plan::Planner;
-use revisor_rules::{Draft, Kb, Limits};
+use revisor_rules::{Delta, Draft, Kb, Limits};
 
 use super::checkpoint::Checkpoint;
 use super::format::{Content, Entry, Handled, Head, StoredHold};
@@ -107,7 +107,8 @@ fn follow(kb: &str, entry: &Entry, state: &mut State) -> Result<(), StoreError> 
     let before = entry.content.rules.is_some().then(|| state.kb.clone());
     replay(&key, &entry.content, state)?;
     // Induced rules replace a table whole, and would hide whatever was wrong before them.
-    if before.is_some_and(|before| !have_same_rows(&before, &state.kb)) {
+    let moves_rows = |before: Kb| Delta::between(&before, &state.kb).counts() != [BigUint::ZERO; 2];
+    if before.is_some_and(moves_rows) {
         return Err(key.damaged("its rules do not allow the rows of the version before"));
     }
     // A long run of weak updates would pile up exceptions and pieces of rules.

@@ -23,7 +23,7 @@ impl VariantsCsv {
         let texts = attributes().flat_map(|(a, values)| values.iter().map(|value| a.text(value)));
         let layout = CsvLayout::new(names, texts);
         let cells = vec![Default::default(); kb.questions().len()];
-        Self { walk, layout, has_header: false, left: limit, cells }
+        Self { walk: walk.expecting(kb, limit), layout, has_header: false, left: limit, cells }
     }
 
     /// The next lines, if there are any.

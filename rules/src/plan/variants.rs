@@ -80,6 +80,14 @@ impl Walk {
         walk
     }
 
+    /// Starts with a batch of about so many variants, which spares the passes for the small ones.
+    pub fn expecting(self, kb: &Kb, variants: u64) -> Self {
+        Self {
+            batch_size: variants.saturating_mul(2).min(largest_batch(kb)).max(self.batch_size),
+            ..self
+        }
+    }
+
     /// The next variants one after another, each with a value for each question.
     pub fn next_batch(&mut self, plan: &Plan, kb: &Kb) -> Option<Vec<ValueId>> {
         loop {
@@ -95,8 +103,7 @@ impl Walk {
                 None => {}
                 Some(WalkStep::TooMany(count, values)) => self.narrow(kb, count, values),
                 Some(WalkStep::Listed(ranks)) => {
-                    let most = (BATCH_CELLS / kb.questions().len()).max(4);
-                    self.batch_size = (2 * self.batch_size).min(most as u64);
+                    self.batch_size = (2 * self.batch_size).min(largest_batch(kb));
                     return Some(in_order(kb, &ranks));
                 }
             }
@@ -150,6 +157,10 @@ impl Walk {
             .map(|own| own.intersection(&values))
             .unwrap_or(values)
     }
+}
+
+fn largest_batch(kb: &Kb) -> u64 {
+    (BATCH_CELLS / kb.questions().len().max(1)).max(4) as u64
 }
 
 fn in_order(kb: &Kb, ranks: &[u32]) -> Vec<ValueId> {

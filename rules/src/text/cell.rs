@@ -100,12 +100,14 @@ impl CsvLayout {
     ) -> Self {
         let names: Vec<&str> = names.into_iter().collect();
         let folded: foldhash::HashSet<String> = names.iter().map(|name| fold(name)).collect();
+        let lengths: foldhash::HashSet<usize> = folded.iter().map(String::len).collect();
         // A bare cell would be split at another separator, and its second half could run.
         let is_plain = |cell: &str| !cell.contains([';', '\t']) && !cell.starts_with(['[', '{']);
         let mut has_name_as_value = false;
         let mut are_all_plain = true;
         for text in texts {
-            has_name_as_value |= folded.contains(&fold(text));
+            let may_be_name = !text.is_ascii() || lengths.contains(&text.len());
+            has_name_as_value |= may_be_name && folded.contains(&fold(text));
             are_all_plain &= is_plain(text);
         }
         let header: Vec<String> =

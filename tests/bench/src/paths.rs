@@ -92,7 +92,11 @@ impl Paths {
     /// Each round has new daemons, this build's first.
     fn repeat(&self, mut round: impl FnMut(&mut [Daemon])) {
         let mut spent = 0.0;
-        while spent <= self.seconds {
+        // The daemon that goes first warms the machine for the other, so each must have its turn.
+        for count in 0.. {
+            if spent > self.seconds && (count % 2 == 0 || self.against.is_none()) {
+                break;
+            }
             let binaries = [binary()].into_iter().chain(self.against.clone());
             let mut daemons: Vec<Daemon> = binaries.map(|path| Setup::new(path).start()).collect();
             spent += timed(|| round(&mut daemons)).1;
@@ -132,18 +136,23 @@ impl Product {
         }
 
         let (table, header, row) = absent_row(kb, &mut rng);
-        let (other, other_header, other_row) = absent_row(kb, &mut rng);
+        let dropped: Vec<_> = (0..5).map(|_| absent_row(kb, &mut rng)).collect();
         for daemon in &*daemons {
             daemon.write("row.csv", csv(&header, [&row]));
-            std::fs::create_dir_all(daemon.inbox(&format!("kb/{other}"))).expect("it is writable");
+            for (table, ..) in &dropped {
+                std::fs::create_dir_all(daemon.inbox(&format!("kb/{table}")))
+                    .expect("it is writable");
+            }
         }
         timings.command(daemons, "`add` one row", 1, &["add", "kb", "row.csv", "--table", &table]);
         // A file that is there before its folder is watched must rest first.
         std::thread::sleep(std::time::Duration::from_millis(100));
-        timings.step(daemons, "Inbox: one row", |daemon| {
-            daemon.drop_file(&format!("kb/{other}/row.csv"), csv(&other_header, [&other_row]));
-            daemon.get("kb?after=2")
-        });
+        for (version, (table, header, row)) in (2..).zip(&dropped) {
+            timings.step(daemons, "Inbox: one row", |daemon| {
+                daemon.drop_file(&format!("kb/{table}/{version}.csv"), csv(header, [row]));
+                daemon.get(&format!("kb?after={version}"))
+            });
+        }
         timings.command(daemons, "`strong-update`", 1, &["strong-update", "kb"]);
 
         let pair = |(name, value): (&str, &str)| format!("{name}={value}");
@@ -175,7 +184,7 @@ impl Product {
             "log kb",
             "export kb",
             "export kb --version 1",
-            "diff kb 1 4",
+            "diff kb 1 8",
             "lint kb",
             "review kb",
             "backup backup.jsonl",

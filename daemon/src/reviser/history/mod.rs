@@ -12,7 +12,7 @@ use super::services::Services;
 use super::snapshot::Snapshot;
 use crate::api::{Code, Count, Diff, Problem, VersionRecord};
 use crate::model::{Name, State, Version};
-use crate::store::format::{ChangeEntry, Outline};
+use crate::store::format::ChangeEntry;
 
 pub struct KbHistory<'a> {
     pub services: &'a Services,
@@ -54,8 +54,7 @@ impl KbHistory<'_> {
         most: usize,
     ) -> impl Iterator<Item = Result<VersionRecord, Problem>> {
         let first = last.0.saturating_sub(most as u64) + 1;
-        let outlines = self.services.store.log::<Outline>(self.kb, first..=last.0, true);
-        outlines.map(|outline| Ok(outline?.record.into()))
+        self.services.store.summaries(self.kb, first..=last.0).map(|summary| Ok(summary?.into()))
     }
 
     /// The same as they are stored, with their content.
@@ -68,7 +67,7 @@ impl KbHistory<'_> {
         &self,
         versions: RangeInclusive<u64>,
     ) -> impl Iterator<Item = Result<PastChange, Problem>> {
-        self.services.store.log(self.kb, versions, true).map(|entry| {
+        self.services.store.changes(self.kb, versions).map(|entry| {
             let ChangeEntry { record, content, .. } = entry?;
             Ok(PastChange {
                 record: record.into(),

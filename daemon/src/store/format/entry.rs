@@ -20,11 +20,31 @@ pub struct Entry<C = Content> {
     pub content: C,
 }
 
-/// An entry that is read without its content.
-pub type Outline = Entry<IgnoredAny>;
-
 /// An entry that is read without its induced rules.
 pub type ChangeEntry = Entry<Content<IgnoredAny>>;
+
+impl ChangeEntry {
+    /// A large entry may be a strong update, which is all rules, and is then not read to its end.
+    pub fn of_json(json: &[u8]) -> serde_json::Result<Self> {
+        let summary = (json.len() > 1 << 14).then(|| Summary::of_entry(json)).transpose()?;
+        match summary.filter(|summary| summary.trigger.is_some()) {
+            Some(record) => {
+                Ok(Self { format: StoreFormat::default(), record, content: Content::default() })
+            }
+            None => serde_json::from_slice(json),
+        }
+    }
+}
+
+impl Summary {
+    /// That of an entry's JSON. The content comes last and can be large, so it is not looked at.
+    pub fn of_entry(json: &[u8]) -> serde_json::Result<Self> {
+        match json.strip_prefix(br#"{"format":2,"record":"#) {
+            Some(rest) => Self::deserialize(&mut serde_json::Deserializer::from_slice(rest)),
+            None => serde_json::from_slice::<Entry<IgnoredAny>>(json).map(|entry| entry.record),
+        }
+    }
+}
 
 impl Entry {
     pub fn new(record: Summary, content: Content) -> Self {

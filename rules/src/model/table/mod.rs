@@ -345,16 +345,15 @@ impl Table {
 
     /// Works out all that follows from the program.
     fn recount(&mut self) {
-        // From the last clause to the first, each saves the attempts of those seen so far.
+        // Each clause is spared for all rows that those before it have matched.
         let one = BigUint::from(1u8);
         let of_exceptions =
-            self.exceptions.iter().map(|e| e.wide().map_or(&one, |wide| &wide.hits));
-        let hits = self.rules.iter().rev().map(|clause| &clause.hits).chain(of_exceptions);
+            self.exceptions.iter().rev().map(|e| e.wide().map_or(&one, |wide| &wide.hits));
         self.row_count = BigUint::ZERO;
         self.saved = BigUint::ZERO;
-        for (later, hits) in hits.enumerate() {
+        for hits in of_exceptions.chain(self.rules.iter().map(|clause| &clause.hits)) {
+            self.saved += &self.row_count;
             self.row_count += hits;
-            self.saved += hits * later;
         }
         let in_rows = sets::listed(self.columns.len(), self.plain_exceptions());
         let wide: Vec<&Clause> = self.exceptions.iter().filter_map(Exception::wide).collect();

@@ -44,8 +44,8 @@ impl<'k> Regularity<'k> {
         let size = |listed: &ValueSet| listed.iter().last().map_or(0, |value| value.0 + 1);
         let sizes: Vec<u32> = rows.listed().iter().map(size).collect();
         let grid = Grid::new(rows.cells().iter().map(|value| value.0).collect(), &sizes);
-        let keys: Vec<u64> =
-            (0..grid.len()).map(|row| row_key(ranks.of_row(&cells(&grid, row)))).collect();
+        let key = |row| row_key(ranks.of_row(&cells(&grid, row)));
+        let keys: Vec<u64> = (0..grid.len()).into_par_iter().with_min_len(4096).map(key).collect();
         let along = |column: usize| {
             crate::interrupt::point();
             Along::new(&grid, column, &keys, |value| ranks.key(column, value))
