@@ -29,12 +29,13 @@ mod sets;
 mod text;
 
 pub use self::change::{
-    Action, Definition, Delta, Draft, Edit, Effect, FIRST_TABLE, Fate, Inducer, InductionError,
-    Listing, Misfit, Revision, TableChange, Trace, diff,
+    Action, Admission, Breach, Definition, Delta, Draft, Edit, Effect, FIRST_TABLE, Fate, Inducer,
+    InductionError, Listing, Misfit, Revision, Shift, Step, TableChange, Trace, diff,
 };
 pub use self::model::{
-    Attribute, AttributeId, Baseline, Choices, Cost, Declaration, Difference, Kb, Limits,
-    Restriction, Schema, Table, Tally, Unknown,
+    ADMITTED, Attribute, AttributeId, Baseline, Choices, Cost, Declaration, Difference,
+    FORBIDDEN_ENDING, Kb, Limits, Rename, Restriction, Schema, Table, TableKind, Tally, Unknown,
+    WITHDRAWN,
 };
 pub use self::sets::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId, ValueSet, Values, filter};
 pub use self::text::{Column, Fault, Faults, Sheet, cell, quote, spelling};

@@ -28,7 +28,7 @@ const REMOVALS: [&str; 20] = [
     "withdrawn.json",
     "discontinued_colours.csv",
     "zu löschen.csv",
-    "paint.forbidden.csv",
+    "forbidden_paint.csv",
     "rm-old.csv",
 ];
 

@@ -5,6 +5,7 @@
 mod access;
 mod cases;
 mod changes;
+mod examples;
 mod faults;
 mod files;
 mod folders;
@@ -25,6 +26,7 @@ mod prolog;
 mod quality;
 mod queries;
 mod read_side;
+mod routine;
 mod samples;
 mod store;
 mod wildcards;

@@ -118,7 +118,10 @@ fn the_demo_shows_weak_and_strong_updates() {
         .filter(|record| record["source"] == "policy")
         .map(|record| &record["tables"][0])
         .collect();
-    assert!(records[0]["variants"].as_str().unwrap().len() == 4 && by_policy.len() >= 2);
+    assert_eq!(records[0]["tables"].as_array().unwrap().len(), 3);
+    assert!(by_policy.iter().any(|table| table["name"] == "range"));
+    assert!(by_policy.iter().any(|table| table["name"] == "_admitted"));
+    assert!(records.iter().any(|record| record["cause"] == "generalize"));
     assert!(
         by_policy
             .iter()

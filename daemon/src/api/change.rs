@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use revisor_rules::quality::Finding;
-use revisor_rules::{Action, Fate, Kb, Table};
+use revisor_rules::{Action, Admission, Fate, Kb, Rename, Table, TableKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -25,6 +25,12 @@ pub enum Cause {
     Add,
     Withdraw,
     Replace,
+    Forbid,
+    Apply,
+    Generalize,
+    AddValue,
+    Rename,
+    Revert,
     Import,
     Schema,
     Gold,
@@ -48,6 +54,12 @@ impl Cause {
             Change::Examples { action: Action::Add, .. } => Self::Add,
             Change::Examples { action: Action::Withdraw, .. } => Self::Withdraw,
             Change::Examples { action: Action::Replace, .. } => Self::Replace,
+            Change::Examples { action: Action::Forbid, .. } => Self::Forbid,
+            Change::Apply { .. } => Self::Apply,
+            Change::Generalize(_) => Self::Generalize,
+            Change::AddValue { .. } => Self::AddValue,
+            Change::Rename(_) => Self::Rename,
+            Change::Revert(_) => Self::Revert,
             Change::Import(_) => Self::Import,
             Change::Schema(_) => Self::Schema,
             Change::Gold(_) => Self::Gold,
@@ -127,6 +139,8 @@ impl TableFigures {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TableRecord {
     pub name: Arc<str>,
+    #[serde(default, skip_serializing_if = "TableKind::is_legal")]
+    pub kind: TableKind,
     pub fate: Fate,
     pub added: Count,
     pub withdrawn: Count,
@@ -160,6 +174,11 @@ pub struct Receipt {
     pub gained: Option<Count>,
     pub lost: Option<Count>,
     pub tables: Vec<TableRecord>,
+    /// What became of its whole variants, if it had any to add.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub examples: Option<Admission>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<Rename>,
     #[schema(value_type = HashMap<String, Vec<String>>)]
     pub new_values: ValueLists,
     /// The values that could be chosen, and no longer can.
@@ -225,4 +244,46 @@ pub enum GoldAnswer {
 pub enum RollbackAnswer {
     Done(Box<Status>),
     Tried(Box<Receipt>),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewValue {
+    pub attribute: String,
+    pub value: String,
+    /// The new value is legal exactly where this one is.
+    pub like: String,
+}
+
+/// The rows that would let the tables allow the exceptions, and some cases.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Generalized {
+    /// The version that was looked at.
+    pub version: Version,
+    /// Its admitted variants.
+    pub exceptions: usize,
+    pub cases: usize,
+    /// The cases that the tables do not allow.
+    pub failing: usize,
+    /// The exceptions and cases that break a prohibition, or have an unknown value. No row explains them.
+    pub unexplainable: usize,
+    /// The most useful first.
+    pub rows: Vec<RankedRow>,
+    /// Whether more rows would explain more.
+    pub more: bool,
+    /// The number by which to approve the rows. There is none in a dry run, with `force`, or without rows.
+    pub held: Option<u64>,
+    /// What adding them all does, or would do.
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RankedRow {
+    pub table: String,
+    #[schema(value_type = HashMap<String, String>)]
+    pub row: Variant,
+    /// The exceptions and cases that the tables allow with it and the rows before it, and not with those alone.
+    pub explains: usize,
+    /// The variants that it brings after the rows before it, other than exceptions.
+    pub gained: Count,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use revisor_policies::Trigger;
 use revisor_rules::quality::Score;
-use revisor_rules::{Fate, diff};
+use revisor_rules::{Fate, Rename, TableKind, diff};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -30,6 +30,11 @@ pub struct VersionRecord {
     /// The version that a rollback went back to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restored: Option<Version>,
+    /// The version whose change a revert has undone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverted: Option<Version>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<Rename>,
     /// The held change that an operator approved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved: Option<u64>,
@@ -62,7 +67,14 @@ pub struct Diff {
     pub to: Version,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<u64>,
-    /// It is null if the two versions are too hard to compile together.
+    /// The rest of the diff has the new names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<Rename>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attributes_added: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attributes_removed: Vec<String>,
+    /// The variants that agree with no earlier one in the attributes of both versions. It is null if the two versions are too hard to compile together.
     pub gained: Option<Count>,
     pub lost: Option<Count>,
     pub schema_changed: bool,
@@ -74,6 +86,8 @@ pub struct Diff {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TableDiff {
     pub name: Arc<str>,
+    #[serde(default, skip_serializing_if = "TableKind::is_legal")]
+    pub kind: TableKind,
     pub fate: Fate,
     pub added: RowsAsRules,
     pub withdrawn: RowsAsRules,
@@ -97,8 +111,8 @@ pub struct RowsAsRules {
 }
 
 impl From<diff::TableDiff> for TableDiff {
-    fn from(diff::TableDiff { name, fate, added, withdrawn }: diff::TableDiff) -> Self {
-        Self { name, fate, added: added.into(), withdrawn: withdrawn.into() }
+    fn from(diff::TableDiff { name, kind, fate, added, withdrawn }: diff::TableDiff) -> Self {
+        Self { name, kind, fate, added: added.into(), withdrawn: withdrawn.into() }
     }
 }
 
@@ -122,7 +136,8 @@ impl Diff {
     }
 }
 
-/// For each table whose columns were all given, the version that brought its row.
+/// For each table whose columns were all given, the version that brought its row. A forbidden table, and
+/// one of exceptions, is there only if it has the row.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Provenance {
     pub version: Version,
@@ -132,6 +147,8 @@ pub struct Provenance {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct RowProvenance {
     pub table: String,
-    /// Absent if the row is not legal.
+    #[serde(default, skip_serializing_if = "TableKind::is_legal")]
+    pub kind: TableKind,
+    /// Absent if the table does not have the row.
     pub brought_by: Option<VersionRecord>,
 }

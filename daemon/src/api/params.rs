@@ -29,7 +29,7 @@ pub struct Caution {
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ExamplesParams {
-    /// The table. Without it, the one that has the file's columns.
+    /// The table. Without it, the one that has the file's columns or, for whole variants, none.
     #[param(value_type = Option<String>)]
     pub table: Option<Name>,
     pub action: Option<Action>,
@@ -189,4 +189,12 @@ pub struct ReviewParams {
     pub table: Option<String>,
     /// How many proposals of each kind for each table. The default is 20.
     pub limit: Option<usize>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+pub struct GeneralizeParams {
+    /// Only the best so many rows. The default is 1000.
+    pub top: Option<usize>,
 }

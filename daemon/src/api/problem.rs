@@ -1,6 +1,6 @@
 //! Why a request was not carried out.
 
-use revisor_rules::{Fault, Faults};
+use revisor_rules::{Fault, Faults, InductionError};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -113,13 +113,12 @@ impl From<revisor_rules::plan::OverBudget> for Problem {
     }
 }
 
-impl From<revisor_rules::InductionError> for Problem {
-    fn from(error: revisor_rules::InductionError) -> Self {
-        let is_cancelled = error == revisor_rules::InductionError::Cancelled;
-        if is_cancelled {
-            Code::Cancelled.because("the induction was cancelled")
-        } else {
-            Code::CheckFailed.because(error)
+impl From<InductionError> for Problem {
+    fn from(error: InductionError) -> Self {
+        match error {
+            InductionError::Cancelled => Code::Cancelled.because("the induction was cancelled"),
+            InductionError::Refused(fault) => fault.into(),
+            InductionError::Inexact { .. } => Code::CheckFailed.because(error),
         }
     }
 }

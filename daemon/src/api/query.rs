@@ -49,6 +49,9 @@ pub struct Legality<'a> {
     /// Of a batch: whether all are.
     pub legal: bool,
     pub violated: Vec<Cow<'a, str>>,
+    /// For a variant that is legal as an exception, the tables that it breaks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waived: Vec<Cow<'a, str>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Unknown>,
     /// One for each variant of a batch.

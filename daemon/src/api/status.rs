@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use revisor_policies::{Trigger, Wait};
 use revisor_rules::quality::Score;
-use revisor_rules::{Baseline, Cost};
+use revisor_rules::{Baseline, Cost, TableKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -27,6 +27,7 @@ pub struct Status {
     pub epoch: String,
     pub variants: Count,
     pub updates: Updates,
+    /// Those of legal rows come first.
     pub tables: Vec<TableStatus>,
     pub plan: PlanStatus,
     pub policy: PolicyStatus,
@@ -49,6 +50,8 @@ pub struct Updates {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct TableStatus {
     pub name: String,
+    #[serde(default, skip_serializing_if = "TableKind::is_legal")]
+    pub kind: TableKind,
     pub columns: Vec<String>,
     pub rows: Count,
     pub rules: usize,

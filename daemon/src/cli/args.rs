@@ -82,12 +82,77 @@ pub enum Command {
         #[command(flatten)]
         dialect: Dialect,
     },
-    /// Add the rows of a file to a table
+    /// Add the rows of a file to a table, or make its whole variants legal
     Add(Examples),
-    /// Withdraw the rows of a file from a table
+    /// Withdraw the rows of a file from a table, or its whole variants from the product
     Withdraw(Examples),
     /// Make a table equal to a file
     Replace(Examples),
+    /// Prohibit a combination, or the rows of a file, whatever the tables say now or later
+    Forbid {
+        kb: Name,
+        /// Such as `colour=green`, or `model=City motor=S45`
+        #[arg(required = true, value_name = "FILE|ATTRIBUTE=VALUE")]
+        rows: Vec<String>,
+        /// The forbidden table [default: the one with these columns, which is made if need be]
+        #[arg(long)]
+        table: Option<Name>,
+        #[command(flatten)]
+        terms: Terms,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
+    /// Apply a folder or a zip of files, laid out as in a kb's inbox, as one version
+    Apply {
+        kb: Name,
+        dir: PathBuf,
+        #[command(flatten)]
+        terms: Terms,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
+    /// Add a value that is legal exactly where another is
+    AddValue {
+        kb: Name,
+        #[arg(value_name = "ATTRIBUTE=VALUE", value_parser = choice)]
+        new: (String, String),
+        /// The value whose rows, prohibitions and exceptions it gets
+        #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+        like: String,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Rename an attribute or a value, everywhere in the kb
+    Rename {
+        kb: Name,
+        #[arg(value_name = "ATTRIBUTE[=VALUE]")]
+        old: String,
+        #[arg(allow_negative_numbers = true)]
+        new: String,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Undo the change of one version, and keep the later ones
+    Revert {
+        kb: Name,
+        version: u64,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Rank the rows that the tables lack for the exceptions, and stage them for approval
+    Generalize {
+        kb: Name,
+        /// A table file of more variants that should be legal. They may be partial
+        #[arg(long, value_name = "FILE")]
+        cases: Option<PathBuf>,
+        /// Take only the best so many rows [default: 1000]
+        #[arg(long, value_name = "ROWS")]
+        top: Option<usize>,
+        #[command(flatten)]
+        terms: Terms,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
     /// Print the schema of a kb, or replace it by a file
     Schema {
         kb: Name,
@@ -295,7 +360,7 @@ pub struct Question {
     pub choices: Vec<(String, String)>,
 }
 
-fn choice(text: &str) -> Result<(String, String), &'static str> {
+pub fn choice(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(name, value)| (name.into(), value.into()))
         .ok_or("write it as attribute=value")

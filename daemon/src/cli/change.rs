@@ -2,19 +2,22 @@
 
 use std::path::Path;
 
-use revisor_rules::Action;
+use anyhow::Context;
+
 use revisor_rules::induce::Effort;
+use revisor_rules::{Action, cell};
 
 use super::Done;
-use super::args::{Common, Examples, Terms};
+use super::args::{Common, Examples, Terms, choice};
 use super::client::{Client, Route};
-use super::input::{upload, zipped};
+use super::input::{sending_limits, upload, zipped};
 use super::print;
 use super::progress::with_progress;
 use crate::api::{
-    Dialect, ExamplesParams, FileParams, GoldAnswer, LogParams, Outcome, RemoveParams, Rollback,
-    Stage, Status, StrongParams, VersionRecord, Versions,
+    Dialect, ExamplesParams, FileParams, GeneralizeParams, Generalized, GoldAnswer, LogParams,
+    Outcome, RemoveParams, Rollback, Stage, Status, StrongParams, VersionRecord, Versions,
 };
+use crate::intake::bundle::Bundle;
 use crate::model::{Name, Version};
 
 impl Terms {
@@ -29,19 +32,32 @@ impl Terms {
         self.show(common, kb, &common.client()?.call(method, route, body)?)
     }
 
+    pub fn post(
+        &self,
+        common: &Common,
+        kb: &str,
+        path: &str,
+        body: &impl serde::Serialize,
+    ) -> Done {
+        self.send(common, kb, "POST", self.route(kb, path, None), &serde_json::to_vec(body)?)
+    }
+
     /// A change that is held because it was staged has done what was asked.
     fn show(&self, common: &Common, kb: &str, outcome: &Outcome) -> Done {
         let is_applied = common.show(outcome)?;
-        if let (Outcome::Held(change), false) = (outcome, common.json) {
-            let kb = shlex::try_quote(kb)?;
-            let id = change.held;
-            let hint = format!(
-                "Nothing is applied until `revisor approve {kb} {id}`; `revisor reject {kb} {id}` drops it.\n"
-            );
-            print::bytes(hint.as_bytes())?;
+        if let Outcome::Held(change) = outcome {
+            hint_at_approval(common, kb, change.held)?;
         }
         Ok(is_applied || self.caution.stage)
     }
+}
+
+fn hint_at_approval(common: &Common, kb: &str, id: u64) -> Done {
+    let kb = shlex::try_quote(kb)?;
+    let hint = format!(
+        "Nothing is applied until `revisor approve {kb} {id}`; `revisor reject {kb} {id}` drops it.\n"
+    );
+    print::bytes(if common.json { &[] } else { hint.as_bytes() })
 }
 
 pub fn examples(
@@ -55,9 +71,72 @@ pub fn examples(
     terms.send(common, &kb, "POST", route, &bytes)
 }
 
+/// `rows` is a file, or the cells of one row.
+pub fn forbid(
+    common: &Common,
+    kb: Name,
+    rows: &[String],
+    table: Option<Name>,
+    terms: Terms,
+    dialect: Dialect,
+) -> Done {
+    if let [file] = rows
+        && (!file.contains('=') || Path::new(file).is_file())
+    {
+        return examples(
+            common,
+            Action::Forbid,
+            Examples { kb, file: file.into(), table, terms, dialect },
+        );
+    }
+    let pairs: Result<Vec<_>, _> = rows.iter().map(|pair| choice(pair)).collect();
+    let (names, cells): (Vec<String>, Vec<String>) =
+        pairs.map_err(anyhow::Error::msg)?.into_iter().unzip();
+    let file = cell::to_csv(names.iter().map(String::as_str), &[cells]);
+    let params = ExamplesParams { table, action: Some(Action::Forbid) };
+    let dialect =
+        Dialect { header_row: Some(1), separator: Some(",".into()), ..Dialect::default() };
+    terms.send(
+        common,
+        &kb,
+        "POST",
+        terms.route(&kb, "examples", None).with(&params).with(&dialect),
+        &file,
+    )
+}
+
+pub fn apply(common: &Common, kb: &str, dir: &Path, terms: &Terms, dialect: &Dialect) -> Done {
+    let (name, zip) = if dir.is_file() {
+        upload(dir)?
+    } else {
+        (folder_name(dir)?, Bundle::open(dir, &sending_limits())?.to_zip()?)
+    };
+    terms.send(common, kb, "POST", terms.route(kb, "apply", name).with(dialect), &zip)
+}
+
+pub fn generalize(
+    common: &Common,
+    kb: &str,
+    cases: Option<&Path>,
+    top: Option<usize>,
+    terms: &Terms,
+    dialect: &Dialect,
+) -> Done {
+    let (name, bytes) = cases.map(upload).transpose()?.unwrap_or_default();
+    let route = terms.route(kb, "generalize", name).with(&GeneralizeParams { top }).with(dialect);
+    let generalized: Generalized = common.client()?.call("POST", route, &bytes)?;
+    common.show(&generalized)?;
+    generalized.held.map_or(Ok(true), |id| hint_at_approval(common, kb, id))
+}
+
+fn folder_name(dir: &Path) -> anyhow::Result<Option<String>> {
+    let path = dir.canonicalize().with_context(|| format!("cannot read {}", dir.display()))?;
+    Ok(path.file_name().map(|name| name.to_string_lossy().into_owned()))
+}
+
 pub fn import(common: &Common, kb: &str, dir: &Path, terms: &Terms, dialect: &Dialect) -> Done {
     let zip = zipped(dir)?;
-    let name = dir.canonicalize()?.file_name().map(|name| name.to_string_lossy().into_owned());
+    let name = folder_name(dir)?;
     terms.send(common, kb, "POST", terms.route(kb, "import", name).with(dialect), &zip)
 }
 

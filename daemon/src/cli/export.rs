@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use revisor_rules::TableKind;
 use revisor_rules::export::{Form, Format};
 use revisor_rules::induce::Effort;
 
@@ -27,7 +28,7 @@ impl Output {
     fn write_folder(
         &self,
         dir: &Path,
-        tables: &[String],
+        tables: &[(String, TableKind)],
         [schema, gold]: [Vec<u8>; 2],
         rules: impl Fn(RulesParams) -> anyhow::Result<Vec<u8>>,
     ) -> Done {
@@ -40,14 +41,14 @@ impl Output {
             "--out writes a folder for `import`, which reads legal rows; leave out `--form forbidden`, or `--out`"
         );
         ensure!(crate::host::files::is_vacant(dir), "{} is not empty", dir.display());
-        let csv = |table: &String| {
+        let csv = |(table, kind): &(String, TableKind)| {
             let params = RulesParams {
                 format: Some(Format::Csv),
                 table: Some(table.clone()),
                 ..self.rules.clone()
             };
             let table = crate::model::Name::new(table).map_err(Problem::from)?;
-            Ok((crate::intake::intent::file_of(&table), rules(params)?))
+            Ok((crate::intake::intent::file_of(&table, *kind), rules(params)?))
         };
         let files: Vec<(String, Vec<u8>)> =
             tables.iter().map(csv).collect::<anyhow::Result<_>>()?;
@@ -76,7 +77,7 @@ pub fn induce(
     let kb = &state.kb;
     let rules = |params: RulesParams| Ok(params.print(kb, effort).map_err(Problem::from)?);
     let Some(dir) = &output.out else { return print::bytes(&rules(output.params(common))?) };
-    let tables: Vec<String> = kb.tables().map(|table| table.name().to_owned()).collect();
+    let tables: Vec<_> = kb.tables().map(|table| (table.name().to_owned(), table.kind())).collect();
     output.write_folder(
         dir,
         &tables,
@@ -89,6 +90,10 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
     #[derive(serde::Deserialize)]
     struct Rules {
         tables: Vec<Named>,
+        #[serde(default)]
+        forbidden: Vec<Named>,
+        #[serde(default)]
+        exceptions: Vec<Named>,
     }
     #[derive(serde::Deserialize)]
     struct Named {
@@ -108,7 +113,13 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
         RulesParams { format: Some(Format::Json), ..RulesParams::default() },
         version,
     ))?;
-    let tables: Vec<String> = all.tables.into_iter().map(|table| table.name).collect();
+    let legal = all.tables.into_iter().map(|table| (table.name, TableKind::Legal));
+    let others = all
+        .forbidden
+        .iter()
+        .chain(&all.exceptions)
+        .map(|table| (table.name.clone(), TableKind::of_name(&table.name)));
+    let tables: Vec<_> = legal.chain(others).collect();
     let file =
         |path| client.bytes("GET", Route::of(kb, path).with(&VersionParams { version }), &[]);
     output.write_folder(dir, &tables, [file("schema")?, file("gold")?], |params| {

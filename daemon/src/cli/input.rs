@@ -13,7 +13,7 @@ use crate::model::State;
 
 /// A file is sent as it is, and the daemon's own limits decide.
 pub fn sending_limits() -> Limits {
-    Limits { file: bytesize::ByteSize::gib(4), ..Limits::default() }
+    Limits { file: bytesize::ByteSize::gib(4), ..Limits::default().for_whole_variants() }
 }
 
 /// A file's name and content. `-` is the standard input.

@@ -17,12 +17,14 @@ mod store;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use revisor_rules::Action;
+use revisor_rules::{Action, Rename};
 
 use self::args::{Cli, Command, Common};
 use self::client::Route;
 use self::print::Show;
-use crate::api::{Diff, DiffParams, HeldList, LogParams, Overview, Problem, Status, Versions};
+use crate::api::{
+    Diff, DiffParams, HeldList, LogParams, NewValue, Overview, Problem, Rollback, Status, Versions,
+};
 use crate::config::Sources;
 use crate::model::Version;
 use crate::serve;
@@ -69,6 +71,26 @@ fn run(command: Command, common: &Common) -> Done {
         Command::Add(examples) => change::examples(common, Action::Add, examples),
         Command::Withdraw(examples) => change::examples(common, Action::Withdraw, examples),
         Command::Replace(examples) => change::examples(common, Action::Replace, examples),
+        Command::Forbid { kb, rows, table, terms, dialect } => {
+            change::forbid(common, kb, &rows, table, terms, dialect)
+        }
+        Command::Apply { kb, dir, terms, dialect } => {
+            change::apply(common, &kb, &dir, &terms, &dialect)
+        }
+        Command::AddValue { kb, new: (attribute, value), like, terms } => {
+            terms.post(common, &kb, "add-value", &NewValue { attribute, value, like })
+        }
+        Command::Rename { kb, old, new, terms } => {
+            let (attribute, value) =
+                args::choice(&old).map_or((old, None), |(name, value)| (name, Some(value)));
+            terms.post(common, &kb, "rename", &Rename { attribute, value, to: new })
+        }
+        Command::Revert { kb, version, terms } => {
+            terms.post(common, &kb, "revert", &Rollback { version: Version(version) })
+        }
+        Command::Generalize { kb, cases, top, terms, dialect } => {
+            change::generalize(common, &kb, cases.as_deref(), top, &terms, &dialect)
+        }
         Command::Schema { kb, file, terms } => change::schema(common, &kb, file.as_deref(), &terms),
         Command::Gold { kb, file, terms, dialect } => {
             change::gold(common, &kb, file.as_deref(), &terms, &dialect)

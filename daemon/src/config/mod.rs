@@ -160,6 +160,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// For a file that has a column for every attribute of a product.
+    pub fn for_whole_variants(&self) -> Self {
+        let columns = self.kb.columns.max(self.kb.attributes);
+        Self { kb: revisor_rules::Limits { columns, ..self.kb }, ..self.clone() }
+    }
+
     pub fn unpacks_too_large(&self) -> Fault {
         Fault::new(format!("unpacked, it passes the limit of {}", self.unpacked))
     }

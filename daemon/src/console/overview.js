@@ -82,6 +82,7 @@ function told(outcome) {
   const head = outcome.dry_run ? "Dry run" : `Version ${outcome.version}`;
   return [
     outcome.changed ? `${head}: ${rows}, ${variants}.` : "Nothing changes.",
+    ...(outcome.examples ? [`${counted(outcome.examples.given, "example")}: ${count(outcome.examples.legal)} legal already.`] : []),
     ...listed("No longer possible for", outcome.impossible),
     ...listed("Possible again for", outcome.possible_again),
     ...(outcome.would_hold ?? []).map((reason) => `It would be held, because ${reason}.`),
@@ -93,7 +94,7 @@ function told(outcome) {
 // Made once, so that a new version does not clear a half-filled form.
 const uploadCard = (() => {
   const file = h("input", { type: "file", "aria-label": "Table file" });
-  const kind = picker("Action", ["add", "withdraw", "replace"], "add", () => {});
+  const kind = picker("Action", ["add", "withdraw", "replace", "forbid"], "add", () => {});
   const table = h("input", { placeholder: "Table (by its columns)", "aria-label": "Table name" });
   const send = (dry_run) => async () => {
     const [chosen] = file.files;

@@ -19,7 +19,7 @@ async function rulesTab(status, place) {
     call("GET", route(status.name, "rules", { format: "json", table })),
     domains(status.name),
   ]);
-  const { columns, exceptions, rules } = answer.tables[0];
+  const { columns, exceptions, rules } = answer.tables[0] ?? answer.forbidden?.[0] ?? answer.exceptions[0];
   const all = [...exceptions, ...rules];
   const from = Math.min(Number(place.from) || 0, Math.max(all.length - 1, 0));
   const row = (sets, nth) => {

@@ -7,7 +7,7 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
-use revisor_rules::Faults;
+use revisor_rules::{Action, Faults};
 use utoipa_axum::routes;
 
 use super::access::{FoundKb, KbName, Operator};
@@ -17,15 +17,17 @@ use crate::api::{
     Caution, Code, Dialect, ExamplesParams, FileParams, GoldAnswer, Held, HeldList, Origin,
     Outcome, Problem, Receipt, RemoveParams, Rollback, RollbackAnswer, Status,
 };
+use crate::intake::bundle::Bundle;
 use crate::intake::folder::Folder;
 use crate::intake::{Reader, intent, read_schema};
 use crate::model::{Change, Name};
-use crate::reviser::{Precondition, Request};
+use crate::reviser::{Precondition, Request, Reviser};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(examples))
         .routes(routes!(import))
+        .routes(routes!(apply))
         .routes(routes!(declare))
         .routes(routes!(gold))
         .routes(routes!(remove))
@@ -35,7 +37,7 @@ pub fn routes() -> Routes {
         .routes(routes!(reject))
 }
 
-fn answer(outcome: &Outcome) -> Answer {
+pub(super) fn answer(outcome: &Outcome) -> Answer {
     let status =
         if matches!(outcome, Outcome::Held(_)) { StatusCode::ACCEPTED } else { StatusCode::OK };
     Ok((status, json(outcome)?).into_response())
@@ -82,9 +84,20 @@ impl App {
         };
         self.writes.run(&name, submit).await
     }
+
+    /// For a change that comes with no file.
+    pub(super) async fn change(
+        &self,
+        kb: Arc<Reviser>,
+        change: Change,
+        request: Request,
+    ) -> Result<Outcome, Problem> {
+        self.writes.run(&kb.read.name.clone(), move || kb.writer().submit(change, &request)).await
+    }
 }
 
-/// Adds or withdraws the rows of a table file, or makes the table equal to it.
+/// Adds, withdraws or forbids the rows of a table file, or makes the table equal to it. A file with every
+/// attribute, and no table's columns, holds whole variants.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/examples", tag = "changes", security(("token" = [])), params(ExamplesParams, FileParams, Caution, Dialect),
     request_body(content = String, content_type = "text/csv", description = "CSV, TSV, xlsx, ods, JSON or JSON Lines"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
@@ -98,10 +111,12 @@ async fn examples(
 ) -> Answer {
     let action = action.unwrap_or_default();
     let read = move |reader: Reader, file: Option<&str>, bytes: &[u8]| {
-        let intended = file.map_or(Ok(()), |name| intent::check(name, action));
+        // Rows for a forbidden table make nothing legal, whatever their file is called.
+        let effect = if reader.is_forbidden(table.as_deref()) { Action::Forbid } else { action };
+        let intended = file.map_or(Ok(()), |name| intent::check(name, effect));
         intended.map_err(|fault| Faults::from(fault).in_file(file))?;
         let sheet = reader.read(file, bytes)?;
-        intent::check_captions(&sheet, action)?;
+        intent::check_captions(&sheet, effect)?;
         Ok(Change::Examples { table, action, sheet })
     };
     answer(&app.submit(kb, request, dialect, body, read).await?)
@@ -120,6 +135,23 @@ async fn import(
 ) -> Answer {
     let read = |Reader { dialect, limits, .. }: Reader, _: Option<&str>, bytes: &[u8]| {
         Folder::from_zip(bytes, limits)?.read(dialect, limits).map(Change::Import)
+    };
+    answer(&app.submit(kb, request, dialect, body, read).await?)
+}
+
+/// Applies several files as one version.
+#[utoipa::path(post, path = "/v1/kbs/{kb}/apply", tag = "changes", security(("token" = [])), params(FileParams, Caution, Dialect),
+    request_body(content = String, content_type = "application/zip", description = "A zip of files that are laid out as in the kb's inbox"),
+    responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
+async fn apply(
+    app: AppState,
+    request: Request,
+    KbName(kb): KbName,
+    Params(dialect): Params<Dialect>,
+    body: Body,
+) -> Answer {
+    let read = |reader: Reader, file: Option<&str>, bytes: &[u8]| {
+        Bundle::from_zip(bytes, file, reader)?.read(reader)
     };
     answer(&app.submit(kb, request, dialect, body, read).await?)
 }
@@ -166,12 +198,7 @@ async fn remove(
     FoundKb(kb): FoundKb,
     Params(RemoveParams { table }): Params<RemoveParams>,
 ) -> Answer {
-    app.writes
-        .run(&kb.read.name.clone(), move || {
-            let outcome = kb.writer().submit(Change::Remove(table), &request)?;
-            answer(&outcome)
-        })
-        .await
+    answer(&app.change(kb, Change::Remove(table), request).await?)
 }
 
 /// Makes a new version with the rows, the schema and the gold standard of an old one.

@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+mod edits;
 mod exchange;
 mod history;
 mod lane;
@@ -150,6 +151,7 @@ fn routes() -> Routes {
         system::routes(),
         queries::routes(),
         changes::routes(),
+        edits::routes(),
         updates::routes(),
         history::routes(),
         quality::routes(),

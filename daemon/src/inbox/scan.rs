@@ -41,6 +41,7 @@ enum Turn {
     Schema,
     Replacements,
     Additions,
+    Prohibitions,
     Withdrawals,
     ByTime((i64, i64)),
 }
@@ -71,6 +72,7 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
             (true, false) => match action(&name.to_string_lossy()) {
                 Ok(Action::Replace) => Turn::Replacements,
                 Ok(Action::Withdraw) => Turn::Withdrawals,
+                Ok(Action::Forbid) => Turn::Prohibitions,
                 _ => Turn::Additions,
             },
             (false, _) => Turn::ByTime(file.stamp.modified),

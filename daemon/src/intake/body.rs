@@ -25,10 +25,10 @@ impl Body {
     pub fn below(header: Header, reader: Reader) -> Result<Self, Fault> {
         let limits = &reader.limits.kb;
         let width = header.names().count();
-        if width > limits.columns {
+        if width > reader.most_columns() {
             return Err(Fault::new(format!(
                 "it has {width} columns, and the limit is {}",
-                limits.columns
+                reader.most_columns()
             )));
         }
         let mut is_named =

@@ -1,18 +1,15 @@
 //! A product as a folder: a table for each file, and perhaps `schema.toml` and a gold standard.
-//! It travels to the daemon as a zip.
 
 use std::fs;
-use std::io::{self, Cursor, Read, Write};
+use std::io;
 use std::path::Path;
 
 use rayon::prelude::*;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Action, Draft, Fault, Faults, Kb};
+use revisor_rules::{Action, Draft, Fault, Faults, Kb, Sheet, TableKind};
 
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
-
+use super::archive::{self, Files, file_name};
 use super::{Reader, SCHEMA, is_scratch_file, is_table_file, read_file, read_schema};
 use crate::api::{Dialect, Problem};
 use crate::config::Limits;
@@ -20,10 +17,10 @@ use crate::intake::intent;
 use crate::model::{Name, Product, State};
 
 /// The files of a folder that matter, by name.
-pub struct Folder(Vec<(String, Vec<u8>)>);
+pub struct Folder(Files);
 
 /// A spreadsheet that cannot be read matters too, since passing over it would drop a table in silence.
-fn matters(name: &str) -> bool {
+pub(super) fn matters(name: &str) -> bool {
     let is_read = is_table_file(name) || name.eq_ignore_ascii_case(SCHEMA);
     !is_scratch_file(name)
         && !name.eq_ignore_ascii_case("readme.txt")
@@ -44,6 +41,12 @@ fn table_of(file: &str, files: &[&str]) -> Result<Name, Fault> {
     Name::new(intent::table_of(file, files)?)
 }
 
+/// The name of a table's file tells its kind.
+pub fn with_kinds(tables: Vec<(String, Sheet)>) -> Vec<(TableKind, String, Sheet)> {
+    let kind = |sheet: &Sheet| sheet.file.as_deref().map(intent::kind_of).unwrap_or_default();
+    tables.into_iter().map(|(name, sheet)| (kind(&sheet), name, sheet)).collect()
+}
+
 impl Folder {
     /// A folder, or one file as a folder of its own.
     pub fn open(path: &Path, limits: &Limits) -> io::Result<Self> {
@@ -60,43 +63,16 @@ impl Folder {
     }
 
     pub fn to_zip(&self) -> io::Result<Vec<u8>> {
-        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-        for (name, bytes) in &self.0 {
-            zip.start_file(
-                name,
-                SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
-            )?;
-            zip.write_all(bytes)?;
-        }
-        Ok(zip.finish()?.into_inner())
+        archive::pack(&self.0)
     }
 
     /// The zip may hold the product's folder or its files. As on a disk, folders below that do not count.
     pub fn from_zip(bytes: &[u8], limits: &Limits) -> Result<Self, Fault> {
-        let unreadable = |error: &dyn std::error::Error| {
-            Fault::new(format!("the body is not a zip of a folder: {error}"))
-        };
-        let mut archive =
-            ZipArchive::new(Cursor::new(bytes)).map_err(|error| unreadable(&error))?;
-        let mut files = Vec::new();
-        let mut room = limits.unpacked.0;
-        for index in 0..archive.len() {
-            let entry = archive.by_index(index).map_err(|error| unreadable(&error))?;
-            let path = entry.mangled_name().map_err(|error| unreadable(&error))?;
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            if entry.is_file() && matters(&name) {
-                let mut bytes = Vec::new();
-                entry.take(room + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
-                room = room
-                    .checked_sub(bytes.len() as u64)
-                    .ok_or_else(|| limits.unpacks_too_large())?;
-                files.push((path.iter().count(), name, bytes));
-            }
-        }
-        files.sort();
-        let top = files.first().map(|(depth, ..)| *depth);
-        let files = files.into_iter().filter(|(depth, ..)| Some(*depth) == top);
-        Ok(Self(files.map(|(_, name, bytes)| (name, bytes)).collect()))
+        let files = archive::unpack(bytes, limits, |path| matters(file_name(path)))?;
+        let depth = |path: &str| path.matches('/').count();
+        let top = files.iter().map(|(path, _)| depth(path)).min();
+        let files = files.into_iter().filter(|(path, _)| Some(depth(path)) == top);
+        Ok(Self(files.map(|(path, bytes)| (file_name(&path).to_owned(), bytes)).collect()))
     }
 
     /// The folder as a kb of its own, with induced rules, apart from any daemon, and the notes
@@ -109,7 +85,8 @@ impl Folder {
         watch: &Watch,
     ) -> Result<(State, Vec<String>), Problem> {
         let Product { schema, tables, gold } = self.read(dialect, limits)?;
-        let draft = Draft::new(&Kb::default(), limits.kb).import(schema, tables)?;
+        let draft =
+            Draft::new(&Kb::default(), limits.kb).import_kinds(schema, with_kinds(tables))?;
         let notes = draft.notes().map(str::to_owned).collect();
         let kb = draft.induced(effort.into(), watch)?;
         let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
@@ -129,11 +106,18 @@ impl Folder {
             .into());
         }
         let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
+        let for_variants = limits.for_whole_variants();
         let read = |(name, bytes): &&(String, Vec<u8>)| {
             let table =
                 table_of(name, &names).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
+            let kind = intent::kind_of(name);
+            let reader = if kind.is_exceptional() {
+                Reader { limits: &for_variants, ..reader }
+            } else {
+                reader
+            };
             let sheet = reader.read(Some(name), bytes)?;
-            if !intent::is_gold(name) {
+            if kind.is_legal() && !intent::is_gold(name) {
                 intent::check_captions(&sheet, Action::Replace)?;
             }
             Ok((table.to_string(), sheet))

@@ -2,7 +2,7 @@
 
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::{fold, slips};
-use revisor_rules::{Action, Fault, Faults, Sheet};
+use revisor_rules::{Action, Fault, Faults, Sheet, TableKind};
 
 /// `NAME.table.csv` is the table `NAME`, whatever that name seems to say.
 const TABLE_MARK: &str = ".table";
@@ -97,7 +97,7 @@ pub fn action(name: &str) -> Result<Action, Fault> {
             "its name has the word {}, which looks like an action but sets none",
             quoted(&word)
         ))
-        .hint("name it `NAME.withdraw.csv`, `NAME.replace.csv` or `NAME.add.csv`")),
+        .hint("name it `NAME.withdraw.csv`, `NAME.forbidden.csv`, `NAME.replace.csv` or `NAME.add.csv`")),
         None => Ok(Action::Add),
     }
 }
@@ -105,11 +105,12 @@ pub fn action(name: &str) -> Result<Action, Fault> {
 /// Refuses to make rows legal whose file asks for something else.
 pub fn check(name: &str, action: Action) -> Result<(), Fault> {
     let cause = match stated_action(name) {
-        _ if action == Action::Withdraw => return Ok(()),
+        _ if matches!(action, Action::Withdraw | Action::Forbid) => return Ok(()),
         Some(stated) if stated == action || marked_table(name).is_some() => return Ok(()),
         Some(Action::Add) => "says `add`".to_owned(),
         Some(Action::Replace) => "says `replace`".to_owned(),
         Some(Action::Withdraw) => "says `withdraw`".to_owned(),
+        Some(Action::Forbid) => "says `forbidden`".to_owned(),
         None => match doubtful_word(stem(name), action) {
             Some(word) => format!("has the word {}", quoted(&word)),
             None => return Ok(()),
@@ -126,15 +127,15 @@ pub fn check(name: &str, action: Action) -> Result<(), Fault> {
 
 /// The same for what a file says of itself: its title, or the name of its sheet.
 pub fn check_captions(sheet: &Sheet, action: Action) -> Result<(), Faults> {
-    let is_settled =
-        action == Action::Withdraw || sheet.file.as_deref().and_then(stated_action).is_some();
+    let is_settled = matches!(action, Action::Withdraw | Action::Forbid)
+        || sheet.file.as_deref().and_then(stated_action).is_some();
     let caption = sheet
         .captions
         .iter()
         .find(|caption| removal_word(caption).or_else(|| negation(caption)).is_some());
     let Some(caption) = caption.filter(|_| !is_settled) else { return Ok(()) };
     let fault = Fault::new(format!("it is headed {}, but this would make its rows legal", quoted(caption)))
-.hint("withdraw it or, if its rows are legal, end its name in `.add`, `.replace` or `.table` before the extension");
+.hint("withdraw or forbid it or, if its rows are legal, end its name in `.add`, `.replace` or `.table` before the extension");
     Err(Faults::from(fault).in_file(sheet.file.as_deref()))
 }
 
@@ -144,6 +145,9 @@ pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
         return Ok(table);
     }
     let table = stem(name);
+    if !kind_of(name).is_legal() {
+        return Ok(table);
+    }
     // A table by itself is whatever set its name describes. Beside others, it says what is legal.
     let word = removal_word(table).or_else(|| negation(table).filter(|_| files.len() > 1));
     let original =
@@ -163,7 +167,7 @@ pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
         return Ok(table);
     };
     Err(Fault::new(cause).hint(format!(
-        "take it out of the folder or, if it is a table of legal rows, name it {}",
+        "take it out of the folder, end its name in `.forbidden` if its rows are never legal or, if they are the legal ones, name it {}",
         quoted(&format!("{table}{TABLE_MARK}{}", &name[table.len()..]))
     )))
 }
@@ -184,12 +188,21 @@ fn original_of(stem: &str) -> Option<&str> {
 }
 
 /// The name under which a table's file is read back as that table.
-pub fn file_of(table: &str) -> String {
+pub fn file_of(table: &str, kind: TableKind) -> String {
     let plain = format!("{table}.csv");
+    if !kind.is_legal() {
+        return plain;
+    }
     let is_plain = table_of(&plain, &["", ""]) == Ok(table)
+        && kind_of(&plain).is_legal()
         && !is_gold(&plain)
         && original_of(table).is_none();
     if is_plain { plain } else { format!("{table}{TABLE_MARK}.csv") }
+}
+
+/// The kind of the table that a file of a product's folder holds.
+pub fn kind_of(name: &str) -> TableKind {
+    TableKind::of_name(stem(name))
 }
 
 pub fn is_gold(name: &str) -> bool {
@@ -207,6 +220,7 @@ fn stated_action(name: &str) -> Option<Action> {
         "withdraw" => Some(Action::Withdraw),
         "replace" => Some(Action::Replace),
         "add" => Some(Action::Add),
+        "forbidden" => Some(Action::Forbid),
         _ => marked_table(name).map(|_| Action::Add),
     }
 }

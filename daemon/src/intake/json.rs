@@ -90,7 +90,7 @@ fn push(
             |place: &usize| sheet.columns.get(*place).is_some_and(|column| column.name == *key);
         let place = match [guess].into_iter().chain(0..cells.len()).find(is_it) {
             Some(place) => place,
-            None if cells.len() == reader.limits.kb.columns => {
+            None if cells.len() == reader.most_columns() => {
                 return Err(Fault::new(format!("it passes the limit of {} columns", cells.len())));
             }
             None => {

@@ -1,6 +1,8 @@
 //! Reads a table file as people save it. The inbox, HTTP and the CLI all come through here.
 
+mod archive;
 mod body;
+pub mod bundle;
 mod delimited;
 pub mod folder;
 mod header;
@@ -91,6 +93,11 @@ impl Reader<'_> {
             .sheet(name.and_then(FileKind::of_name), bytes)
             .map_err(|faults| faults.in_file(name))?;
         Ok(Sheet { file: name.map(str::to_owned), ..sheet })
+    }
+
+    /// Whole variants may be wider than a table.
+    fn most_columns(self) -> usize {
+        self.limits.kb.columns.max(self.kb.questions().len())
     }
 
     /// A file of cases for the kb. `expected` stands in for a column of that name.

@@ -1,6 +1,6 @@
 //! A change as it is asked for.
 
-use revisor_rules::{Action, Schema, Sheet};
+use revisor_rules::{Action, Rename, Schema, Sheet, Step};
 
 use super::{Name, Version};
 
@@ -12,11 +12,43 @@ pub enum Change {
         sheet: Sheet,
     },
     Import(Product),
+    /// Several files as one version.
+    Apply {
+        schema: Option<Schema>,
+        steps: Vec<Step>,
+    },
+    /// The rows that explain some examples.
+    Generalize(Vec<Step>),
+    AddValue {
+        attribute: String,
+        value: String,
+        like: String,
+    },
+    Rename(Rename),
     Schema(Schema),
     Gold(Sheet),
     /// One table, or all.
     Remove(Option<Name>),
     Rollback(Version),
+    Revert(Version),
+}
+
+impl Change {
+    /// Whether it says all that some part of the kb is to be, and so undoes whatever it does not know of.
+    pub fn restates(&self) -> bool {
+        match self {
+            Self::Examples { action, .. } => *action == Action::Replace,
+            Self::Apply { schema, steps } => {
+                schema.is_some() || steps.iter().any(|step| step.action == Action::Replace)
+            }
+            Self::Import(_) | Self::Schema(_) | Self::Gold(_) | Self::Rollback(_) => true,
+            Self::Generalize(_)
+            | Self::AddValue { .. }
+            | Self::Rename(_)
+            | Self::Remove(_)
+            | Self::Revert(_) => false,
+        }
+    }
 }
 
 /// What a folder holds.

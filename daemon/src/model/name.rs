@@ -5,9 +5,9 @@ use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use revisor_rules::Fault;
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::tidy;
+use revisor_rules::{Fault, TableKind};
 use serde::{Deserialize, Serialize};
 
 #[derive(
@@ -23,7 +23,7 @@ impl Name {
     pub fn new(text: &str) -> Result<Self, Fault> {
         let name = tidy(text);
         let is_allowed = |c: char| c.is_alphanumeric() || "-_.,+&()' ".contains(c);
-        if name.starts_with(char::is_alphanumeric)
+        if (name.starts_with(char::is_alphanumeric) || TableKind::of_name(&name).is_exceptional())
             && name.chars().all(is_allowed)
             && name.len() <= Self::MOST_BYTES
         {

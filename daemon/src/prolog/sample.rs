@@ -4,14 +4,14 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use revisor_rules::export::atom;
-use revisor_rules::{Kb, Rule, Table, ValueId, ValueSet};
+use revisor_rules::{Choices, Kb, Rule, Table, TableKind, ValueId, ValueSet};
 
 /// The cases of all tables together take about this many clause attempts.
 const ATTEMPTS: usize = 400_000;
 
-/// Finds the cases that the program gets wrong.
+/// Finds the cases that the program gets wrong. Those of the admitted variants have no table.
 pub const GOAL: &str = "revisor_case(Table, Row, Expected), \
-    (legal(Table, Row) -> Found = legal ; Found = illegal), Found \\== Expected";
+    ((Table == [] -> admitted(Row) ; legal(Table, Row)) -> Found = legal ; Found = illegal), Found \\== Expected";
 
 /// As facts. What is expected comes from the rows of `truth`, and not from the rules under test.
 pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
@@ -30,22 +30,34 @@ pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
                 let mut row = row.clone();
                 let column = rng.usize(..row.len());
                 row[column] = *rng.choice(truth.attribute(table.columns()[column]).ordered())?;
-                (!table.contains(&row)).then_some((row, "illegal"))
+                (!table.contains(&row)).then_some(row)
             };
-            let illegal = (0..20).find_map(|_| near_miss());
-            for (row, expected) in illegal.into_iter().chain([(row, "legal")]) {
-                let values: Vec<String> =
-                    truth.row_texts(table, &row).into_iter().map(atom).collect();
-                _ = writeln!(
-                    facts,
-                    "revisor_case({}, [{}], {expected}).",
-                    atom(table.name()),
-                    values.join(", ")
-                );
+            let absent = (0..20).find_map(|_| near_miss());
+            for row in absent.into_iter().chain([row]) {
+                _ = writeln!(facts, "{}.", case(truth, table, &row));
             }
         }
     }
     facts
+}
+
+fn case(kb: &Kb, table: &Table, row: &[ValueId]) -> String {
+    // A prohibition may name a value that is not there, and no row with it is legal.
+    let is_known = table
+        .columns()
+        .iter()
+        .zip(row)
+        .all(|(id, value)| kb.attribute(*id).domain().contains(*value));
+    let is_legal = is_known && table.contains(row) != table.kind().forbids();
+    let expected = if is_legal { "legal" } else { "illegal" };
+    let variant = Choices::of_row(kb, table.columns(), row);
+    let (name, values): (_, Vec<String>) = match table.kind() {
+        TableKind::Admitted => {
+            ("[]".to_owned(), variant.spelled(kb).map(|(_, value)| atom(value)).collect())
+        }
+        _ => (atom(table.name()), kb.row_texts(table, row).into_iter().map(atom).collect()),
+    };
+    format!("revisor_case({name}, [{}], {expected})", values.join(", "))
 }
 
 fn some_row(rule: &Rule, rng: &mut Rng) -> Vec<ValueId> {

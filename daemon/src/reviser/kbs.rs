@@ -163,6 +163,9 @@ impl Kbs {
         if let Some(reviser) = pending.get(&fold(name)).and_then(Weak::upgrade) {
             return Ok(reviser);
         }
+        if !name.starts_with(char::is_alphanumeric) {
+            return Err(Code::BadRequest.because(format!("{} cannot name a kb", quoted(name))));
+        }
         let most = self.services.config.limits.kbs;
         if self.live.load().len() + pending.len() >= most {
             return Err(Code::TooLarge.because(format!("the daemon holds its limit of {most} kbs")));

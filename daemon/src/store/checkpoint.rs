@@ -45,6 +45,9 @@ impl Checkpointer {
 
     /// Notes the pieces that a version edits. If it is never stored, they are merely written again.
     pub fn mark(&mut self, content: &Content) {
+        if content.edits.iter().any(|edit| matches!(edit, Edit::Rename(_))) {
+            self.dirty.extend(self.last.0.keys().cloned());
+        }
         let edited = content.all_edits().map(|edit| edit.table().unwrap_or(SCHEMA));
         let gold = content.gold.as_ref().map(|_| GOLD);
         self.dirty.extend(edited.chain(gold).map(str::to_owned));

@@ -22,6 +22,10 @@ pub fn start_metrics() -> anyhow::Result<PrometheusHandle> {
     );
     describe_histogram!("revisor_store_commit_duration_seconds", "Of one durable write.");
     describe_histogram!("revisor_http_request_duration_seconds", "Until the head of the response.");
+    describe_counter!(
+        "revisor_examples_total",
+        "Whole variants that were sent: legal already, or admitted."
+    );
     describe_counter!("revisor_http_requests_total", "By route and status.");
     describe_counter!(
         "revisor_strong_update_failures_total",
@@ -67,7 +71,15 @@ pub fn start_metrics() -> anyhow::Result<PrometheusHandle> {
 pub fn introduce(kb: &str) {
     counter!("revisor_strong_update_failures_total", "kb" => kb.to_owned()).increment(0);
     counter!("revisor_publish_failures_total", "kb" => kb.to_owned()).increment(0);
+    examples(kb, 0, 0);
     introduce_rejections(kb);
+}
+
+pub fn examples(kb: &str, legal: usize, admitted: usize) {
+    for (outcome, count) in [("legal", legal), ("admitted", admitted)] {
+        counter!("revisor_examples_total", "kb" => kb.to_owned(), "outcome" => outcome)
+            .increment(count as u64);
+    }
 }
 
 fn introduce_rejections(kb: &str) {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
-use crate::{AttributeId, Difference, Kb, Table};
+use crate::{AttributeId, Difference, Kb, Rename, RowSet, Table, TableKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Delta {
     pub is_schema_changed: bool,
+    pub renames: Vec<Rename>,
     pub tables: Vec<TableChange>,
     /// The attributes whose domain has gained or lost a value.
     pub domains: Vec<AttributeId>,
@@ -19,7 +20,43 @@ pub struct Delta {
 #[derive(Clone, Debug)]
 pub struct TableChange {
     pub table: Arc<str>,
+    pub kind: TableKind,
+    /// Those that it has now or, if it has gone, had.
+    pub columns: Arc<[AttributeId]>,
     pub effect: Effect,
+}
+
+/// The rows that came to a table and went from it, by what they mean for the product.
+#[derive(Clone, Copy)]
+pub struct Shift<'d> {
+    pub change: &'d TableChange,
+    /// Only a variant with one of these can have become legal.
+    pub gained: &'d RowSet,
+    /// Only one with one of these can have become illegal.
+    pub lost: &'d RowSet,
+}
+
+impl TableChange {
+    pub(crate) fn new(table: &Table, effect: Effect) -> Self {
+        Self {
+            table: table.name().into(),
+            kind: table.kind(),
+            columns: table.columns().into(),
+            effect,
+        }
+    }
+
+    pub(crate) fn between(old: Option<&Table>, new: Option<&Table>) -> Option<Self> {
+        Some(Self::new(new.or(old)?, Effect::between(old, new)?))
+    }
+
+    /// `None` unless the table has kept its columns as they were.
+    pub fn shift(&self) -> Option<Shift<'_>> {
+        let Difference { added, withdrawn, .. } = self.effect.rows()?;
+        let (gained, lost) =
+            if self.kind.forbids() { (withdrawn, added) } else { (added, withdrawn) };
+        Some(Shift { change: self, gained, lost })
+    }
 }
 
 /// What a change does to one table. The counts are of rows.
@@ -59,14 +96,25 @@ impl Effect {
     pub(crate) fn between(old: Option<&Table>, new: Option<&Table>) -> Option<Self> {
         Some(match (old, new) {
             (None, None) => return None,
+            // A product always has its exceptions, though it keeps no table for none.
+            (None, Some(new)) if new.kind().is_exceptional() => {
+                Self::Revised(new.emptied().difference(new))
+            }
+            (Some(old), None) if old.kind().is_exceptional() => {
+                Self::Revised(old.difference(&old.emptied()))
+            }
             (None, Some(new)) => Self::Created(new.row_count().clone()),
             (Some(old), None) => Self::Removed(old.row_count().clone()),
             (Some(old), Some(new)) if old.is_same_as(new) => return None,
             (Some(old), Some(new)) if old.is_kin(new) => Self::Revised(old.difference(new)),
-            (Some(old), Some(new)) if old.columns() == new.columns() => {
+            (Some(old), Some(new))
+                if old.kind() == new.kind() && old.columns() == new.columns() =>
+            {
                 Self::Redefined(old.difference(new))
             }
-            (Some(old), Some(new)) if old.has_columns(new.columns()) => {
+            (Some(old), Some(new))
+                if old.kind() == new.kind() && old.has_columns(new.columns()) =>
+            {
                 Self::Reordered(old.reordered(new.columns()).difference(new))
             }
             (Some(old), Some(new)) => {
@@ -121,9 +169,7 @@ impl Delta {
         {
             let old = old_tables.next_if(|table| table.name() == name);
             let new = new_tables.next_if(|table| table.name() == name);
-            tables.extend(
-                Effect::between(old, new).map(|effect| TableChange { table: name.into(), effect }),
-            );
+            tables.extend(TableChange::between(old, new));
         }
         Self::of_tables(before, after, tables)
     }
@@ -143,13 +189,19 @@ impl Delta {
             id.index() >= before.attribute_count()
                 || before.attribute(*id).domain() != after.attribute(*id).domain()
         });
-        Self { is_schema_changed, tables, domains }
+        let renames = after.renames().iter().skip(before.renames().len());
+        Self {
+            is_schema_changed,
+            renames: renames.map(|rename| Rename::clone(rename)).collect(),
+            tables,
+            domains,
+        }
     }
 
-    /// The difference of each changed table, if only rows have come and gone.
-    pub fn rows_alone(&self) -> Option<Vec<(&str, &Difference)>> {
-        let rows = self.tables.iter().map(|change| Some((&*change.table, change.effect.rows()?)));
-        rows.collect::<Option<_>>().filter(|_| !self.is_schema_changed)
+    /// The shift of each changed table, if only rows have come and gone.
+    pub fn rows_alone(&self) -> Option<Vec<Shift<'_>>> {
+        let shifts: Option<_> = self.tables.iter().map(TableChange::shift).collect();
+        shifts.filter(|_| !self.is_schema_changed && self.renames.is_empty())
     }
 
     /// How many rows came to all tables, and how many went.

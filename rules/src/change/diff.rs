@@ -8,19 +8,23 @@ use crate::induce::{Effort, Examples, Instance, Watch, induce};
 use crate::plan::Planner;
 use crate::{
     Difference, Draft, Effect, Fate, Kb, Limits, Revision, RowSet, Rule, Table, TableChange,
-    interrupt,
+    TableKind, interrupt,
 };
 
 pub struct Diff {
     pub tables: Vec<TableDiff>,
     pub schema_changed: bool,
-    /// Variants that only the later kb allows. `None` if the two are too hard to compile together.
+    pub attributes_added: Vec<String>,
+    pub attributes_removed: Vec<String>,
+    /// Variants of the later kb that agree with none of the earlier in the attributes of both. `None` if
+    /// the two are too hard to compile together.
     pub gained: Option<BigUint>,
     pub lost: Option<BigUint>,
 }
 
 pub struct TableDiff {
     pub name: Arc<str>,
+    pub kind: TableKind,
     pub fate: Fate,
     pub added: Side,
     pub withdrawn: Side,
@@ -52,13 +56,24 @@ impl Diff {
         let mut planner = Planner::new(limits.plan_nodes);
         let before = planner.compile_accepted(from);
         let after = planner.compile_accepted(to);
-        let common = planner.count_common([from, to], [&before, &after], &revision.delta);
+        let (gained, lost) =
+            planner.gained_and_lost([from, to], [&before, &after], &revision.delta).unzip();
         Self {
             tables: revision.table_diffs(from),
             schema_changed: revision.delta.is_schema_changed,
-            gained: common.as_ref().map(|common| after.count() - common),
-            lost: common.as_ref().map(|common| before.count() - common),
+            attributes_added: to.attributes_beyond(from),
+            attributes_removed: from.attributes_beyond(to),
+            gained,
+            lost,
         }
+    }
+}
+
+impl Kb {
+    /// The names of its attributes that an ancestor or a descendant lacks.
+    pub fn attributes_beyond(&self, other: &Self) -> Vec<String> {
+        let own = self.questions().iter().filter(|id| !other.is_asked(**id));
+        own.map(|id| self.attribute(*id).name().to_owned()).collect()
     }
 }
 
@@ -66,7 +81,7 @@ impl Revision {
     /// The rows that it brings to, and takes from, each table of the kb that it began with.
     pub fn table_diffs(&self, from: &Kb) -> Vec<TableDiff> {
         let to = &self.kb;
-        let table_diff = |TableChange { table: name, effect }: &TableChange| {
+        let table_diff = |TableChange { table: name, kind, effect, .. }: &TableChange| {
             interrupt::point();
             let old = from.table(name);
             let new = to.table(name);
@@ -89,7 +104,7 @@ impl Revision {
                 ) => sides(new, rows),
                 _ => [Side::whole(to, new), Side::whole(from, old)],
             };
-            TableDiff { name: name.clone(), fate: effect.fate(), added, withdrawn }
+            TableDiff { name: name.clone(), kind: *kind, fate: effect.fate(), added, withdrawn }
         };
         self.delta.tables.iter().map(table_diff).collect()
     }

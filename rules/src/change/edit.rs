@@ -8,13 +8,17 @@ use serde::{Deserialize, Serialize};
 use super::Listing;
 use crate::model::{Clause, Exception};
 use crate::quote::quoted;
-use crate::{AttributeId, Baseline, Budget, Difference, Kb, RowSet, Rule, Schema, Table, ValueSet};
+use crate::{
+    AttributeId, Baseline, Budget, Difference, Kb, Rename, RowSet, Rule, Schema, Table, TableKind,
+    ValueSet,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Edit {
     /// Replaces the schema.
     Declare(Schema),
+    Rename(Rename),
     /// Creates a table, or replaces one with its rules.
     Define(Definition),
     /// Gives a table other rules for the same rows.
@@ -42,7 +46,7 @@ impl Edit {
     /// The table that it touches, if it touches one.
     pub fn table(&self) -> Option<&str> {
         match self {
-            Self::Declare(_) => None,
+            Self::Declare(_) | Self::Rename(_) => None,
             Self::Define(Definition { name: table, .. })
             | Self::Induce(Definition { name: table, .. })
             | Self::Revise { table, .. }
@@ -65,6 +69,8 @@ type StoredRule = Vec<Vec<Arc<str>>>;
 #[serde(deny_unknown_fields)]
 pub struct Definition {
     pub name: Arc<str>,
+    #[serde(default, skip_serializing_if = "TableKind::is_legal")]
+    pub kind: TableKind,
     pub columns: Vec<Arc<str>>,
     /// Oldest first.
     #[serde(default, skip_serializing_if = "Listing::is_empty")]
@@ -135,6 +141,7 @@ impl Kb {
     fn try_apply(&mut self, edit: &Edit) -> Result<(), &'static str> {
         match edit {
             Edit::Declare(schema) => self.declare(schema),
+            Edit::Rename(rename) => self.rename(rename)?,
             Edit::Define(definition) | Edit::Induce(definition) => {
                 let table = self.read_definition(definition)?;
                 self.put(table);
@@ -197,6 +204,7 @@ impl Kb {
         let (spelled, repeats) = self.spelled_once(table);
         Definition {
             name: table.name().into(),
+            kind: table.kind(),
             columns: self.column_names(table).map(Arc::from).collect(),
             exceptions: Listing::of(self, columns, &listed),
             wide_exceptions,
@@ -232,6 +240,11 @@ impl Kb {
         (rules, repeats)
     }
 
+    /// A table of another kb, in the numbers of this one. It is not put into it.
+    pub(crate) fn translated(&mut self, other: &Self, table: &Table) -> Table {
+        self.read_definition(&other.definition(table)).expect("a kb's own table fits")
+    }
+
     /// The table that a definition describes, in the numbers of this kb. It is not put into it.
     pub(crate) fn read_definition(
         &mut self,
@@ -264,6 +277,7 @@ impl Kb {
         let exceptions =
             exceptions(definition.exceptions.read(self, &columns)?, &definition.wide_exceptions)?;
         let mut table = Table::of_program(definition.name.clone(), columns, exceptions, rules);
+        table.kind = definition.kind;
         table.baseline = definition.baseline;
         table.revised = definition.revised;
         Ok(table)

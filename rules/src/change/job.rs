@@ -8,7 +8,8 @@ use crate::induce::{self, Effort, Examples, Induced, Instance, Watch};
 use crate::quote::quoted;
 use crate::sets::{Finder, overlap};
 use crate::{
-    AttributeId, Baseline, Budget, Kb, Rows, Rule, Table, TooIntricate, ValueId, ValueSet, filter,
+    AttributeId, Baseline, Budget, Fault, Kb, Rows, Rule, Table, TableKind, TooIntricate, ValueId,
+    ValueSet, filter,
 };
 
 const TOO_MUCH: &str = "allow a row that is not legal";
@@ -33,6 +34,9 @@ pub enum InductionError {
     Cancelled,
     #[error("the rules induced for table {} {flaw}", quoted(.table))]
     Inexact { table: Arc<str>, flaw: &'static str },
+    /// The product's exceptions cannot follow the new tables.
+    #[error(transparent)]
+    Refused(#[from] Fault),
 }
 
 /// What the new rules must allow.
@@ -44,6 +48,7 @@ pub(super) enum Wanted {
 
 pub(super) struct Job {
     pub name: Arc<str>,
+    pub kind: TableKind,
     pub columns: Arc<[AttributeId]>,
     pub wanted: Wanted,
     /// Exact rules to start from, if there are any.
@@ -118,6 +123,7 @@ impl Job {
         };
         let mut table =
             proven.map_err(|flaw| InductionError::Inexact { table: self.name.clone(), flaw })?;
+        table.kind = self.kind;
         table.baseline = Baseline { rules: table.clause_count(), lower_bound, cost: 0.0 };
         Ok(table)
     }

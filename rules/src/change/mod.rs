@@ -9,9 +9,9 @@ mod listing;
 mod strong;
 mod trace;
 
-pub use self::delta::{Delta, Effect, Fate, TableChange};
+pub use self::delta::{Delta, Effect, Fate, Shift, TableChange};
 pub(crate) use self::draft::doubtful;
-pub use self::draft::{Action, Draft, FIRST_TABLE, Revision};
+pub use self::draft::{Action, Admission, Breach, Draft, FIRST_TABLE, Revision, Step};
 pub use self::edit::{Definition, Edit, Misfit};
 pub use self::job::{Inducer, InductionError};
 pub use self::listing::Listing;

@@ -52,7 +52,7 @@ impl Kb {
         let since = Delta::between(start, self);
         let mut changes = since.tables.iter().peekable();
         let mut kb = self.clone();
-        for new in induced.tables() {
+        for new in induced.tables().filter(|new| self.table(new.name()).is_some()) {
             while changes.next_if(|change| *change.table < *new.name()).is_some() {}
             let effect =
                 changes.next_if(|change| *change.table == *new.name()).map(|change| &change.effect);
@@ -121,7 +121,13 @@ fn job(table: &Table) -> Job {
         Wanted::Rules(table.clone().into(), budget)
     };
     let start = table.rules().cloned().chain(table.exceptions()).collect();
-    Job { name: table.name().into(), columns: table.columns().into(), wanted, start }
+    Job {
+        name: table.name().into(),
+        kind: table.kind(),
+        columns: table.columns().into(),
+        wanted,
+        start,
+    }
 }
 
 fn cheapest_first(rules: Vec<Rule>, rows: &Rows) -> Vec<Rule> {

@@ -20,12 +20,17 @@ impl Trace {
         Self { kb: kb.clone(), columns_then: Some(columns.clone()), columns, rows }
     }
 
-    /// Takes the table's edits, the newest first, and tells whether each brought or took one of the
+    /// Takes the table's edits and all renames, the newest first, and tells whether each brought or took one of the
     /// rows. Only for an edit that defines the table does it look at the kb `before`.
     pub fn is_touched_by(&mut self, edit: &Edit, before: Option<&Kb>) -> bool {
         let Some(columns) = self.columns_then.clone() else { return false };
         match edit {
             Edit::Declare(_) | Edit::Induce(_) | Edit::Measure { .. } | Edit::Remove { .. } => {
+                false
+            }
+            Edit::Rename(rename) => {
+                // The older edits have the old name.
+                _ = self.kb.rename(&rename.inverse());
                 false
             }
             Edit::Revise { added, withdrawn, .. } => {

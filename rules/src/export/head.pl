@@ -2,7 +2,8 @@
 %
 %   legal(?Table, ?Row)       Row is a legal row of Table. Each comes once.
 %   columns(?Table, ?Names)   The attributes at the places of a row.
-%   legal_variant(?Values)    Every table holds its row of these values.
+%   legal_variant(?Values)    These values are admitted, or every table holds its row of them.
+%   admitted(?Values)         A variant that is legal as an exception of the product.
 %   attributes(?Names)        The attributes at the places of a variant.
 %   value(?Name, ?Value)      The domains.
 
@@ -10,18 +11,34 @@
 
 legal(Table, Row) :-
     columns(Table, Names),
-    (   ground(Row)
-    ->  once(matches(Table, Names, Row))
-    ;   setof(Row, matches(Table, Names, Row), Rows),
-        member(Row, Rows)
-    ).
+    revisor_once(Row, matches(Table, Names, Row)).
 
+admitted(Values) :-
+    attributes(Names),
+    same_length(Names, Values),
+    revisor_once(Values, (admits(Values), values(Names, Values))).
+
+legal_variant(Values) :-
+    admitted(Values).
 legal_variant(Values) :-
     attributes(Names),
     same_length(Names, Values),
     findall(Table, columns(Table, _), Tables),
     maplist(holds(Names, Values), Tables),
     values(Names, Values).
+
+revisor_once(Row, Goal) :-
+    (   ground(Row)
+    ->  once(Goal)
+    ;   setof(Row, Goal, Rows),
+        member(Row, Rows)
+    ).
+
+matches(Table, Names, Row) :-
+    (   revisor_forbids(Table)
+    ->  values(Names, Row), \+ forbids(Table, Row)
+    ;   allows(Table, Row), values(Names, Row)
+    ).
 
 holds(Names, Values, Table) :-
     columns(Table, Columns),

@@ -4,17 +4,36 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Export, Form};
+use super::{Export, Form, Program};
+use crate::TableKind;
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
-    let kb = export.kb;
     field(out, "{", "form", &export.form)?;
-    write!(out, ",\"tables\":[")?;
-    for (place, program) in export.programs.iter().enumerate() {
+    // A reader that knows only `tables` must not take the others for lists of legal rows.
+    let key = |program: &Program| match program.table.kind() {
+        TableKind::Legal => "tables",
+        TableKind::Forbidden => "forbidden",
+        TableKind::Admitted | TableKind::Withdrawn => "exceptions",
+    };
+    for name in ["tables", "forbidden", "exceptions"] {
+        let programs: Vec<&Program> =
+            export.programs.iter().filter(|program| key(program) == name).collect();
+        if name == "tables" || !programs.is_empty() {
+            write!(out, ",\"{name}\":[")?;
+            write_tables(export, &programs, out)?;
+            write!(out, "]")?;
+        }
+    }
+    writeln!(out, "}}")
+}
+
+fn write_tables(export: &Export, programs: &[&Program], out: &mut impl Write) -> io::Result<()> {
+    let kb = export.kb;
+    for (place, program) in programs.iter().enumerate() {
         let table = program.table;
         field(out, if place == 0 { "\n{" } else { ",\n{" }, "name", &table.name())?;
         field(out, ",", "columns", &kb.column_names(table).collect::<Vec<_>>())?;
-        if export.form == Form::Forbidden {
+        if export.form == Form::Forbidden && table.kind().is_legal() {
             // Forbidden rules say what is legal only together with the domains.
             let attributes = table.columns().iter().map(|id| kb.attribute(*id));
             field(
@@ -35,7 +54,7 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
         }
         write!(out, "}}")?;
     }
-    writeln!(out, "]}}")
+    Ok(())
 }
 
 fn field(out: &mut impl Write, before: &str, name: &str, value: &impl Serialize) -> io::Result<()> {

@@ -46,6 +46,8 @@ pub struct Export<'a> {
 
 struct Program<'a> {
     table: &'a Table,
+    /// Whether its rules say what is not legal.
+    forbids: bool,
     exceptions: Vec<Rule>,
     rules: Vec<Rule>,
     lower_bound: usize,
@@ -56,20 +58,23 @@ impl<'a> Export<'a> {
     pub fn new(kb: &'a Kb, table: Option<&str>) -> Result<Self, Fault> {
         let of_table = |table: &'a Table| Program {
             table,
+            forbids: table.kind().forbids(),
             exceptions: table.exceptions().collect(),
             rules: table.rules().cloned().collect(),
             lower_bound: table.lower_bound(),
         };
-        let programs = match table {
+        let mut programs = match table {
             Some(name) => vec![of_table(kb.find_table(name)?)],
             None => kb.tables().map(of_table).collect(),
         };
+        // A prohibition is quickest to test once the tables have given its attributes their values.
+        programs.sort_by_key(|program| program.table.kind());
         Ok(Self { kb, form: Form::Legal, programs })
     }
 
     /// Turns to the forbidden form, in which each table may take `budget` rules.
     pub fn inverted(mut self, effort: Effort, budget: usize) -> Result<Self, Fault> {
-        for program in &mut self.programs {
+        for program in self.programs.iter_mut().filter(|program| program.table.kind().is_legal()) {
             crate::interrupt::point();
             let table = program.table;
             let legal: Vec<Rule> = table.program().collect();
@@ -85,7 +90,7 @@ impl<'a> Export<'a> {
             };
             let Induced { rules, lower_bound } =
                 induce::forbidden(&instance, effort, budget).map_err(refusal)?;
-            *program = Program { table, exceptions: Vec::new(), rules, lower_bound };
+            *program = Program { table, forbids: true, exceptions: Vec::new(), rules, lower_bound };
         }
         Ok(Self { form: Form::Forbidden, ..self })
     }
@@ -95,14 +100,14 @@ impl<'a> Export<'a> {
         let written: io::Result<()> = match (format, &self.programs[..]) {
             (Format::Prolog, _) => prolog::write(self, &mut bytes),
             (Format::Json, _) => json::write(self, &mut bytes),
-            (Format::Csv, [Program { table, exceptions, rules, .. }]) => {
+            (Format::Csv, [Program { table, forbids, exceptions, rules, .. }]) => {
                 let cells =
                     |rule| self.kb.spelled(table, rule).into_iter().map(Cell::write).collect();
                 let mut rows: Vec<Vec<String>> =
                     exceptions.iter().chain(rules).map(cells).collect();
                 let texts = rows.iter().flatten().map(String::as_str);
                 let mut layout = CsvLayout::new(self.kb.column_names(table), texts);
-                if self.form == Form::Forbidden {
+                if *forbids {
                     layout.header.push(FORBIDDEN_MARK.into());
                     rows.iter_mut().for_each(|row| row.push("yes".into()));
                 }

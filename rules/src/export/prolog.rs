@@ -6,18 +6,14 @@ use std::io::{self, Write};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::{Export, Form, Program};
-use crate::{AttributeId, Kb, Rule, ValueSet, filter};
+use super::{Export, Program};
+use crate::{AttributeId, Kb, TableKind, ValueSet, filter};
 
 const HEAD: &str = include_str!("head.pl");
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
-    let Export { kb, form, programs } = export;
-    let (predicate, matches) = match form {
-        Form::Legal => ("allows", "allows(Table, Row), values(Names, Row)"),
-        Form::Forbidden => ("forbids", r"values(Names, Row), \+ forbids(Table, Row)"),
-    };
-    writeln!(out, "{HEAD}matches(Table, Names, Row) :- {matches}.\n")?;
+    let Export { kb, programs, .. } = export;
+    writeln!(out, "{HEAD}")?;
     let is_whole = programs.len() == kb.tables().len();
     let is_used = |id: &&AttributeId| {
         is_whole || programs.iter().any(|program| program.table.columns().contains(id))
@@ -25,7 +21,9 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     let attributes: Vec<_> =
         kb.questions().iter().filter(is_used).map(|id| kb.attribute(*id)).collect();
     writeln!(out, "attributes({}).\n", list(attributes.iter().map(|attribute| attribute.name())))?;
-    for program in programs {
+    let (admitted, tables): (Vec<_>, Vec<_>) =
+        programs.iter().partition(|program| program.table.kind() == TableKind::Admitted);
+    for program in &tables {
         writeln!(
             out,
             "columns({}, {}).",
@@ -33,7 +31,13 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
             list(kb.column_names(program.table))
         )?;
     }
-    define_if(programs.is_empty(), "columns", out)?;
+    define_if(tables.is_empty(), "columns(_, _)", out)?;
+    let (forbidding, allowing): (Vec<&Program>, Vec<&Program>) =
+        tables.iter().partition(|program| program.forbids);
+    for program in &forbidding {
+        writeln!(out, "revisor_forbids({}).", atom(program.table.name()))?;
+    }
+    define_if(forbidding.is_empty(), "revisor_forbids(_)", out)?;
     writeln!(out)?;
     for attribute in &attributes {
         let name = atom(attribute.name());
@@ -41,18 +45,27 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "value({name}, {}).", atom(attribute.text(*value)))?;
         }
     }
-    define_if(attributes.iter().all(|attribute| attribute.domain().is_empty()), "value", out)?;
+    define_if(
+        attributes.iter().all(|attribute| attribute.domain().is_empty()),
+        "value(_, _)",
+        out,
+    )?;
     let shared = shared_sets(kb, programs);
     for (number, (id, set)) in shared.iter().enumerate() {
         let values = list(kb.attribute(*id).texts(set).into_iter());
         writeln!(out, "\nrevisor_set({number}, Value) :-\n    member(Value, {values}).")?;
     }
-    programs.iter().try_for_each(|program| write_table(kb, program, &shared, predicate, out))?;
-    define_if(
-        programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0),
-        predicate,
-        out,
-    )
+    for (programs, head) in
+        [(admitted, "admits(_)"), (allowing, "allows(_, _)"), (forbidding, "forbids(_, _)")]
+    {
+        programs.iter().try_for_each(|program| write_table(kb, program, &shared, out))?;
+        define_if(
+            programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0),
+            head,
+            out,
+        )?;
+    }
+    Ok(())
 }
 
 type SharedSets<'a> = IndexSet<(AttributeId, &'a ValueSet), RandomState>;
@@ -74,41 +87,48 @@ fn shared_sets<'a>(kb: &Kb, programs: &'a [Program]) -> SharedSets<'a> {
 }
 
 /// Calling a predicate that has no clause is an error, where it should only fail.
-fn define_if(is_missing: bool, predicate: &str, out: &mut impl Write) -> io::Result<()> {
-    if is_missing { writeln!(out, "{predicate}(_, _) :- fail.") } else { Ok(()) }
+fn define_if(is_missing: bool, head: &str, out: &mut impl Write) -> io::Result<()> {
+    if is_missing { writeln!(out, "{head} :- fail.") } else { Ok(()) }
 }
 
 fn write_table(
     kb: &Kb,
     program: &Program,
     shared: &SharedSets,
-    predicate: &str,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let table = atom(program.table.name());
-    let variables = variables(kb.column_names(program.table));
+    // A variant has its values in the order of the questions.
+    let (start, columns) = match program.table.kind() {
+        TableKind::Admitted => ("admits(".to_owned(), kb.questions()),
+        _ if program.forbids => (format!("forbids({table}, "), program.table.columns()),
+        _ => (format!("allows({table}, "), program.table.columns()),
+    };
+    let places = crate::model::sieve::places(columns, program.table.columns());
+    let variables = variables(columns.iter().map(|id| kb.attribute(*id).name()));
     for (kind, rules) in [("Exceptions", &program.exceptions), ("Rules", &program.rules)] {
         if !rules.is_empty() {
             writeln!(out, "\n% {kind} of {table}: {}.", variables.join(", "))?;
         }
         for rule in rules {
-            let (row, body) = clause(kb, program.table.columns(), &variables, shared, rule);
-            writeln!(out, "{predicate}({table}, [{row}]){body}.")?;
+            let (row, body) =
+                clause(kb, columns, &variables, shared, places.iter().map(|place| &rule[*place]));
+            writeln!(out, "{start}[{row}]){body}.")?;
         }
     }
     Ok(())
 }
 
-fn clause(
+fn clause<'r>(
     kb: &Kb,
     columns: &[AttributeId],
     variables: &[String],
     shared: &SharedSets,
-    rule: &Rule,
+    sets: impl Iterator<Item = &'r ValueSet>,
 ) -> (String, String) {
     let mut row = Vec::new();
     let mut goals = Vec::new();
-    for ((id, variable), set) in columns.iter().zip(variables).zip(rule.iter()) {
+    for ((id, variable), set) in columns.iter().zip(variables).zip(sets) {
         let attribute = kb.attribute(*id);
         if set.len() == 1 {
             row.extend(set.iter().map(|only| atom(attribute.text(only))));

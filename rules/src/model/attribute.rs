@@ -197,6 +197,20 @@ impl Attribute {
         self.id(text).unwrap_or_else(|| self.dictionary.add(text))
     }
 
+    /// One more than the highest number of a value.
+    pub(crate) fn numbered(&self) -> usize {
+        self.dictionary.len()
+    }
+
+    pub(super) fn set_name(&mut self, name: Arc<str>) {
+        self.name = name;
+    }
+
+    /// Follow it with [`declare`](Self::declare).
+    pub(super) fn set_text(&mut self, value: ValueId, text: &str) {
+        self.dictionary = self.dictionary.renamed(value, text);
+    }
+
     /// Takes a declaration or drops one. The kb then settles the domain, unless it is closed.
     pub(crate) fn declare(&mut self, declaration: Option<&Declaration>) {
         let values = declaration.and_then(|d| d.values.as_ref()).into_iter().flatten();

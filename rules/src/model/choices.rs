@@ -9,7 +9,7 @@ use crate::{Attribute, AttributeId, Fault, Faults, Kb, Restriction, ValueId};
 pub(crate) const UNKNOWN: ValueId = ValueId(u32::MAX);
 
 /// At most one value for each attribute of a kb.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Choices(Vec<Option<ValueId>>);
 
 /// A chosen value that is not in its attribute's domain.
@@ -78,6 +78,19 @@ impl Choices {
         self.0.get(attribute.index()).copied().flatten()
     }
 
+    /// Its values of these attributes, if it has them all.
+    #[inline]
+    pub fn row<R: FromIterator<ValueId>>(&self, columns: &[AttributeId]) -> Option<R> {
+        columns.iter().map(|id| self.get(*id)).collect()
+    }
+
+    /// Whether it is a whole variant that is legal as an exception.
+    pub fn is_admitted(&self, kb: &Kb) -> bool {
+        kb.admitted().is_some_and(|table| {
+            self.row(table.columns()).is_some_and(|row: Vec<_>| table.contains(&row))
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(Option::is_none)
     }
@@ -99,6 +112,12 @@ impl Choices {
 
     /// What rules a whole variant out.
     pub fn violated<'a>(&self, kb: &'a Kb) -> Result<Vec<Restriction<'a>>, Fault> {
+        let broken = self.broken(kb)?;
+        Ok(if !broken.is_empty() && self.is_admitted(kb) { Vec::new() } else { broken })
+    }
+
+    /// What a whole variant violates or, if it is admitted, waives.
+    pub fn broken<'a>(&self, kb: &'a Kb) -> Result<Vec<Restriction<'a>>, Fault> {
         let open = || kb.questions().iter().filter(|id| self.get(**id).is_none());
         if open().next().is_some() {
             let names = quoted_list(open().map(|id| kb.attribute(*id).name()));

@@ -67,6 +67,19 @@ impl Dictionary {
         self.id(text).into_iter().chain(others.into_iter().flatten().flatten().copied())
     }
 
+    /// The same, with another text for one value. A value that had that text gets the old one.
+    pub fn renamed(&self, value: ValueId, text: &str) -> Self {
+        let mut renamed = Self::default();
+        for other in (0..self.len() as u32).map(ValueId) {
+            match &**self.text(other) {
+                _ if other == value => renamed.add(text),
+                own if own == text => renamed.add(self.text(value)),
+                own => renamed.add(own),
+            };
+        }
+        renamed
+    }
+
     /// Adds a text that it does not have.
     pub fn add(&mut self, text: &str) -> ValueId {
         let value = ValueId(self.len() as u32);

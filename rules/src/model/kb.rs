@@ -9,7 +9,8 @@ use num_bigint::BigUint;
 use crate::quote::quoted;
 use crate::spelling::{self, alike, fold, tidy};
 use crate::{
-    Attribute, AttributeId, Cost, Fault, Restriction, Schema, Table, Tally, ValueId, ValueSet,
+    ADMITTED, Attribute, AttributeId, Cost, Fault, Rename, Restriction, Schema, Table, Tally,
+    ValueId, ValueSet,
 };
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
@@ -20,6 +21,8 @@ pub struct Kb {
     by_name: Arc<HashMap<Arc<str>, AttributeId>>,
     tables: BTreeMap<Arc<str>, Arc<Table>>,
     schema: Arc<Schema>,
+    /// Those since it was loaded, which its numbers do not show.
+    renames: Vec<Arc<Rename>>,
     /// Worked out at its first use, so that many tables can come before that.
     shape: Arc<OnceLock<Shape>>,
 }
@@ -43,18 +46,38 @@ impl Kb {
         Arc::ptr_eq(&self.schema, &other.schema) || self.schema == other.schema
     }
 
-    /// By name.
+    /// Of all kinds, by name.
     pub fn tables(&self) -> impl ExactSizeIterator<Item = &Table> + Clone {
         self.tables.values().map(Arc::as_ref)
     }
 
+    /// The tables of legal rows, by name.
+    pub fn legal_tables(&self) -> impl Iterator<Item = &Table> + Clone {
+        self.tables().filter(|table| table.kind().is_legal())
+    }
+
+    /// The variants that are legal as exceptions. Each violates some restriction.
+    pub fn admitted(&self) -> Option<&Table> {
+        self.table(ADMITTED)
+    }
+
+    /// Whether some variants are admitted or withdrawn.
+    pub fn has_exceptions(&self) -> bool {
+        self.admitted().or(self.table(crate::WITHDRAWN)).is_some()
+    }
+
     /// By name.
-    pub fn restrictions(&self) -> impl ExactSizeIterator<Item = Restriction<'_>> + Clone {
-        self.tables().map(Restriction::Table)
+    pub fn restrictions(&self) -> impl Iterator<Item = Restriction<'_>> + Clone {
+        self.tables().filter_map(Restriction::of)
+    }
+
+    /// The scopes that give the product its attributes and its shape. Exceptions only follow those.
+    pub(crate) fn scopes(&self) -> impl Iterator<Item = &[AttributeId]> {
+        self.tables().filter(|table| !table.kind().is_exceptional()).map(Table::columns)
     }
 
     pub fn restriction(&self, name: &str) -> Option<Restriction<'_>> {
-        self.table(name).map(Restriction::Table)
+        self.table(name).and_then(Restriction::of)
     }
 
     pub fn table(&self, name: &str) -> Option<&Table> {
@@ -122,7 +145,14 @@ impl Kb {
     }
 
     pub fn tally(&self, table: &Table) -> Tally {
-        table.tally(&self.combinations(table.columns()))
+        if !table.kind().forbids() {
+            return table.tally(&self.combinations(table.columns()));
+        }
+        // A prohibition outlasts the values that it names.
+        let sizes = table
+            .listed_by_attribute()
+            .map(|(id, listed)| listed.union(self.attribute(id).domain()).len());
+        table.tally(&sizes.product())
     }
 
     pub fn cost(&self, table: &Table) -> Cost {
@@ -170,7 +200,7 @@ impl Kb {
     pub(crate) fn put(&mut self, table: Table) {
         let table = Arc::new(table);
         let old = self.tables.insert(table.name().into(), table.clone());
-        for (id, listed) in table.listed_by_attribute() {
+        for (id, listed) in table.listed_by_attribute().filter(|_| !table.kind().forbids()) {
             let attribute = self.attribute(id);
             if !attribute.is_closed() && !listed.is_subset(attribute.domain()) {
                 self.set_domain(id, attribute.domain().union(listed));
@@ -178,11 +208,14 @@ impl Kb {
         }
         // Only a value that the table has lost needs a look at all the others.
         for (id, listed) in old.iter().flat_map(|old| old.listed_by_attribute()) {
-            if !table.listed_of(id).is_some_and(|now| listed.is_subset(now)) {
+            if table.kind().forbids()
+                || !table.listed_of(id).is_some_and(|now| listed.is_subset(now))
+            {
                 self.settle_domain(id);
             }
         }
-        if old.is_none_or(|old| old.columns() != table.columns()) {
+        if old.is_none_or(|old| old.columns() != table.columns()) && !table.kind().is_exceptional()
+        {
             self.shape = Arc::default();
         }
     }
@@ -194,14 +227,91 @@ impl Kb {
         }
     }
 
-    /// Unless the schema closes it, a domain is what the tables list.
+    /// Unless the schema closes it, a domain is what the legal rows and the admitted variants have.
     fn settle_domain(&mut self, id: AttributeId) {
         if !self.attribute(id).is_closed() {
+            let allowing = self.tables().filter(|table| !table.kind().forbids());
             self.set_domain(
                 id,
-                ValueSet::union_of(self.tables().filter_map(|table| table.listed_of(id))),
+                ValueSet::union_of(allowing.filter_map(|table| table.listed_of(id))),
             );
         }
+    }
+
+    /// The values that one rule of a forbidden table rules out, whatever else is chosen.
+    pub fn prohibited(&self, id: AttributeId) -> ValueSet {
+        let mut values = Vec::new();
+        for table in self.tables().filter(|table| table.kind() == crate::TableKind::Forbidden) {
+            let Some(column) = table.columns().iter().position(|own| *own == id) else { continue };
+            let is_outright = |rule: &&crate::Rule| {
+                let mut sets = table.columns().iter().zip(rule.iter());
+                sets.all(|(other, set)| {
+                    *other == id || self.attribute(*other).domain().is_subset(set)
+                })
+            };
+            values
+                .extend(table.joined_rules().iter().filter(is_outright).map(|rule| &rule[column]));
+        }
+        ValueSet::union_of(values)
+    }
+
+    /// Whether a prohibition names a value, which need not be in the domain.
+    pub(crate) fn is_named_as_forbidden(&self, id: AttributeId, value: ValueId) -> bool {
+        let forbidding = self.tables().filter(|table| table.kind().forbids());
+        forbidding.filter_map(|table| table.listed_of(id)).any(|listed| listed.contains(value))
+    }
+
+    pub(crate) fn renames(&self) -> &[Arc<Rename>] {
+        &self.renames
+    }
+
+    /// The names must be spelled exactly. After an error, nothing has changed.
+    pub(crate) fn rename(&mut self, rename: &Rename) -> Result<(), &'static str> {
+        let Rename { attribute: name, value, to } = rename;
+        let id = self.by_name.get(name.as_str()).copied().filter(|id| self.is_asked(*id));
+        let id = id.ok_or("no such attribute")?;
+        match value {
+            Some(text) => self.rename_value(id, text, to)?,
+            None => self.rename_attribute(id, to)?,
+        }
+        self.declare(&rename.in_schema(&self.schema));
+        self.renames.push(Arc::new(rename.clone()));
+        Ok(())
+    }
+
+    fn rename_value(&mut self, id: AttributeId, text: &str, to: &str) -> Result<(), &'static str> {
+        let attribute = self.attribute(id);
+        let is_used = |value: &ValueId| {
+            attribute.domain().contains(*value)
+                || attribute.is_declared(*value)
+                || self.is_named_as_forbidden(id, *value)
+        };
+        let value = attribute.id(text).filter(is_used).ok_or("no such value")?;
+        if attribute.id(to).as_ref().is_some_and(is_used) {
+            return Err("the new name is in use");
+        }
+        Arc::make_mut(&mut self.attributes[id.index()]).set_text(value, to);
+        Ok(())
+    }
+
+    /// An attribute that has gone may still hold the new name, and gets the old one.
+    fn rename_attribute(&mut self, id: AttributeId, to: &str) -> Result<(), &'static str> {
+        let former = self.by_name.get(to).copied();
+        if former.is_some_and(|former| self.is_asked(former))
+            || self.schema.attributes.contains_key(to)
+        {
+            return Err("the new name is in use");
+        }
+        let old = Arc::<str>::from(self.attribute(id).name());
+        let by_name = Arc::make_mut(&mut self.by_name);
+        by_name.remove(&old);
+        for (id, name) in
+            [(id, Arc::from(to))].into_iter().chain(former.map(|former| (former, old)))
+        {
+            by_name.insert(name.clone(), id);
+            Arc::make_mut(&mut self.attributes[id.index()]).set_name(name);
+        }
+        Ok(())
     }
 
     fn set_domain(&mut self, id: AttributeId, domain: ValueSet) {
@@ -216,8 +326,7 @@ impl Kb {
     }
 
     fn work_out_shape(&self) -> Shape {
-        let columns =
-            || self.restrictions().flat_map(|restriction| restriction.scope().iter().copied());
+        let columns = || self.scopes().flatten().copied();
         let mut degrees = vec![0; self.attributes.len()];
         columns().for_each(|id| degrees[id.index()] += 1);
         // A declaration without values only holds settings for a column that may yet come.

@@ -45,6 +45,12 @@ impl Limits {
         crate::Budget::new(self.plan_nodes.saturating_mul(64))
     }
 
+    /// The most clauses of a table of this kind and width. The plan keeps every exception of the product.
+    pub(crate) fn clauses(&self, kind: crate::TableKind, width: usize) -> usize {
+        let share = if kind.is_exceptional() { 10 } else { 1 };
+        self.rows_of_width(share * width) as usize
+    }
+
     /// The most rows that a file of this width may have.
     pub fn rows_of_width(&self, width: usize) -> u64 {
         self.rows.min(self.cells / width.max(1) as u64)

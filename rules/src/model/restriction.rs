@@ -4,50 +4,67 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{AttributeId, Choices, Rule, Table, ValueId};
+use crate::{AttributeId, Choices, Rule, Table, TableKind, ValueId};
 
-/// A legal variant is one that every restriction of its kb allows.
+/// A variant is legal if every restriction of its kb allows it, or if it is admitted as an exception.
 #[derive(Clone, Copy, Debug)]
 pub enum Restriction<'k> {
     Table(&'k Table),
+    /// A forbidden table, or the withdrawn variants.
+    Prohibition(&'k Table),
 }
 
 impl<'k> Restriction<'k> {
+    /// The admitted variants restrict nothing.
+    pub fn of(table: &'k Table) -> Option<Self> {
+        match table.kind() {
+            TableKind::Legal => Some(Self::Table(table)),
+            TableKind::Forbidden | TableKind::Withdrawn => Some(Self::Prohibition(table)),
+            TableKind::Admitted => None,
+        }
+    }
+
+    pub fn table(self) -> &'k Table {
+        match self {
+            Self::Table(table) | Self::Prohibition(table) => table,
+        }
+    }
+
     /// Unique in its kb.
     pub fn name(self) -> &'k str {
-        match self {
-            Self::Table(table) => table.name(),
-        }
+        self.table().name()
     }
 
     /// The attributes that it restricts.
     pub fn scope(self) -> &'k [AttributeId] {
-        match self {
-            Self::Table(table) => table.columns(),
-        }
+        self.table().columns()
     }
 
-    /// Rules over its scope that allow exactly what it does, under the present domains.
+    /// Rules over its scope for exactly what it allows or, if it [forbids](Self::forbids), rules out.
     pub fn rules(self) -> &'k Arc<[Rule]> {
-        match self {
-            Self::Table(table) => table.joined_rules(),
-        }
+        self.table().joined_rules()
     }
 
-    /// About how many rules those are, without the work of making them.
+    /// What a few forbidden rows leave can take very many rules, so they are never turned round.
+    pub fn forbids(self) -> bool {
+        matches!(self, Self::Prohibition(_))
+    }
+
+    /// About how many rules it has, without the work of making them.
     pub fn size(self) -> usize {
-        match self {
-            Self::Table(table) => table.clause_count(),
-        }
+        self.table().clause_count()
+    }
+
+    /// For a row over its scope.
+    #[inline]
+    pub fn allows(self, row: &[ValueId]) -> bool {
+        self.table().contains(row) != self.forbids()
     }
 
     /// Whether it rules the choices out. `None` while an attribute of its scope is open.
     #[inline]
     pub fn is_violated_by(self, choices: &Choices) -> Option<bool> {
-        let row: Option<SmallVec<[ValueId; 16]>> =
-            self.scope().iter().map(|id| choices.get(*id)).collect();
-        match self {
-            Self::Table(table) => Some(!table.contains(&row?)),
-        }
+        let row: SmallVec<[ValueId; 16]> = choices.row(self.scope())?;
+        Some(!self.allows(&row))
     }
 }

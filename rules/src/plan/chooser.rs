@@ -46,12 +46,28 @@ impl Chooser {
             }
         }
         // To untie a vast constraint, divide no finer than the others need.
-        let attribute = self.most_shared(network, component);
+        let attribute = self.most_shared(network, component, &component.attributes);
         Division::Decide(attribute, classes(network, attribute, vast))
     }
 
+    /// Decides one of some attributes of the component.
+    pub fn among(
+        &mut self,
+        network: &mut Network,
+        component: &Component,
+        candidates: &[AttributeId],
+    ) -> Division {
+        let attribute = self.most_shared(network, component, candidates);
+        Division::Decide(attribute, classes(network, attribute, None))
+    }
+
     /// The attribute in most constraints, since deciding it is most likely to split the rest.
-    fn most_shared(&mut self, network: &Network, component: &Component) -> AttributeId {
+    fn most_shared(
+        &mut self,
+        network: &Network,
+        component: &Component,
+        candidates: &[AttributeId],
+    ) -> AttributeId {
         let degrees = &mut self.degrees;
         component.attributes.iter().for_each(|attribute| degrees[attribute.index()] = 0);
         let scopes = component.constraints.iter().flat_map(|constraint| network.scope(*constraint));
@@ -59,7 +75,7 @@ impl Chooser {
         let rank = |attribute: &AttributeId| {
             (Reverse(degrees[attribute.index()]), network.domain(*attribute).len())
         };
-        component.attributes.iter().copied().min_by_key(rank).expect("a component has attributes")
+        candidates.iter().copied().min_by_key(rank).expect("a component has attributes")
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Compiler<'a> {
     budget: u64,
     /// Whether one solution is enough.
     stops_at_first: bool,
+    /// By attribute, whether it only needs to have some value. It is empty if none is hidden.
+    is_hidden: Vec<bool>,
 }
 
 impl<'a> Compiler<'a> {
@@ -52,11 +54,27 @@ impl<'a> Compiler<'a> {
             reused: 0,
             budget,
             stops_at_first: false,
+            is_hidden: Vec::new(),
         }
     }
 
     pub fn for_one_solution(self) -> Self {
         Self { stops_at_first: true, ..self }
+    }
+
+    /// The solutions then leave out these attributes, and two that differ only there are one.
+    pub fn hiding(self, is_hidden: Vec<bool>) -> Self {
+        Self { is_hidden, ..self }
+    }
+
+    fn is_visible(&self, attribute: &AttributeId) -> bool {
+        self.is_hidden.get(attribute.index()) != Some(&true)
+    }
+
+    /// Whether a component has both hidden attributes and others.
+    fn is_mixed(&self, component: &Component) -> bool {
+        let some = |visible| component.attributes.iter().any(|id| self.is_visible(id) == visible);
+        !self.is_hidden.is_empty() && some(true) && some(false)
     }
 
     /// All solutions over `attributes`, or `None` if there is none.
@@ -135,10 +153,16 @@ impl<'a> Compiler<'a> {
         }
         // A small part that has no solution spares the large ones.
         components.sort_by_key(|component| component.constraints.len());
+        let is_mixed = self.is_mixed(whole);
         let mut parts = Vec::with_capacity(components.len());
         for component in &components {
             let Some(part) = self.solve(component)? else { return Ok(None) };
-            parts.push(part);
+            if !is_mixed || component.attributes.iter().any(|id| self.is_visible(id)) {
+                parts.push(part);
+            }
+        }
+        if is_mixed {
+            leaves.retain(|leaf| self.is_visible(&leaf.attribute));
         }
         self.network.steps += 8 * leaves.len() as u64;
         Ok(Some(Branch { leaves: leaves.into(), parts: parts.into() }))
@@ -190,7 +214,15 @@ impl<'a> Compiler<'a> {
         self.network.steps += key.len() as u64;
 
         // 2. Divide its solutions into branches.
-        let branches = match self.chooser.next(&mut self.network, component) {
+        let division = if self.is_mixed(component) {
+            // Branches that differ in a hidden attribute alone would count one solution twice.
+            let visible: Vec<_> =
+                component.attributes.iter().copied().filter(|id| self.is_visible(id)).collect();
+            self.chooser.among(&mut self.network, component, &visible)
+        } else {
+            self.chooser.next(&mut self.network, component)
+        };
+        let branches = match division {
             Division::Decide(attribute, classes) => self.decide(component, attribute, classes)?,
             Division::ByRule(constraint) => self.by_rule(constraint)?,
         };
@@ -263,8 +295,9 @@ impl<'a> Compiler<'a> {
         let Self { key, network, .. } = self;
         key.clear();
         key.push(component.constraints.len() as u32);
-        for live in component.constraints.iter().map(|constraint| network.live(*constraint)) {
-            key.push(live.len() as u32);
+        for constraint in &component.constraints {
+            let live = network.live(*constraint);
+            key.push(2 * live.len() as u32 + u32::from(network.forbids(*constraint)));
             key.extend_from_slice(live);
         }
         for attribute in &component.attributes {

@@ -122,10 +122,10 @@ pub struct Pass<'p, M: Measure> {
 }
 
 impl Plan {
-    /// Runs a pass over the branches at the root from the `first` on, and lets `then` look at it.
-    pub(super) fn fold<M: Measure, R>(
+    /// Runs a pass from some branches at the root, and lets `then` look at it.
+    pub(super) fn fold<'b, M: Measure, R>(
         &self,
-        first: usize,
+        tops: impl Iterator<Item = &'b Branch>,
         measure: M,
         then: impl FnOnce(Option<M::Value>, &Pass<M>) -> R,
     ) -> R {
@@ -133,7 +133,7 @@ impl Plan {
             if places.len() < self.ids as usize {
                 places.resize(self.ids as usize, 0);
             }
-            let room = self.size.min(512);
+            let room = self.branches.min(512);
             let mut pass = Pass {
                 measure,
                 places,
@@ -141,7 +141,7 @@ impl Plan {
                 alive: Vec::with_capacity(room),
             };
             pass.seen.push((u32::MAX, None));
-            let value = pass.either_of(0, (first..self.roots.len()).map(|root| &*self.roots[root]));
+            let value = pass.either_of(0, tops.map(|top| -> &Branch { top }));
             then(value, &pass)
         })
     }

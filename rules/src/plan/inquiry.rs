@@ -3,7 +3,7 @@
 use super::memory::Memory;
 use super::network::Constraint;
 use super::planner::Planner;
-use super::workspace::domains;
+use super::workspace::{Workspace, domains, domains_under};
 use crate::{Choices, Kb, Restriction, Rule, ValueSet};
 
 /// Whether some restrictions allow anything that another does not.
@@ -22,48 +22,28 @@ impl Planner {
     /// Some restrictions that together allow no variant with these choices, of which none can be
     /// spared. Empty if the choices fit, or if a value is outside its domain.
     pub fn blame<'k>(&mut self, kb: &'k Kb, choices: &Choices) -> Vec<Restriction<'k>> {
-        let mut domains = domains(kb);
-        for (id, value) in choices.iter(kb) {
-            domains[id.index()] = domains[id.index()].intersection(&ValueSet::one(value));
-            if domains[id.index()].is_empty() {
-                return Vec::new();
-            }
+        let domains = domains_under(kb, choices);
+        if choices.iter(kb).any(|(id, _)| domains[id.index()].is_empty()) {
+            return Vec::new();
         }
-        let is_enough =
-            |own: &Restriction| own.size() == 0 || own.is_violated_by(choices) == Some(true);
+        let is_enough = |own: &Restriction| {
+            own.size() == 0 && !own.forbids() || own.is_violated_by(choices) == Some(true)
+        };
         if let Some(restriction) = kb.restrictions().find(is_enough) {
             return vec![restriction];
         }
-
-        let all: Vec<Culprit> =
-            kb.restrictions().zip(self.workspace.constraints(kb.restrictions())).collect();
-        let Some(mut suspects) = self.refutation(kb, &domains, all) else { return Vec::new() };
-        // The first `needed` cannot be spared. Try each of the others without itself.
-        let mut needed = 0;
-        while needed < suspects.len() {
-            let others = [&suspects[..needed], &suspects[needed + 1..]].concat();
-            match self.refutation(kb, &domains, others) {
-                Some(fewer) => suspects = fewer,
-                None => needed += 1,
-            }
-        }
-        suspects.into_iter().map(|(restriction, _)| restriction).collect()
-    }
-
-    /// If the suspects allow nothing within the domains, those of them that took part in showing it.
-    fn refutation<'k>(
-        &mut self,
-        kb: &Kb,
-        domains: &[ValueSet],
-        suspects: Vec<Culprit<'k>>,
-    ) -> Option<Vec<Culprit<'k>>> {
-        let constraints: Vec<Constraint> =
-            suspects.iter().map(|(_, constraint)| constraint.clone()).collect();
-        let mut memory = Memory::default();
-        let mut solver =
-            self.workspace.solver(&constraints, domains.to_vec(), &mut memory, self.budget);
-        let is_refuted = matches!(solver.compile(kb.questions(), constraints.len()), Ok(None));
-        is_refuted.then(|| having_acted(suspects, &solver.network.has_acted))
+        let restrictions: Vec<Restriction> = kb.restrictions().collect();
+        let constraints = self.workspace.constraints(kb.restrictions());
+        let inquiry = Inquiry {
+            kb,
+            workspace: &self.workspace,
+            constraints: &constraints,
+            domains,
+            budget: self.budget,
+        };
+        let suspects =
+            inquiry.refutation(&Vec::from_iter(0..constraints.len())).unwrap_or_default();
+        inquiry.minimal(suspects).into_iter().map(|place| restrictions[place]).collect()
     }
 
     /// Whether some restrictions imply one that may be among them.
@@ -78,8 +58,10 @@ impl Planner {
         let constraints = self.workspace.constraints(others.iter().copied());
         let rules: Vec<&Rule> = implied.rules().iter().collect();
         let mut memory = Memory::default();
-        let mut solver =
-            self.workspace.solver(&constraints, domains(kb), &mut memory, IMPLICATION_NODES);
+        let mut solver = self
+            .workspace
+            .apart(&constraints, domains(kb), &mut memory, IMPLICATION_NODES)
+            .for_one_solution();
         match solver.find_outside(kb.questions(), constraints.len(), implied.scope(), &rules) {
             Ok(Some(solution)) => {
                 let mut variant = Choices::none(kb);
@@ -92,7 +74,45 @@ impl Planner {
     }
 }
 
-type Culprit<'k> = (Restriction<'k>, Constraint);
+/// Asks of some constraints, by their places, whether they allow anything within the domains.
+pub(super) struct Inquiry<'a> {
+    pub kb: &'a Kb,
+    pub workspace: &'a Workspace,
+    pub constraints: &'a [Constraint],
+    pub domains: Vec<ValueSet>,
+    pub budget: u64,
+}
+
+impl Inquiry<'_> {
+    pub fn selected(&self, places: &[usize]) -> Vec<Constraint> {
+        places.iter().map(|place| self.constraints[*place].clone()).collect()
+    }
+
+    /// If the suspects allow nothing, those of them that took part in showing it.
+    pub fn refutation(&self, suspects: &[usize]) -> Option<Vec<usize>> {
+        let constraints = self.selected(suspects);
+        let mut memory = Memory::default();
+        let mut solver = self
+            .workspace
+            .apart(&constraints, self.domains.clone(), &mut memory, self.budget)
+            .for_one_solution();
+        let is_refuted = matches!(solver.compile(self.kb.questions(), constraints.len()), Ok(None));
+        is_refuted.then(|| having_acted(suspects.to_vec(), &solver.network.has_acted))
+    }
+
+    /// Some of the suspects of a refutation, of which none can be spared.
+    pub fn minimal(&self, mut suspects: Vec<usize>) -> Vec<usize> {
+        // The first `needed` cannot be spared. Try each of the others without itself.
+        let mut needed = 0;
+        while needed < suspects.len() {
+            match self.refutation(&[&suspects[..needed], &suspects[needed + 1..]].concat()) {
+                Some(fewer) => suspects = fewer,
+                None => needed += 1,
+            }
+        }
+        suspects
+    }
+}
 
 fn having_acted<T>(items: Vec<T>, has_acted: &[bool]) -> Vec<T> {
     items

@@ -1,7 +1,9 @@
 //! The plan: one decision graph of the whole product, which answers a configurator exactly.
 
+mod admitted;
 mod by_rule;
 mod chooser;
+mod compare;
 mod compile;
 mod explain;
 mod fold;
@@ -13,7 +15,9 @@ mod network;
 mod options;
 mod planner;
 
+mod relax;
 mod repair;
+mod segment;
 mod usage;
 mod variants;
 mod workspace;
@@ -22,24 +26,30 @@ use std::sync::Arc;
 
 use num_bigint::BigUint;
 
+use self::admitted::Admitted;
 pub use self::compile::OverBudget;
 use self::fold::Fitting;
 use self::graph::Branch;
 pub(crate) use self::inquiry::Implication;
 pub use self::options::Options;
 pub use self::planner::{Allowance, Planner, Trial};
+pub(crate) use self::relax::Relaxer;
 pub(crate) use self::usage::{Probe, Selection};
 pub use self::variants::Walk;
-use crate::{Choices, Kb};
+use crate::{Choices, Kb, TableChange};
 
 /// Ask it with the kb that it was made for. A clone shares the whole graph.
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The compiled product, then one branch for each weak update. No two share a variant.
     roots: imbl::Vector<Arc<Branch>>,
+    /// The options of those alone.
+    regular: Arc<Options>,
+    admitted: Admitted,
     whole: Arc<Options>,
     gained: Arc<Options>,
-    size: usize,
+    /// The branches at and below the roots.
+    branches: usize,
     built_size: usize,
     /// What compiling it would take with no memory, in nodes. Branches add their own.
     work: u64,
@@ -64,9 +74,11 @@ impl Plan {
         let built_size = size + 1;
         let empty = Self {
             roots,
+            regular: none.clone(),
+            admitted: Admitted::default(),
             whole: none.clone(),
             gained: none,
-            size: 0,
+            branches: 0,
             built_size,
             work: 0,
             ids,
@@ -78,12 +90,55 @@ impl Plan {
     fn with_branch(&self, kb: &Kb, branch: Option<Branch>, size: usize, ids: u32) -> Self {
         let mut plan = Self { ids, gained: Arc::new(Options::none(kb)), ..self.clone() };
         if let Some(branch) = branch {
+            plan.gained = Arc::new(plan.options_of(kb, std::slice::from_ref(&branch)));
             plan.roots.push_back(Arc::new(branch));
-            plan.size += size + 1;
-            plan.gained = Arc::new(plan.options_of_last_root(kb));
+            plan.branches += size + 1;
+            plan.regular = Arc::new(self.regular.plus(&plan.gained));
             plan.whole = Arc::new(self.whole.plus(&plan.gained));
         }
         plan
+    }
+
+    /// With these in place of its admitted variants.
+    fn with_admitted(self, kb: &Kb, admitted: Admitted) -> Self {
+        let mut own = self.options_of(kb, &admitted.branches);
+        admitted.segments().for_each(|segment| own.add(segment));
+        let whole = Arc::new(self.regular.plus(&own));
+        Self { admitted, whole, gained: Arc::new(self.gained.plus(&own)), ..self }
+    }
+
+    /// With the admitted variants of `kb`, to which `change` has led from those of `before`.
+    fn following_admitted(self, before: &Self, kb: &Kb, change: Option<&TableChange>) -> Self {
+        let Some(change) = change else {
+            let is_plain = before.admitted.listed() + before.admitted.branches.len() == 0;
+            return if is_plain { self } else { self.with_admitted(kb, before.admitted.clone()) };
+        };
+        match change.shift().filter(|shift| shift.lost.is_empty() && shift.gained.rules.is_empty())
+        {
+            Some(shift) => self.with_admitted(
+                kb,
+                before.admitted.clone().with(&change.columns, &shift.gained.rows),
+            ),
+            None => self.with_admitted(kb, Admitted::of(kb.admitted())),
+        }
+    }
+
+    /// `None` if they are too many to list.
+    pub(crate) fn admitted_variants<'a>(
+        &'a self,
+        kb: &'a Kb,
+    ) -> Option<impl Iterator<Item = Choices>> {
+        self.admitted.branches.is_empty().then(|| self.admitted.variants(kb))
+    }
+
+    /// The plan of what the restrictions allow.
+    pub(crate) fn without_exceptions(&self) -> Self {
+        Self { admitted: Admitted::default(), whole: self.regular.clone(), ..self.clone() }
+    }
+
+    /// The branches at the root, but for those of the admitted variants that are listed.
+    fn tops(&self) -> impl Iterator<Item = &Branch> + Clone {
+        self.roots.iter().map(Arc::as_ref).chain(self.admitted.branches.iter())
     }
 
     /// The number of legal variants.
@@ -92,7 +147,7 @@ impl Plan {
     }
 
     pub fn has_variant(&self) -> bool {
-        !self.roots.is_empty()
+        self.count().bits() > 0
     }
 
     /// The options when nothing is chosen.
@@ -107,22 +162,28 @@ impl Plan {
 
     /// The number of its branches.
     pub fn size(&self) -> usize {
-        self.size
+        self.branches + self.admitted.branches.len() + self.admitted.listed()
+    }
+
+    /// About how many looks at a branch one query takes at worst.
+    pub fn steps(&self) -> usize {
+        self.size() - self.admitted.listed() + self.admitted.listed() / 16
     }
 
     /// By what share weak updates have made it larger than it was built.
     pub fn growth(&self) -> f64 {
-        (self.size as f64 / self.built_size as f64 - 1.0).max(0.0)
+        (self.size() as f64 / self.built_size as f64 - 1.0).max(0.0)
     }
 
     /// The same plan, with its present size as the one against which growth is measured.
     pub fn settled(&self) -> Self {
-        Self { built_size: self.size.max(1), ..self.clone() }
+        Self { built_size: self.size().max(1), ..self.clone() }
     }
 
     /// Whether some legal variant agrees with the choices.
     pub fn fits(&self, choices: &Choices) -> bool {
-        self.fold(0, Fitting::<true>(choices), |found, _| found.is_some())
+        self.fold(self.tops(), Fitting::<true>(choices), |found, _| found.is_some())
+            || self.admitted.agreeing(choices).next().is_some()
     }
 }
 

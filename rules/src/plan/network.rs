@@ -22,12 +22,21 @@ pub struct Constraint {
     pub rules: Arc<[u32]>,
     /// Whether they stand for too many rows to list, so that a careless plan has no bound.
     pub is_vast: bool,
+    /// Whether they say what is not allowed.
+    pub forbids: bool,
+}
+
+impl Constraint {
+    /// The one that allows all but what its rules match.
+    pub fn forbidding(self) -> Self {
+        Self { forbids: true, is_vast: false, ..self }
+    }
 }
 
 /// Ranges of the arena.
 #[derive(Clone)]
 struct ConstraintState {
-    /// The rules that the domains still allow.
+    /// The rules that the domains still meet.
     live: Range<usize>,
     /// The columns that the constraint still restricts. None means that it always holds.
     scope: Range<usize>,
@@ -96,6 +105,10 @@ impl<'a> Network<'a> {
 
     pub fn is_vast(&self, constraint: u32) -> bool {
         self.constraints[constraint as usize].is_vast
+    }
+
+    pub fn forbids(&self, constraint: u32) -> bool {
+        self.constraints[constraint as usize].forbids
     }
 
     pub fn domain(&self, attribute: AttributeId) -> &ValueSet {
@@ -168,11 +181,16 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// Narrows the domains until each value has a rule in every constraint. False if one runs out.
+    /// Narrows the domains as far as each constraint alone can. False if one runs out.
     pub fn propagate(&mut self) -> bool {
         let mut holds = true;
         while let Some(constraint) = self.queue.pop() {
-            holds = holds && self.revise(constraint);
+            holds = holds
+                && if self.forbids(constraint) {
+                    self.revise_prohibition(constraint)
+                } else {
+                    self.revise(constraint)
+                };
             self.is_queued[constraint as usize] = false;
         }
         holds
@@ -186,6 +204,59 @@ impl<'a> Network<'a> {
     fn set_state(&mut self, constraint: u32, state: ConstraintState) {
         let old = std::mem::replace(&mut self.states[constraint as usize], state);
         self.old_states.push((constraint, old));
+    }
+
+    fn revise_prohibition(&mut self, constraint: u32) -> bool {
+        let book = self.book;
+        let attributes = &self.constraints[constraint as usize].columns;
+        let scope: SmallVec<[usize; 16]> =
+            self.columns(constraint).iter().map(|c| *c as usize).collect();
+        let old = self.states[constraint as usize].live.clone();
+        let start = self.arena.len();
+        self.steps += old.len() as u64;
+
+        let mut is_restricted: SmallVec<[bool; 128]> = smallvec::smallvec![false; attributes.len()];
+        let mut has_narrowed = false;
+        for place in old {
+            // 1. A rule that the domains miss forbids nothing any more.
+            let number = self.arena[place];
+            let rule = &book[number as usize].1;
+            if !scope.iter().all(|c| rule[*c].meets(self.domain(attributes[*c]))) {
+                continue;
+            }
+            self.steps += scope.len() as u64;
+
+            // 2. A variant must leave the rule in some column. If only one is left for that, it does so there.
+            let exits =
+                scope.iter().copied().filter(|c| !self.domain(attributes[*c]).is_subset(&rule[*c]));
+            let exits: SmallVec<[usize; 16]> = exits.collect();
+            self.has_acted[constraint as usize] |= exits.len() < 2;
+            match exits[..] {
+                [] => return false,
+                [only] => {
+                    self.narrow(
+                        attributes[only],
+                        self.domain(attributes[only]).difference(&rule[only]),
+                    );
+                    has_narrowed = true;
+                }
+                _ => {
+                    self.arena.push(number);
+                    exits.iter().for_each(|column| is_restricted[*column] = true);
+                }
+            }
+        }
+
+        // 3. A narrower domain may bear on the rules that came before.
+        let middle = self.arena.len();
+        self.arena.extend(
+            scope.iter().filter(|column| is_restricted[**column]).map(|column| *column as u32),
+        );
+        self.set_state(
+            constraint,
+            ConstraintState { live: start..middle, scope: middle..self.arena.len() },
+        );
+        !has_narrowed || self.revise_prohibition(constraint)
     }
 
     fn revise(&mut self, constraint: u32) -> bool {

@@ -6,6 +6,8 @@ use num_bigint::BigUint;
 
 use super::Plan;
 use super::fold::{Count, Counting, Fitting, Measure};
+use super::graph::Branch;
+use super::segment::Segment;
 use crate::sets::Gathering;
 use crate::{AttributeId, Choices, Kb, ValueSet};
 
@@ -27,6 +29,14 @@ impl Options {
         Self { count: &self.count + &other.count, values }
     }
 
+    /// Adds some variants that it does not have.
+    pub(super) fn add(&mut self, segment: &Segment) {
+        self.count += segment.len();
+        for (id, listed) in segment.listed() {
+            self.values[id.index()] = self.values[id.index()].union(listed);
+        }
+    }
+
     /// The values that those variants have. A chosen attribute has its choice.
     pub fn values(&self, attribute: AttributeId) -> &ValueSet {
         &self.values[attribute.index()]
@@ -40,24 +50,39 @@ impl Options {
 
 impl Plan {
     pub fn options(&self, kb: &Kb, choices: &Choices) -> Options {
-        match self.count().bits() {
-            _ if choices.is_empty() => (*self.whole).clone(),
-            ..=64 => self.options_as::<u64>(0, kb, choices),
-            65..=128 => self.options_as::<u128>(0, kb, choices),
-            _ => self.options_as::<BigUint>(0, kb, choices),
-        }
+        let mut options = match self.count().bits() {
+            _ if choices.is_empty() => return (*self.whole).clone(),
+            ..=64 => self.options_as::<u64>(self.tops(), kb, choices),
+            65..=128 => self.options_as::<u128>(self.tops(), kb, choices),
+            _ => self.options_as::<BigUint>(self.tops(), kb, choices),
+        };
+        options.count += self.gather_admitted(kb, choices, &mut options.values);
+        options
     }
 
-    /// What the last branch at the root offers, when nothing is chosen.
-    pub(super) fn options_of_last_root(&self, kb: &Kb) -> Options {
-        let last = self.roots.len() - 1;
+    /// What some branches offer, when nothing is chosen.
+    pub(super) fn options_of(&self, kb: &Kb, tops: &[Branch]) -> Options {
         let choices = Choices::none(kb);
-        let options = self.options_as::<u128>(last, kb, &choices);
+        let options = self.options_as::<u128>(tops.iter(), kb, &choices);
         if options.count == u128::MAX.into() {
-            self.options_as::<BigUint>(last, kb, &choices)
+            self.options_as::<BigUint>(tops.iter(), kb, &choices)
         } else {
             options
         }
+    }
+
+    /// Adds the values of the listed exceptions that agree with the choices, and counts them.
+    #[inline]
+    fn gather_admitted(&self, kb: &Kb, choices: &Choices, values: &mut [ValueSet]) -> usize {
+        let mut count = 0;
+        for matches in self.admitted.agreeing(choices) {
+            matches.gather(values, |id| choices.get(id).is_none());
+            count += matches.count;
+        }
+        if count > 0 {
+            choices.iter(kb).for_each(|(id, chosen)| values[id.index()] = ValueSet::one(chosen));
+        }
+        count
     }
 
     /// The values that a chosen attribute could have instead, with all other choices kept.
@@ -73,24 +98,31 @@ impl Plan {
         if choices.is_empty() {
             return self.whole.values.clone();
         }
-        self.gather(0, Fitting::<false>(choices), kb, choices).1
+        let (_, mut values) = self.gather(self.tops(), Fitting::<false>(choices), kb, choices);
+        self.gather_admitted(kb, choices, &mut values);
+        values
     }
 
-    fn options_as<T: Count>(&self, first: usize, kb: &Kb, choices: &Choices) -> Options {
-        let (count, values) = self.gather(first, Counting::<T>(choices, PhantomData), kb, choices);
+    fn options_as<'b, T: Count>(
+        &self,
+        tops: impl Iterator<Item = &'b Branch>,
+        kb: &Kb,
+        choices: &Choices,
+    ) -> Options {
+        let (count, values) = self.gather(tops, Counting::<T>(choices, PhantomData), kb, choices);
         Options { count: count.map_or(BigUint::ZERO, T::into), values }
     }
 
     #[inline]
-    fn gather<M: Measure>(
+    fn gather<'b, M: Measure>(
         &self,
-        first: usize,
+        tops: impl Iterator<Item = &'b Branch>,
         measure: M,
         kb: &Kb,
         choices: &Choices,
     ) -> (Option<M::Value>, Vec<ValueSet>) {
         let mut found = vec![Gathering::default(); kb.attribute_count()];
-        let total = self.fold(first, measure, |total, pass| {
+        let total = self.fold(tops, measure, |total, pass| {
             pass.descend(|leaf| found[leaf.attribute.index()].add(&leaf.values));
             total
         });

@@ -3,14 +3,13 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use num_bigint::BigUint;
-
 use super::Plan;
+use super::admitted::Admitted;
 use super::compile::OverBudget;
 use super::graph::Branch;
 use super::network::Constraint;
 use super::workspace::{Workspace, WorkspaceMark, domains};
-use crate::{AttributeId, Delta, Effect, Kb, RowSet, Rule, Table, TableChange, ValueSet};
+use crate::{Delta, Effect, Kb, RowSet, Table, TableChange, TableKind, ValueSet};
 
 /// Added rules that overlap more old clauses than this are compiled with the whole table.
 const MOST_OVERLAPS: usize = 256;
@@ -57,17 +56,17 @@ impl Planner {
     }
 
     pub fn compile(&mut self, kb: &Kb) -> Result<Plan, OverBudget> {
-        self.compile_within(kb, self.limit(kb, 0, Allowance::Change))
+        self.compile_whole(kb, self.limit(kb, 0, Allowance::Change))
     }
 
     /// The plan of a kb that has been served before, which no budget may keep from being served.
     pub fn compile_accepted(&mut self, kb: &Kb) -> Plan {
-        self.compile_within(kb, u64::MAX).expect("no work passes that limit")
+        self.compile_whole(kb, u64::MAX).expect("no work passes that limit")
     }
 
     /// A new plan for a kb that allows what `plan` does, by other rules.
     pub fn recompile(&mut self, plan: &Plan, kb: &Kb) -> Result<Plan, OverBudget> {
-        self.compile_within(kb, self.limit(kb, plan.work, Allowance::Correction))
+        self.compile_whole(kb, self.limit(kb, plan.work, Allowance::Correction))
     }
 
     /// The plan of `after`, given that of its ancestor `before`.
@@ -83,43 +82,54 @@ impl Planner {
         delta: &Delta,
         allowance: Allowance,
     ) -> Result<Plan, OverBudget> {
+        let (admitted, restricting): (Vec<_>, Vec<_>) =
+            delta.tables.iter().partition(|change| change.kind == TableKind::Admitted);
         // Branches never take a plan past the budget, since only a whole compilation can tell
         // whether a restart would manage.
-        let room = self.limit(after, 0, Allowance::Change).saturating_sub(plan.work);
-        if let Some(extended) = self.extend(plan, after, delta, room) {
-            return Ok(extended);
+        let room = || self.limit(after, 0, Allowance::Change).saturating_sub(plan.work);
+        let extended = match restricting[..] {
+            _ if delta.is_schema_changed => None,
+            [] => Some(plan.with_branch(after, None, 0, plan.ids)),
+            [only] => self.extend(plan, after, only, room()),
+            _ => None,
+        };
+        if let Some(extended) = extended {
+            return Ok(extended.following_admitted(plan, after, admitted.first().copied()));
         }
         let compiled = self.compile_within(after, self.limit(after, plan.work, allowance))?;
+        let compiled = compiled.following_admitted(plan, after, admitted.first().copied());
         // Growth is what weak updates have added, and not what a new table has.
         let is_weak = delta.rows_alone().is_some() && after.tables().any(Table::is_revised);
-        Ok(if is_weak { Plan { built_size: plan.built_size, ..compiled } } else { compiled })
+        Ok(Plan {
+            built_size: if is_weak { plan.built_size } else { compiled.size().max(1) },
+            ..compiled
+        })
     }
 
     /// For rows added to one table, this is the paper's explanation-based step: the other tables are
     /// solved under the new rows, and the result hangs from the root as one more branch. No old
     /// variant has a new row, so the branch is disjoint from the rest.
-    fn extend(&mut self, plan: &Plan, after: &Kb, delta: &Delta, limit: u64) -> Option<Plan> {
+    fn extend(
+        &mut self,
+        plan: &Plan,
+        after: &Kb,
+        change: &TableChange,
+        limit: u64,
+    ) -> Option<Plan> {
         let is_own = Arc::ptr_eq(&plan.lineage, &self.workspace.lineage);
-        let (name, added) = additions(delta).filter(|_| is_own && limit > 0)?;
-        let columns = after.table(name)?.columns();
+        let added = additions(change).filter(|_| is_own && limit > 0)?;
+        let TableChange { table: name, columns, .. } = change;
         let mut trial = self.trial();
         if trial.workspace.is_bloated() {
             let successor = trial.workspace.successor();
             trial.replace_workspace(successor);
         }
         let workspace = &mut trial.workspace;
-        let others = after.restrictions().filter(|other| other.name() != name);
+        let others = after.restrictions().filter(|other| other.name() != &**name);
         let mut constraints = workspace.constraints(others);
         constraints.push(workspace.constraint(columns, Table::join(added.to_rules())));
-        let hull: Rule = if added.except.is_empty() {
-            Rule::of_row(&[])
-        } else {
-            added.listed().into_iter().collect()
-        };
         for old in &added.except {
-            let (scope, rules) = negation(old, &hull);
-            let scope: Vec<AttributeId> = scope.iter().map(|column| columns[*column]).collect();
-            constraints.push(workspace.constraint(&scope, rules));
+            constraints.push(workspace.constraint(columns, [old.clone()]).forbidding());
         }
         let branches = workspace.memory.branches;
         let (branch, work) = trial.solve(after, &constraints, domains(after), limit).ok()?;
@@ -129,33 +139,15 @@ impl Planner {
         Some(Plan { work: plan.work + work, ..extended })
     }
 
-    /// How many variants both a kb and its ancestor allow. Two products that are easy apart can be
-    /// too hard together, and then it is `None`. `plans` are theirs.
-    pub fn count_common(
-        &mut self,
-        [before, after]: [&Kb; 2],
-        plans: [&Plan; 2],
-        delta: &Delta,
-    ) -> Option<BigUint> {
-        let is_asked = |id: &AttributeId| before.is_asked(*id);
-        if before.questions().len() != after.questions().len()
-            || !after.questions().iter().all(is_asked)
-        {
-            return Some(BigUint::ZERO);
-        }
-        let mut trial = self.trial();
-        let gone = delta.tables.iter().filter_map(|change| before.restriction(&change.table));
-        let constraints = trial.workspace.constraints(after.restrictions().chain(gone));
-        let mut domains = domains(after);
-        for id in before.questions() {
-            domains[id.index()] = domains[id.index()].intersection(before.attribute(*id).domain());
-        }
-        let work = plans.iter().map(|plan| plan.work).sum::<u64>() + share(before);
-        let limit = trial.limit(after, work, Allowance::Correction);
-        let (root, _) = trial.solve(after, &constraints, domains, limit).ok()?;
-        Some(trial.plan(after, root).count().clone())
+    fn compile_whole(&mut self, kb: &Kb, limit: u64) -> Result<Plan, OverBudget> {
+        let plan = self.compile_within(kb, limit)?;
+        Ok(match kb.admitted() {
+            None => plan,
+            admitted => plan.with_admitted(kb, Admitted::of(admitted)).settled(),
+        })
     }
 
+    /// The plan of what the restrictions allow.
     fn compile_within(&mut self, kb: &Kb, limit: u64) -> Result<Plan, OverBudget> {
         let mut trial = self.trial();
         if trial.workspace.is_bloated() || trial.workspace.memory.weight == 0 {
@@ -174,7 +166,7 @@ impl Planner {
     }
 
     /// The most work for a plan of `kb`, whose predecessor took `work`.
-    fn limit(&self, kb: &Kb, work: u64, allowance: Allowance) -> u64 {
+    pub(super) fn limit(&self, kb: &Kb, work: u64, allowance: Allowance) -> u64 {
         let usual = self.budget.saturating_add(share(kb));
         match allowance {
             Allowance::Change => usual.max(work),
@@ -243,20 +235,18 @@ impl DerefMut for Trial<'_> {
 }
 
 /// The work that is free of charge, since a large table needs a large plan without being hard.
-fn share(kb: &Kb) -> u64 {
+pub(super) fn share(kb: &Kb) -> u64 {
     kb.restrictions()
         .map(|restriction| 2 * (restriction.size() * restriction.scope().len()) as u64)
         .sum()
 }
 
-/// The table and its new rows, if these are all that has changed.
-fn additions(delta: &Delta) -> Option<(&str, &RowSet)> {
-    let [TableChange { table, effect }] = &delta.tables[..] else { return None };
-    match effect {
+/// The new rows of a table of legal rows, if these are all that has changed in it.
+fn additions(change: &TableChange) -> Option<&RowSet> {
+    match &change.effect {
         Effect::Revised(rows) => {
-            let is_addition = !delta.is_schema_changed && rows.withdrawn.is_empty();
-            (is_addition && rows.added.except.len() <= MOST_OVERLAPS)
-                .then_some((table, &rows.added))
+            let is_addition = change.kind.is_legal() && rows.withdrawn.is_empty();
+            (is_addition && rows.added.except.len() <= MOST_OVERLAPS).then_some(&rows.added)
         }
         Effect::Created(_)
         | Effect::Removed(_)
@@ -264,17 +254,4 @@ fn additions(delta: &Delta) -> Option<(&str, &RowSet)> {
         | Effect::Reordered(_)
         | Effect::Redefined(_) => None,
     }
-}
-
-/// The columns in which a rule narrows `hull`, and rules over them for the rest of `hull`: a row is
-/// outside the rule if it is so in one column.
-fn negation(rule: &Rule, hull: &Rule) -> (Vec<usize>, Vec<Rule>) {
-    let narrow: Vec<usize> =
-        (0..rule.len()).filter(|column| !hull[*column].is_subset(&rule[*column])).collect();
-    let within = hull.select(&narrow);
-    let outside = |(place, column): (usize, &usize)| {
-        within.with(place, hull[*column].difference(&rule[*column]))
-    };
-    let rules = narrow.iter().enumerate().map(outside).collect();
-    (narrow, rules)
 }

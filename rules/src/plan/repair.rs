@@ -8,6 +8,7 @@ use std::rc::Rc;
 use smallvec::{SmallVec, smallvec};
 
 use super::Plan;
+use super::admitted::Admitted;
 use super::graph::{Branch, Leaf, Node};
 use crate::sets::cell_key;
 use crate::{AttributeId, Choices, Kb, ValueId, interrupt};
@@ -49,8 +50,9 @@ impl Plan {
         let nodes = vec![(0, None); self.ids as usize];
         let mut search =
             RepairSearch { kb, choices, most: most.max(1), unchanged: Rc::new([]), nodes };
-        self.roots.iter().for_each(|root| search.count_uses(root));
-        let repairs = search.either_of(self.roots.iter().map(AsRef::as_ref)).unwrap_or_default();
+        self.tops().for_each(|top| search.count_uses(top));
+        let regular = search.either_of(self.tops());
+        let repairs = search.with_admitted(regular, &self.admitted).unwrap_or_default();
         let repaired = |repair: &Rc<Repair>| {
             let mut repaired = choices.clone();
             repair.changes.apply(&mut repaired);
@@ -61,6 +63,38 @@ impl Plan {
 }
 
 impl RepairSearch<'_> {
+    /// Takes in the listed exceptions, the nearest first, for as long as one can be among the best.
+    fn with_admitted(&self, mut best: Option<Repairs>, admitted: &Admitted) -> Option<Repairs> {
+        let differing =
+            |(columns, row): (&[AttributeId], &[ValueId])| {
+                let cells = columns.iter().copied().zip(row.iter().copied());
+                Vec::from_iter(cells.filter(|(id, value)| {
+                    self.choices.get(*id).is_some_and(|chosen| chosen != *value)
+                }))
+            };
+        let rows = admitted
+            .segments()
+            .flat_map(|segment| segment.rows().map(|row| (&*segment.columns, row)));
+        let mut changes: Vec<_> = rows.map(differing).collect();
+        changes.sort_by_key(Vec::len);
+        for change in changes {
+            interrupt::point();
+            if best.as_ref().is_some_and(|best| {
+                best.len() == self.most && best[self.most - 1].len <= change.len()
+            }) {
+                break;
+            }
+            let each = change.into_iter().map(|(id, value)| Repair::one(id, value));
+            let repairs: Repairs =
+                each.reduce(|a, b| Repair::both(&a, &b)).into_iter().map(Rc::new).collect();
+            best = Some(match best {
+                Some(best) => self.either(best, repairs),
+                None => repairs,
+            });
+        }
+        best
+    }
+
     fn count_uses(&mut self, branch: &Branch) {
         for node in branch.parts.iter().map(|part| &part.0) {
             let (uses, _) = &mut self.nodes[node.id as usize];

@@ -124,7 +124,7 @@ impl Plan {
                         .for_each(|value| using.insert(bit, *id, value));
                 }
             }
-            let used = self.fold(0, using, |used, _| used.unwrap_or_default());
+            let used = self.fold(self.tops(), using, |used, _| used.unwrap_or_default());
             let unused = (0..block.len()).filter(|bit| used[bit / 64] >> (bit % 64) & 1 == 0);
             unused.map(|bit| block[bit].1).collect::<Vec<Place>>()
         };
@@ -140,7 +140,13 @@ impl Plan {
         unused.sort_unstable();
         let mut left = vec![Vec::new(); selections.len()];
         for (selection, row) in unused {
-            left[selection as usize].push(selections[selection as usize].1[row as usize]);
+            let (columns, probes) = &selections[selection as usize];
+            let probe = probes[row as usize];
+            let wanted =
+                |id| Some(probe.values(columns.iter().position(|column| *column == id)?).collect());
+            if self.admitted.matching(wanted).next().is_none() {
+                left[selection as usize].push(probe);
+            }
         }
         left
     }

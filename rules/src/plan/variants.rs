@@ -7,6 +7,7 @@ use super::Plan;
 use super::fold::{Measure, Pass};
 use super::graph::Leaf;
 use super::lister::Lister;
+use super::segment::Matches;
 use crate::sets::Gathering;
 use crate::{AttributeId, Choices, Kb, ValueId, ValueSet, interrupt};
 
@@ -30,8 +31,8 @@ impl Plan {
         std::iter::from_fn(move || walk.next_batch(self, kb)).flat_map(variants)
     }
 
-    /// Some legal variant. They are not equally likely.
-    pub(crate) fn any_variant(&self, kb: &Kb, rng: &mut fastrand::Rng) -> Option<Choices> {
+    /// Some variant that the restrictions allow. They are not equally likely.
+    pub fn any_variant(&self, kb: &Kb, rng: &mut fastrand::Rng) -> Option<Choices> {
         let mut variant = Choices::none(kb);
         self.roots.front()?.choose(&mut variant, &mut |count| rng.usize(..count));
         Some(variant)
@@ -59,7 +60,7 @@ enum WalkStep {
     /// The ranks of the values of each variant, in no order.
     Listed(Vec<u32>),
     /// There are so many variants, with these values by attribute.
-    TooMany(u64, Vec<Gathering>),
+    TooMany(u64, Vec<ValueSet>),
 }
 
 impl Walk {
@@ -95,8 +96,13 @@ impl Walk {
             if self.is_range_listed {
                 self.take_next_range()?;
             }
-            let step = plan.fold(0, Within(&self.range), |count, pass| {
-                count.map(|count| self.look_at(kb, count, pass))
+            let admitted: Vec<Matches> =
+                plan.admitted.matching(|id| self.range[id.index()].clone()).collect();
+            let step = plan.fold(plan.tops(), Within(&self.range), |count, pass| {
+                let count = admitted.iter().fold(count.unwrap_or(0), |count, more| {
+                    count.saturating_add(more.count as u64)
+                });
+                (count > 0).then(|| self.look_at(kb, count, pass, &admitted))
             });
             self.is_range_listed = !matches!(step, Some(WalkStep::TooMany(..)));
             match step {
@@ -110,19 +116,31 @@ impl Walk {
         }
     }
 
-    fn look_at(&self, kb: &Kb, count: u64, pass: &Pass<Within>) -> WalkStep {
+    fn look_at(&self, kb: &Kb, count: u64, pass: &Pass<Within>, admitted: &[Matches]) -> WalkStep {
         if count > self.batch_size {
             let mut values = vec![Gathering::default(); kb.attribute_count()];
             pass.descend(|leaf| values[leaf.attribute.index()].add(&leaf.values));
+            let mut values: Vec<ValueSet> = values.into_iter().map(Gathering::finish).collect();
+            admitted.iter().for_each(|matches| matches.gather(&mut values, |_| true));
             return WalkStep::TooMany(count, values);
         }
-        WalkStep::Listed(Lister::list(kb, &self.range, pass))
+        let mut ranks = Lister::list(kb, &self.range, pass);
+        for matches in admitted {
+            let places = crate::model::sieve::places(kb.questions(), matches.columns());
+            for row in matches.rows() {
+                let rank = |(id, place): (&AttributeId, &usize)| {
+                    kb.attribute(*id).ranks()[row[*place].index()]
+                };
+                ranks.extend(kb.questions().iter().zip(&places).map(rank));
+            }
+        }
+        WalkStep::Listed(ranks)
     }
 
     /// Keeps the first values of the first question that has several: about a batch's worth.
-    fn narrow(&mut self, kb: &Kb, count: u64, mut values: Vec<Gathering>) {
+    fn narrow(&mut self, kb: &Kb, count: u64, values: Vec<ValueSet>) {
         let open = |id: &AttributeId| {
-            let values = self.within(*id, std::mem::take(&mut values[id.index()]).finish());
+            let values = self.within(*id, values[id.index()].clone());
             (values.len() > 1).then_some((*id, values))
         };
         let (id, values) = kb.questions().iter().find_map(open).expect("the variants differ");

@@ -54,8 +54,8 @@ impl Workspace {
         Compiler::new(Network::new(&self.book, constraints, domains), &mut self.memory, budget)
     }
 
-    /// One that stops at the first solution. What it solves is incomplete, so it needs a memory of its own.
-    pub fn solver<'a>(
+    /// One with a memory of its own, for work whose results are no part of a plan.
+    pub fn apart<'a>(
         &'a self,
         constraints: &'a [Constraint],
         domains: Vec<ValueSet>,
@@ -63,7 +63,6 @@ impl Workspace {
         budget: u64,
     ) -> Compiler<'a> {
         Compiler::new(Network::new(&self.book, constraints, domains), memory, budget)
-            .for_one_solution()
     }
 
     pub fn constraints<'k>(
@@ -77,18 +76,22 @@ impl Workspace {
         let rules = restriction.rules();
         if let Some((known, constraint)) = self.constraints.get(restriction.name())
             && *constraint.columns == *restriction.scope()
+            && constraint.forbids == restriction.forbids()
             && (Arc::ptr_eq(known, rules) || known == rules)
         {
             return constraint.clone();
         }
-        let constraint = self.constraint(restriction.scope(), rules.iter().cloned());
+        let mut constraint = self.constraint(restriction.scope(), rules.iter().cloned());
+        if restriction.forbids() {
+            constraint = constraint.forbidding();
+        }
         self.constraints.insert(restriction.name().into(), (rules.clone(), constraint.clone()));
         constraint
     }
 
     /// Forgets the restrictions that a kb no longer has.
     pub fn keep_constraints_of(&mut self, kb: &Kb) {
-        if self.constraints.len() > kb.restrictions().len() {
+        if self.constraints.len() > kb.restrictions().count() {
             self.constraints.retain(|name, _| kb.restriction(name).is_some());
         }
     }
@@ -105,7 +108,7 @@ impl Workspace {
         let number = |rule| self.book.insert_full((columns.clone(), rule)).0 as u32;
         let rules = rules.into_iter().map(number).collect();
         self.memory.weight += (self.book.len() - known) as u64;
-        Constraint { columns, rules, is_vast }
+        Constraint { columns, rules, is_vast, forbids: false }
     }
 
     pub fn mark(&self) -> WorkspaceMark {
@@ -136,4 +139,13 @@ fn is_vast(rules: &[Rule]) -> bool {
 pub fn domains(kb: &Kb) -> Vec<ValueSet> {
     let ids = (0..kb.attribute_count() as u32).map(AttributeId);
     ids.map(|id| kb.attribute(id).domain().clone()).collect()
+}
+
+/// The domains under some choices. That of a value which is unknown is empty.
+pub fn domains_under(kb: &Kb, choices: &crate::Choices) -> Vec<ValueSet> {
+    let mut domains = domains(kb);
+    for (id, value) in choices.iter(kb) {
+        domains[id.index()] = domains[id.index()].intersection(&ValueSet::one(value));
+    }
+    domains
 }

@@ -77,6 +77,15 @@ pub fn outside(
         .filter(|pieces| pieces.len() <= most))
 }
 
+/// The same, however many they are.
+pub fn pieces_outside(
+    region: &Rule,
+    rules: &[&Rule],
+    budget: &mut Budget,
+) -> Result<Vec<Rule>, TooIntricate> {
+    Ok(filter::conjunctive(first_outside(region, rules, usize::MAX, budget)?))
+}
+
 /// Disjoint rules of those rows. It stops once it has more than `most`.
 pub fn first_outside(
     region: &Rule,

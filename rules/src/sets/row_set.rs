@@ -1,5 +1,7 @@
 //! Some rows of a table, of which plain ones are listed and the others are told by rules.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 use num_bigint::BigUint;
 
@@ -7,6 +9,7 @@ use super::overlap::{self, Budget, TooIntricate};
 use super::{Finder, Rows, Rule, ValueId, ValueSet, total_volume};
 
 /// The lines of a file. They may repeat and overlap.
+#[derive(Clone)]
 pub(crate) struct Given {
     pub width: usize,
     /// The plain rows, one after another.
@@ -16,8 +19,12 @@ pub(crate) struct Given {
 }
 
 impl Given {
+    pub fn none(width: usize) -> Self {
+        Self { width, cells: Vec::new(), rules: Vec::new() }
+    }
+
     pub fn of_rules(width: usize, rules: impl IntoIterator<Item = Rule>) -> Self {
-        let mut given = Self { width, cells: Vec::new(), rules: Vec::new() };
+        let mut given = Self::none(width);
         for rule in rules {
             match rule.volume() {
                 0 => {}
@@ -41,6 +48,54 @@ impl Given {
         if total_volume(&self.rules) <= most {
             self.rules.drain(..).for_each(|rule| rule.append_rows(&mut self.cells));
         }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.cells.extend(other.cells);
+        self.rules.extend(other.rules);
+    }
+
+    /// The same lines with only these columns, in this order.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        let mut selected =
+            Self::of_rules(columns.len(), self.rules.iter().map(|rule| rule.select(columns)));
+        selected
+            .cells
+            .extend(self.rows().flat_map(|row| columns.iter().map(|column| row[*column])));
+        selected
+    }
+
+    /// Those of its rows whose cells in `columns` are in a set, and the others. The set is told twice:
+    /// `has` answers for one row, and `rules` allow all.
+    pub fn divide(
+        &self,
+        columns: &[usize],
+        has: impl Fn(&[ValueId]) -> bool,
+        rules: impl FnOnce() -> Arc<[Rule]>,
+        budget: &mut Budget,
+    ) -> Result<[Self; 2], TooIntricate> {
+        let mut sides = [Self::none(self.width), Self::none(self.width)];
+        let mut part = Vec::with_capacity(columns.len());
+        for row in self.rows() {
+            part.clear();
+            part.extend(columns.iter().map(|column| row[*column]));
+            sides[usize::from(!has(&part))].cells.extend_from_slice(row);
+        }
+        if self.rules.is_empty() {
+            return Ok(sides);
+        }
+        let rules = rules();
+        let finder = Finder::new(&rules, self.rules.len());
+        for rule in &self.rules {
+            let region = rule.select(columns);
+            let outside = overlap::pieces_outside(&region, &finder.meeting(&region), budget)?;
+            let inside = overlap::pieces_outside(&region, &Vec::from_iter(&outside), budget)?;
+            for (side, pieces) in sides.iter_mut().zip([inside, outside]) {
+                let whole = pieces.iter().map(|piece| rule.with_all(columns, piece));
+                side.append(Self::of_rules(self.width, whole));
+            }
+        }
+        Ok(sides)
     }
 
     /// Each line as a rule, once.
@@ -106,6 +161,20 @@ impl RowSet {
             rules: select(&self.rules),
             except: select(&self.except),
         }
+    }
+
+    /// Lines for exactly its rows.
+    pub(crate) fn to_lines(&self, budget: &mut Budget) -> Result<Given, TooIntricate> {
+        let mut lines =
+            Given { cells: self.rows.cells().to_vec(), ..Given::none(self.rows.width()) };
+        let except = Finder::new(&self.except, self.rules.len());
+        for rule in &self.rules {
+            lines.append(Given::of_rules(
+                lines.width,
+                overlap::pieces_outside(rule, &except.meeting(rule), budget)?,
+            ));
+        }
+        Ok(lines)
     }
 
     pub(crate) fn push(&mut self, rule: Rule) {

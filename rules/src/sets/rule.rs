@@ -62,6 +62,15 @@ impl Rule {
         Self(sets.into())
     }
 
+    /// The same rule with the sets of `other` in these columns.
+    pub fn with_all(&self, columns: &[usize], other: &Self) -> Self {
+        let mut sets = self.to_vec();
+        for (column, set) in columns.iter().zip(other.iter()) {
+            sets[*column] = set.clone();
+        }
+        Self(sets.into())
+    }
+
     pub fn for_each_row(&self, mut visit: impl FnMut(&[ValueId])) {
         let first: Option<SmallVec<[ValueId; 16]>> = self.iter().map(|s| s.iter().next()).collect();
         let Some(mut row) = first else { return };

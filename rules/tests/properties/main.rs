@@ -1,6 +1,8 @@
 //! The crate against plain sets and brute force, on seeded random input.
 
 mod budget;
+mod exceptions;
+mod generalize;
 mod induction;
 mod interrupt;
 mod model;

@@ -111,7 +111,7 @@ impl Model {
         *legal = match action {
             Action::Add => &*legal | &rows,
             Action::Withdraw => &*legal - &rows,
-            Action::Replace => rows.clone(),
+            Action::Replace | Action::Forbid => rows.clone(),
         };
         let cells = lines.iter().map(|line| line.iter().map(|set| set.join("|")));
         finish(draft(kb).change(Some(name), action, Sheet::of(&*header, cells)).unwrap())
@@ -170,6 +170,15 @@ fn random_line(width: usize, most: usize, rng: &mut Rng) -> Vec<Row> {
 
 pub fn agrees(variant: &Variant, choices: &Variant) -> bool {
     choices.iter().all(|(name, value)| variant[name] == *value)
+}
+
+/// How many of `own` agree with none of `others` in the attributes of both. Some must be shared.
+pub fn beyond(own: &BTreeSet<Variant>, others: &BTreeSet<Variant>) -> usize {
+    let agree = |a: &Variant, b: &Variant| {
+        let mut shared = a.keys().filter(|name| b.contains_key(*name)).peekable();
+        shared.peek().is_some() && shared.all(|name| a[name] == b[name])
+    };
+    own.iter().filter(|variant| !others.iter().any(|other| agree(variant, other))).count()
 }
 
 /// As a restart loads it, which numbers the values anew.

@@ -8,7 +8,8 @@ use revisor_rules::export::{Export, Format};
 use revisor_rules::{Action, Edit, Kb, Limits, Restriction, Sheet, ValueId, ValueSet};
 
 use crate::model::{
-    Model, Row, choices, clauses, draft, finish, kb_of, product, reloaded, sheet, strong, values,
+    Model, Row, beyond, choices, clauses, draft, finish, kb_of, product, reloaded, sheet, strong,
+    values,
 };
 
 #[track_caller]
@@ -148,7 +149,7 @@ fn restoring_and_diffing_work_between_unrelated_numberings() {
             [&old_model, &model].map(|model| BTreeSet::from_iter(model.variants()));
         assert_eq!(
             (diff.gained.unwrap(), diff.lost.unwrap()),
-            ((&after - &before).len().into(), (&before - &after).len().into())
+            (beyond(&after, &before).into(), beyond(&before, &after).into())
         );
         for table in
             diff.tables.iter().filter(|table| table.added.columns == table.withdrawn.columns)

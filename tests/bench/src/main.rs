@@ -3,6 +3,7 @@
 
 mod endurance;
 mod espresso;
+mod examples;
 mod holds;
 mod http;
 mod induction;
@@ -55,6 +56,8 @@ enum Benchmark {
         /// A product on which to time updates with and without a gold standard
         product: Option<PathBuf>,
     },
+    /// Whole variants beside table rows, their check beside reading them, and queries beside many exceptions
+    Examples { product: PathBuf },
     /// How many routine changes are held, and why
     Holds {
         /// A table whose first column is the year, replayed year by year
@@ -100,6 +103,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Plan { product, consultations } => plan::run(&product, consultations.as_deref()),
         Benchmark::Http { product, table } => http::run(&product, &table),
         Benchmark::Updates { product } => updates::run(product.as_deref()),
+        Benchmark::Examples { product } => examples::run(&product),
         Benchmark::Holds { history, product } => holds::run(&history, &product),
         Benchmark::Isolation { product, listed } => isolation::run(&product, &listed),
         Benchmark::Kills { kills, seed } => endurance::kills(kills, seed),

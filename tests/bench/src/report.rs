@@ -53,3 +53,8 @@ pub fn beside(what: &str, own: f64, baseline: (&str, f64), most: f64) {
         Target::AtMost(most),
     );
 }
+
+/// A time that has nothing beside it.
+pub fn alone(what: &str, seconds: f64) {
+    println!("| {what} | {} | | | |", time(seconds));
+}

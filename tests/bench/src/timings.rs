@@ -115,6 +115,8 @@ impl Cell {
         if self.turns[0].len() == 1 {
             return own;
         }
-        format!("{own} ({:.2})", median(self.turns.iter().map(|turn| turn[0] / turn[1])))
+        // Of two middle ratios, each median takes the one that is worse for its own side.
+        let ratio = |a: usize, b: usize| median(self.turns.iter().map(|turn| turn[a] / turn[b]));
+        format!("{own} ({:.2})", (ratio(0, 1) / ratio(1, 0)).sqrt())
     }
 }

@@ -45,6 +45,8 @@ pub fn run(product: Option<&Path>) -> anyhow::Result<()> {
     beside("One row into 300,000", large, ("into 30,000", small), 1.5);
 
     let table = &tables[0].1;
+    // A file that is there before its folder is watched must rest first.
+    std::fs::create_dir_all(daemon.inbox("small")).expect("it is writable");
     let through_inbox = |nth: usize| {
         let rows: Vec<_> = (0..30).map(|_| table.stray(&mut rng)).collect();
         let content = table.csv_of(&rows);

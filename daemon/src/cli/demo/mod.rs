@@ -2,16 +2,20 @@
 
 mod range;
 
+use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
+use revisor_rules::quality::Gold;
 
 use super::args::Common;
 use super::{Done, print};
-use crate::api::{Source, VersionRecord};
+use crate::api::{Cause, Origin, Source, TableFigures, VersionRecord};
 use crate::config::{Config, Sources};
-use crate::model::Version;
+use crate::intake::bundle::Bundle;
+use crate::model::{Change, Version};
 use crate::reviser::Kbs;
 use crate::serve::Daemon;
 
@@ -44,7 +48,7 @@ pub fn run(common: &Common, keep: bool, listen: Option<String>) -> Done {
         let kbs = daemon.kbs.clone();
 let url = daemon.address.url.clone();
         let show = async {
-            Demo { kbs: &kbs, shown: Version(0), is_json: common.json }.play(&url).await?;
+            Demo { kbs: &kbs, shown: Version(0), tables: BTreeMap::new(), is_json: common.json }.play(&url).await?;
             if keep {
                 print::remark(format_args!("\nThe daemon goes on until Ctrl-C. Open {url}/ or try:\n  revisor options {KB} band=III power=10kW --data {}", scratch.path().display()));
                 std::future::pending::<()>().await;
@@ -65,6 +69,8 @@ let url = daemon.address.url.clone();
 struct Demo<'k> {
     kbs: &'k Kbs,
     shown: Version,
+    /// Of each table, at that version.
+    tables: BTreeMap<Arc<str>, TableFigures>,
     is_json: bool,
 }
 
@@ -74,26 +80,55 @@ impl Demo<'_> {
     }
 
     async fn play(mut self, url: &str) -> anyhow::Result<()> {
-        self.say(format_args!("A daemon runs at {url}/ on a made-up range of TV transmitters."))?;
-        self.say(format_args!("New products drop into its inbox and are served at once, as exceptions. Its policy induces"))?;
-        self.say(format_args!("the rules afresh when a query costs twice its baseline, or when a new value has come.\n"))?;
+        self.say(format_args!(
+            "A daemon runs at {url}/ on a made-up range of TV transmitters, in three tables."
+        ))?;
+        self.say(format_args!("New rows and sold variants drop into its inbox and are served at once, as exceptions. Its policy"))?;
+        self.say(format_args!("induces the rules afresh when a table costs twice its baseline, or when a new value has come.\n"))?;
         self.say(format_args!("version  {:34}  variants  rules  exceptions   cost", "event"))?;
-        let launches = range::LAUNCHES.map(|(name, cluster)| (name, range::one_by_one(cluster)));
-        for (name, lines) in [("range", range::START.to_owned())].into_iter().chain(launches) {
-            let folder = self.kbs.services.config.inbox_path().join(KB);
-            std::fs::create_dir_all(&folder)?;
-            crate::host::files::replace(&folder.join(format!("{name}.csv")), 0o644, |file| {
-                writeln!(file, "{}\n{lines}", range::HEADER)
-            })?;
-            tokio::time::timeout(Duration::from_secs(120), self.follow())
-                .await
-                .context("the daemon did not take the file")??;
+        let range = ("range", format!("{}\n{}", range::HEADER, range::START));
+        let tables =
+            range::OTHERS.map(|(name, text)| (name, text.to_owned())).into_iter().chain([range]);
+        let files = tables.map(|(name, text)| (format!("{name}/start.csv"), text.into_bytes()));
+        self.drop_file("product.zip", &Bundle(files.collect()).to_zip()?).await?;
+        let launches = range::LAUNCHES.map(|(name, cluster)| (name, "", cluster));
+        let sales = range::SOLD.map(|(name, cluster)| (name, ",filter,remote", cluster));
+        for (name, more, cluster) in launches.into_iter().chain(sales) {
+            let text = format!("{}{more}\n{}\n", range::HEADER, range::one_by_one(cluster));
+            self.drop_file(&format!("{name}.csv"), text.as_bytes()).await?;
         }
+        self.generalize().await?;
         let reviser = self.kbs.get(KB)?;
         reviser.scheduler.force(Source::Cli, None).await?;
         self.catch_up()?;
         self.say(format_args!("\n`revisor demo --keep` leaves the daemon running, so that its console can be explored."))?;
         Ok(())
+    }
+
+    async fn drop_file(&mut self, name: &str, content: &[u8]) -> anyhow::Result<()> {
+        let folder = self.kbs.services.config.inbox_path().join(KB);
+        std::fs::create_dir_all(&folder)?;
+        crate::host::files::replace(&folder.join(name), 0o644, |file| file.write_all(content))?;
+        tokio::time::timeout(Duration::from_secs(120), self.follow())
+            .await
+            .context("the daemon did not take the file")?
+    }
+
+    /// Takes the one row that explains most of the sold variants, as an engineer might.
+    async fn generalize(&mut self) -> anyhow::Result<()> {
+        let reviser = self.kbs.get(KB)?;
+        let (found, steps) = reviser.read.snapshot().generalize(
+            &Gold::default(),
+            1,
+            self.kbs.services.config.limits.kb,
+        )?;
+        let Some(best) = found.rows.first() else { return Ok(()) };
+        self.say(format_args!(
+        "\nThe row {} of `{}` explains {} of the {} exceptions that were sold, and brings {} other variants.\n",
+        print::pairs(&best.row), best.table, best.explains, found.exceptions, best.gained
+    ))?;
+        reviser.writer().submit(Change::Generalize(steps), &Origin::from(Source::Cli).into())?;
+        self.follow().await
     }
 
     /// Shows the version that a file makes, and the strong update that may follow it.
@@ -130,7 +165,7 @@ impl Demo<'_> {
         Ok(())
     }
 
-    fn line(&self, record: &VersionRecord) -> anyhow::Result<()> {
+    fn line(&mut self, record: &VersionRecord) -> anyhow::Result<()> {
         if self.is_json {
             return print::bytes((serde_json::to_string(record)? + "\n").as_bytes()).map(drop);
         }
@@ -138,17 +173,22 @@ impl Demo<'_> {
         let event = match record.trigger {
             Some(trigger) => format!("STRONG update, by {trigger}"),
             None if record.version.0 == 1 => format!("first rules from {file}"),
+            None if record.cause == Cause::Generalize => "weak update, generalized".to_owned(),
             None => format!("weak update, {file}"),
         };
-        ensure!(
-            record.tables.len() == 1,
-            "the demo's kb has one table, and somebody has changed that"
-        );
-        let after = record.tables[0].after.as_ref().context("the table is gone")?;
-        let bar = "#".repeat((after.cost / 2.0) as usize);
+        for table in &record.tables {
+            match &table.after {
+                Some(figures) => self.tables.insert(table.name.clone(), figures.clone()),
+                None => self.tables.remove(&table.name),
+            };
+        }
+        let rules: usize = self.tables.values().map(|table| table.rules).sum();
+        let exceptions: usize = self.tables.values().map(|table| table.exceptions).sum();
+        let cost: f64 = self.tables.values().map(|table| table.cost).sum();
+        let bar = "#".repeat((cost / 2.0) as usize);
         Ok(self.say(format_args!(
-            "{:>7}  {event:34}  {:>8}  {:>5}  {:>10}  {:5.1}  {bar}",
-            record.version.0, record.variants, after.rules, after.exceptions, after.cost
+            "{:>7}  {event:34}  {:>8}  {rules:>5}  {exceptions:>10}  {cost:5.1}  {bar}",
+            record.version.0, record.variants
         ))?)
     }
 }

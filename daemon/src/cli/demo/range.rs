@@ -18,6 +18,21 @@ Cukrak,IV|V,100W|250W|500W,DVB-T|DVB-T2|ISDB-T|DTMB,air,single|dual,1x230V|1x120
 Radhost,III|IV|V,100W|250W|500W|1kW,DVB-T|DVB-T2|ATSC|ISDB-T|DTMB,air|water,single|dual,1x230V|1x120V|3x400V
 Radhost,III,100W|250W|500W|1kW|2kW,DAB+,air|water,single|dual|N+1,1x230V|3x400V";
 
+/// The other tables: the mask filter that a standard needs, and the remote control that an exciter takes.
+pub const OTHERS: [(&str, &str); 2] = [
+    (
+        "filters",
+        "standard,filter\nDVB-T|DVB-T2|ISDB-T|DTMB,6-cavity|8-cavity\nATSC|ATSC3,6-cavity\nDAB+,8-cavity\nPAL,notch",
+    ),
+    ("control", "exciter,remote\nsingle,none|SNMP\ndual|N+1,SNMP|SNMP+GSM"),
+];
+
+/// Transmitters that were sold, though some of them break those two tables.
+pub const SOLD: [(&str, &str); 2] = [
+    ("sold-march", "Petrin,IV|V,50W|100W,ATSC,air,single,1x120V,6-cavity|8-cavity,SNMP"),
+    ("sold-april", "Cukrak,IV|V,100W|250W|500W,DVB-T2,air,single,48VDC,6-cavity,SNMP+GSM"),
+];
+
 /// The products that arrive later, each a cluster of variants: a file's name and its lines.
 pub const LAUNCHES: [(&str, &str); 8] = [
     ("petrin-dab", "Petrin,III,50W|100W,DAB+,air,single,1x230V"),

@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Write};
 
-use revisor_rules::Fate;
 use revisor_rules::quote::quoted_list;
+use revisor_rules::{Admission, Fate};
 
-use super::{Show, counted, joined, pairs, plain, some, time};
-use crate::api::{Count, Held, HeldList, Origin, Outcome, Receipt, TableFigures, TableRecord};
+use super::{MOST_LINES, Show, columns, counted, joined, pairs, plain, some, time};
+use crate::api::{
+    Count, Generalized, Held, HeldList, Origin, Outcome, Receipt, TableFigures, TableRecord,
+};
 
 fn clauses(figures: &TableFigures) -> String {
     let exceptions = if figures.exceptions > 0 {
@@ -52,7 +54,29 @@ pub fn variants_line(variants: &Count, gained: &Option<Count>, lost: &Option<Cou
     }
 }
 
+fn examples(admission: &Admission, out: &mut String) -> fmt::Result {
+    let Admission { given, legal, broken, breaches } = admission;
+    writeln!(
+        out,
+        "  {}: {} legal already, {} not",
+        counted(*given, "example"),
+        Count::from(*legal),
+        Count::from(given - legal)
+    )?;
+    if breaches.len() > MOST_LINES {
+        some(out, &Vec::from_iter(broken), "table", |(table, count)| {
+            format!("{} break {}", Count::from(**count), plain(table))
+        })?;
+    }
+    some(out, breaches, "row", |breach| {
+        let file = breach.file.as_ref().map(|file| plain(file) + " ").unwrap_or_default();
+        format!("{file}row {} breaks {}", breach.row, joined(&breach.tables))
+    })
+}
+
 fn effects(receipt: &Receipt, out: &mut String) -> fmt::Result {
+    receipt.examples.iter().try_for_each(|admission| examples(admission, out))?;
+    some(out, &receipt.renamed, "rename", ToString::to_string)?;
     some(out, &receipt.tables, "table", table_line)?;
     if receipt.changed {
         writeln!(out, "{}", variants_line(&receipt.variants, &receipt.gained, &receipt.lost))?;
@@ -121,6 +145,63 @@ impl Show for Outcome {
 
     fn is_yes(&self) -> bool {
         matches!(self, Self::Applied(receipt) if receipt.would_hold.is_empty())
+    }
+}
+
+impl Show for Generalized {
+    fn show(&self, out: &mut String) -> fmt::Result {
+        write!(out, "Version {} admits {}", self.version, counted(self.exceptions, "exception"))?;
+        if self.cases > 0 {
+            write!(
+                out,
+                ", and its tables do not allow {} of {}",
+                Count::from(self.failing),
+                counted(self.cases, "case")
+            )?;
+        }
+        writeln!(out, ".")?;
+        let mut explained = 0;
+        let mut lines = Vec::new();
+        for (rank, row) in (1..).zip(&self.rows) {
+            explained += row.explains;
+            let figures =
+                [rank, row.explains, explained].map(|number| Count::from(number).to_string());
+            let [rank, own, so_far] = figures;
+            lines.push([
+                rank,
+                own,
+                so_far,
+                row.gained.to_string(),
+                row.table.clone(),
+                pairs(&row.row),
+            ]);
+        }
+        if lines.is_empty() {
+            writeln!(out, "There is no row to propose.")?;
+        } else {
+            columns(
+                out,
+                [">rank", ">explains", ">so far", ">other variants", "table", "row"],
+                lines,
+            )?;
+        }
+        if self.more {
+            writeln!(out, "More rows would explain more; raise `--top`.")?;
+        }
+        if self.unexplainable > 0 {
+            writeln!(
+                out,
+                "No row explains the {} that break a prohibition or have an unknown value.",
+                Count::from(self.unexplainable)
+            )?;
+        }
+        let Some(receipt) = &self.receipt else { return Ok(()) };
+        match self.held {
+            Some(id) => {
+                writeln!(out, "\nStaged as change {id}.").and_then(|()| preview(receipt, out))
+            }
+            None => writeln!(out).and_then(|()| Outcome::Applied(receipt.clone().into()).show(out)),
+        }
     }
 }
 

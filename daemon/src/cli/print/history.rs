@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use revisor_rules::Fate;
 use revisor_rules::cell::Cell;
+use revisor_rules::quote::quoted_list;
+use revisor_rules::{Fate, TableKind};
 
 use super::change::{source, table_line, variants_line};
 use super::{Show, columns, counted, pairs, some, time};
@@ -15,6 +16,7 @@ fn cause(record: &VersionRecord) -> String {
     match (record.trigger, record.restored, record.approved) {
         (Some(trigger), ..) => format!("strong update by {trigger}"),
         (_, Some(version), _) => format!("rollback to {version}"),
+        _ if let Some(version) = record.reverted => format!("revert of {version}"),
         (.., Some(id)) => format!("{}, held as {id}", record.cause),
         _ => record.cause.to_string(),
     }
@@ -24,6 +26,7 @@ impl Show for VersionRecord {
     fn show(&self, out: &mut String) -> fmt::Result {
         let took = self.seconds.map(|seconds| format!(", in {seconds:.2} s")).unwrap_or_default();
         writeln!(out, "Version {}: {}{took}.", self.version, cause(self))?;
+        some(out, &self.renamed, "rename", ToString::to_string)?;
         some(out, &self.tables, "table", table_line)?;
         match self.trigger {
             Some(_) => Ok(()),
@@ -42,6 +45,7 @@ impl Show for Versions {
                 record.tables.iter().flat_map(side).fold(0.0, |sum, f| sum + f.cost)
             };
             let tables = match &record.tables[..] {
+                [] if let Some(rename) = record.renamed.first() => rename.to_string(),
                 [only] => only.name.to_string(),
                 several => counted(several.len(), "table"),
             };
@@ -90,6 +94,15 @@ impl Show for Diff {
 
 /// What came and went, as rules.
 pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
+    diff.renamed.iter().try_for_each(|rename| writeln!(out, "Renamed: {rename}."))?;
+    for (what, names) in [
+        ("New attributes", &diff.attributes_added),
+        ("Attributes that have gone", &diff.attributes_removed),
+    ] {
+        if !names.is_empty() {
+            writeln!(out, "{what}: {}. Variants are compared in the others.", quoted_list(names))?;
+        }
+    }
     if diff.schema_changed {
         writeln!(out, "The schema differs.")?;
     }
@@ -147,23 +160,39 @@ fn condition(values: &[String], domain_size: usize) -> Option<String> {
     }
 }
 
+impl Provenance {
+    fn is_admitted(&self) -> bool {
+        self.rows.iter().any(|row| row.kind == TableKind::Admitted)
+    }
+}
+
 impl Show for Provenance {
     fn show(&self, out: &mut String) -> fmt::Result {
-        self.rows.iter().try_for_each(|row| match &row.brought_by {
-            Some(record) => writeln!(
-                out,
-                "{}: version {} ({}, {}, {})",
-                row.table,
-                record.version,
-                cause(record),
-                source(&record.origin),
-                time(record.time)
-            ),
-            None => writeln!(out, "{}: the row is not legal", row.table),
-        })
+        for row in &self.rows {
+            let Some(record) = &row.brought_by else {
+                let waived =
+                    if self.is_admitted() { ", and the exception waives that" } else { "" };
+                writeln!(out, "{}: the row is not legal{waived}", row.table)?;
+                continue;
+            };
+            let what = match row.kind {
+                TableKind::Legal => "",
+                TableKind::Forbidden => "forbidden by ",
+                TableKind::Admitted => "admitted by ",
+                TableKind::Withdrawn => "withdrawn by ",
+            };
+            let details = [cause(record), source(&record.origin), time(record.time)].join(", ");
+            writeln!(out, "{}: {what}version {} ({details})", row.table, record.version)?;
+        }
+        if self.rows.is_empty() {
+            writeln!(out, "No forbidden table has this row.")
+        } else {
+            Ok(())
+        }
     }
 
     fn is_yes(&self) -> bool {
-        self.rows.iter().all(|row| row.brought_by.is_some())
+        self.is_admitted()
+            || self.rows.iter().all(|row| row.brought_by.is_some() && row.kind.is_legal())
     }
 }

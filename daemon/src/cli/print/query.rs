@@ -23,7 +23,8 @@ pub fn unknown(values: &[Unknown]) -> String {
 impl Show for Legality<'_> {
     fn show(&self, out: &mut String) -> fmt::Result {
         match (self.legal, &self.violated[..]) {
-            (true, _) => writeln!(out, "legal"),
+            (true, _) if self.waived.is_empty() => writeln!(out, "legal"),
+            (true, _) => writeln!(out, "legal, as an exception to {}", joined(&self.waived)),
             (false, []) => write!(out, "illegal: {}", unknown(&self.unknown)),
             (false, tables) => {
                 write!(out, "illegal: it violates {}\n{}", joined(tables), unknown(&self.unknown))

@@ -70,7 +70,7 @@ impl<'a> SheetRows<'a> {
 
     /// Refuses a row as soon as it has more cells than a table can have.
     pub fn check_width(&self, cells: usize) -> Result<(), Fault> {
-        check_count(cells, self.reader.limits.kb.columns, "columns")
+        check_count(cells, self.reader.most_columns(), "columns")
     }
 
     /// Notes all merges of the sheet, before any row.

@@ -5,7 +5,7 @@ mod provenance;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use revisor_rules::{Edit, Kb, diff};
+use revisor_rules::{Edit, Kb, Rename, diff};
 use serde_json::value::RawValue;
 
 use super::services::Services;
@@ -84,16 +84,32 @@ impl KbHistory<'_> {
         change.edits.iter().any(restates).then(before).transpose()
     }
 
+    /// Those that lead from the names of one version to those of another, which may be the earlier.
+    pub fn renames(&self, from: Version, to: Version) -> Result<Vec<Rename>, Problem> {
+        let is_between = |version: &&Version| from.min(to) < **version && **version <= from.max(to);
+        let mut renames = Vec::new();
+        for version in self.latest.renaming.iter().filter(is_between) {
+            for record in self.versions(*version, 1) {
+                renames.extend(record?.renamed);
+            }
+        }
+        Ok(if from <= to { renames } else { renames.iter().rev().map(Rename::inverse).collect() })
+    }
+
     /// Version 0 is the kb before anything was in it.
     pub fn diff(&self, from: Version, to: Version) -> Result<Diff, Problem> {
         let (old, new) = rayon::join(|| self.state_from_zero(from), || self.state_from_zero(to));
-        let old = old?;
+        let mut old = old?;
         let new = new?;
+        let renamed = old.rename(self.renames(from, to)?);
         let diff = diff::Diff::between(&old.kb, &new.kb, self.services.config.limits.kb);
         Ok(Diff {
             from,
             to,
             held: None,
+            renamed,
+            attributes_added: if from == Version(0) { Vec::new() } else { diff.attributes_added },
+            attributes_removed: diff.attributes_removed,
             gained: diff.gained.map(Count),
             lost: diff.lost.map(Count),
             schema_changed: diff.schema_changed,

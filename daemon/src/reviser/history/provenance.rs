@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use revisor_rules::{Edit, Restriction, Rows, Table, Trace};
+use revisor_rules::{Edit, Rows, Table, Trace};
 
 use super::KbHistory;
 use crate::api::{Code, Problem, Provenance, RowProvenance};
@@ -14,22 +14,22 @@ impl KbHistory<'_> {
         let snapshot = &self.latest;
         let kb = &snapshot.kb;
         let (choices, _) = snapshot.choices_without_hints(values)?;
-        let is_violated = |table: &Table| Restriction::Table(table).is_violated_by(&choices);
-        let tables: Vec<&Table> =
-            kb.tables().filter(|table| is_violated(table).is_some()).collect();
-        if tables.is_empty() {
+        let rows =
+            kb.tables().filter_map(|table| Some((table, choices.row::<Vec<_>>(table.columns())?)));
+        let mut rows: Vec<_> = rows.collect();
+        if rows.is_empty() {
             return Err(
                 Code::InvalidQuery.because("give a value for every column of at least one table")
             );
         }
-        let trace = |table: &Table| {
-            let row = table.columns().iter().filter_map(|id| choices.get(*id)).collect();
-            Trace::new(kb, table, vec![Rows::of_cells(table.columns().len(), row).into()])
+        rows.retain(|(table, row)| table.kind().is_legal() || table.contains(row));
+        rows.sort_by_key(|(table, _)| table.kind());
+        let trace = |table: &Table, row: &[_]| {
+            Trace::new(kb, table, vec![Rows::of_cells(row.len(), row.to_vec()).into()])
         };
-        let legal = tables.iter().filter(|table| is_violated(table) == Some(false));
+        let present = rows.iter().filter(|(table, row)| table.contains(row));
         let mut traces: HashMap<&str, Trace> =
-            legal.map(|table| (table.name(), trace(table))).collect();
-
+            present.map(|(table, row)| (table.name(), trace(table, row))).collect();
         let mut found = HashMap::new();
         let mut log = self.changes(1..=snapshot.version.0);
         while !traces.is_empty()
@@ -37,24 +37,24 @@ impl KbHistory<'_> {
         {
             let change = change?;
             let is_traced =
-                |edit: &&Edit| edit.table().is_some_and(|name| traces.contains_key(name));
-            let edits: Vec<_> = change.edits.iter().filter(is_traced).collect();
-            let before = if edits.is_empty() { None } else { self.kb_before(&change)? };
-            for edit in edits {
-                let name = edit.table().unwrap_or_default();
-                if traces
-                    .get_mut(name)
-                    .is_some_and(|trace| trace.is_touched_by(edit, before.as_ref()))
-                {
-                    traces.remove(name);
-                    found.insert(name.to_owned(), change.record.clone());
+                |edit: &Edit| edit.table().is_some_and(|name| traces.contains_key(name));
+            let before =
+                if change.edits.iter().any(is_traced) { self.kb_before(&change)? } else { None };
+            for edit in change.edits.iter().rev() {
+                let concerns = |name: &str| edit.table().is_none_or(|own| own == name);
+                if edit.table().is_none_or(|name| traces.contains_key(name)) {
+                    let touched = traces.extract_if(|name, trace| {
+                        concerns(name) && trace.is_touched_by(edit, before.as_ref())
+                    });
+                    found.extend(touched.map(|(name, _)| (name, change.record.clone())));
                 }
             }
         }
-        let row = |table: &Table| RowProvenance {
+        let row = |(table, _): (&Table, _)| RowProvenance {
             table: table.name().to_owned(),
+            kind: table.kind(),
             brought_by: found.remove(table.name()),
         };
-        Ok(Provenance { version: snapshot.version, rows: tables.into_iter().map(row).collect() })
+        Ok(Provenance { version: snapshot.version, rows: rows.into_iter().map(row).collect() })
     }
 }

@@ -1,6 +1,7 @@
 //! A change that is worked out, and neither stored nor served.
 
 mod blocked;
+mod intention;
 mod reasons;
 mod receipt;
 mod undo;
@@ -11,25 +12,31 @@ use std::time::Instant;
 use revisor_rules::induce::Watch;
 use revisor_rules::plan::{Allowance, Planner};
 use revisor_rules::quality::{Gold, Linter, Served};
-use revisor_rules::{Draft, Revision};
+use revisor_rules::{Kb, Revision};
 
+use self::intention::NextGold;
 pub use self::reasons::{Reason, news, reasons};
 use self::receipt::receipt;
 pub use self::receipt::same_rows;
-pub use self::undo::{Since, undone};
+pub use self::undo::{Since, brings_back, undone};
 use super::history::KbHistory;
 use super::snapshot::Snapshot;
 use crate::api::{Cause, Problem, Receipt};
-use crate::model::{Change, Version};
+use crate::model::{Change, State, Version};
 
 pub struct Proposal {
     pub cause: Cause,
     /// Whether it names no table.
     pub is_of_whole_kb: bool,
+    /// See [`Change::restates`].
+    pub restates: bool,
     pub revision: Revision,
     /// The new gold standard, if it is another.
     pub gold: Option<Arc<Gold>>,
     pub restored: Option<Version>,
+    pub reverted: Option<Version>,
+    /// The present gold standard under the names that the change gives.
+    renamed_gold: Arc<Gold>,
     pub next: Snapshot,
     /// It knows `next`, so keep it only if the proposal is applied.
     pub linter: Linter,
@@ -39,9 +46,14 @@ pub struct Proposal {
 
 impl Proposal {
     /// The names of the gold cases that it would drop.
-    pub fn dropped_cases(&self, current: &Snapshot) -> Vec<String> {
-        let dropped = |gold: &Arc<Gold>| current.state().gold.dropped_by(gold, &self.next.kb);
+    pub fn dropped_cases(&self) -> Vec<String> {
+        let dropped = |gold: &Arc<Gold>| self.renamed_gold.dropped_by(gold, &self.next.kb);
         self.gold.as_ref().map(dropped).unwrap_or_default()
+    }
+
+    /// Whether some admitted variant would no longer be legal. One that the tables come to allow is not lost.
+    pub fn loses_exceptions(&self, current: &Snapshot) -> bool {
+        current.plan.exceptions_lost_in(&self.next.kb, &self.next.plan) > 0
     }
 
     /// Give it a planner's trial, so that a proposal that is dropped leaves no trace.
@@ -55,40 +67,23 @@ impl Proposal {
         let started = Instant::now();
         let cause = Cause::of(&change);
         let is_of_whole_kb = !matches!(change, Change::Examples { .. } | Change::Remove(Some(_)));
-        let draft = Draft::new(&current.kb, history.services.config.limits.kb);
-        let mut cases = None;
-        let mut gold = None;
-        let mut restored = None;
-        let draft = match change {
-            Change::Examples { table, action, sheet } => {
-                draft.change(table.as_deref(), action, sheet)?
-            }
-            Change::Import(product) => {
-                cases = product.gold;
-                draft.import(product.schema, product.tables)?
-            }
-            Change::Schema(schema) => draft.declare(schema)?,
-            Change::Gold(sheet) => {
-                cases = Some(sheet);
-                draft
-            }
-            Change::Remove(table) => {
-                gold = table.is_none().then(Arc::default);
-                draft.remove(table.as_deref())?
-            }
-            Change::Rollback(version) => {
-                let state = history.state_at(version)?;
-                gold = Some(state.gold);
-                restored = Some(version);
-                draft.restore(&state.kb)
-            }
-        };
+        let restates = change.restates();
+        let restored = if let Change::Rollback(version) = change { Some(version) } else { None };
+        let reverted = if let Change::Revert(version) = change { Some(version) } else { None };
+        let (draft, gold) = intention::draft(history, current, change)?;
         let revision = draft.finish(history.services.inducer, &Watch::default())?;
-        if let Some(sheet) = cases {
-            gold = Some(Arc::new(Gold::read(sheet, &revision.kb, None)?));
+        let mut renamed = State { kb: Kb::default(), gold: current.gold() };
+        if !revision.delta.renames.is_empty() {
+            renamed.kb = current.kb.clone();
+            renamed.rename(revision.delta.renames.iter().cloned());
         }
-        let gold = gold.filter(|gold| !gold.has_cases_of(&current.state().gold));
-
+        let gold = match gold {
+            NextGold::Kept => renamed.gold.clone(),
+            NextGold::Given(gold) => gold,
+            NextGold::Unread(sheet) => Arc::new(Gold::read(sheet, &revision.kb, None)?),
+        };
+        let old = current.gold();
+        let gold = Some(gold).filter(|gold| !Arc::ptr_eq(gold, &old) && !gold.has_cases_of(&old));
         let [added, _] = revision.delta.counts();
         let allowance = match cause {
             Cause::Rollback => Allowance::Unlimited,
@@ -109,6 +104,19 @@ impl Proposal {
             changed,
             ..receipt(planner, &mut linter, current, &next, &revision)
         };
-        Ok(Self { cause, is_of_whole_kb, revision, gold, restored, next, linter, receipt, started })
+        Ok(Self {
+            cause,
+            is_of_whole_kb,
+            restates,
+            revision,
+            gold,
+            restored,
+            reverted,
+            renamed_gold: renamed.gold,
+            next,
+            linter,
+            receipt,
+            started,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use revisor_rules::quote::{quoted, quoted_list};
-use revisor_rules::{Fate, Kb, TableChange, spelling};
+use revisor_rules::{Fate, Kb, TableChange, TableKind, spelling};
 
 use super::Proposal;
 use super::undo::{Since, undone};
@@ -20,6 +20,8 @@ enum Hazard {
     TableAdded(String),
     TableRemoved(String),
     Revived,
+    /// An example breaks this forbidden table.
+    Defies(String),
     Undeclared(String),
     OtherColumns(String),
     /// An attribute and its value.
@@ -73,16 +75,23 @@ pub fn reasons(
     if is_staged {
         reasons.push(Reason::new("it was staged for review".into(), []));
     }
-    // These two say what they do, and are how mistakes are corrected.
+    // These say what they do, and are how mistakes are corrected.
     let retires = proposal.cause == Cause::Remove && proposal.is_of_whole_kb;
-    if proposal.cause == Cause::Rollback || retires {
+    if matches!(proposal.cause, Cause::Rollback | Cause::Rename) || retires {
         return Ok(reasons);
     }
     reasons.extend(of_tables(current, proposal));
+    let defied = proposal.revision.defied.iter().filter(|_| !current.is_retired());
+    let defied = defied.map(|table| quoted(table)).collect();
+    reasons.extend(Reason::of_list(
+        "it would admit examples that break a prohibition",
+        defied,
+        Hazard::Defies,
+    ));
     reasons.extend(of_schema(current, proposal));
     reasons.extend(of_values(current, proposal));
     reasons.extend(of_gold(current, proposal));
-    if proposal.cause != Cause::Import
+    if !matches!(proposal.cause, Cause::Import | Cause::Revert)
         && current.is_retired()
         && !proposal.next.is_retired()
         && has_had_tables(history, current)?
@@ -119,6 +128,7 @@ fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
             && !next.schema().attributes.contains_key(*name)
             && !is_kept(name)
             && current.kb.attribute_id(name).is_some()
+            && !proposal.revision.delta.renames.iter().any(|rename| rename.attribute == **name)
     });
     Reason::of_list(
         "the schema would no longer declare",
@@ -131,12 +141,29 @@ fn of_tables(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
     let changes = &proposal.revision.delta.tables;
     let mut reasons: Vec<Reason> =
         changes.iter().filter_map(|change| of_table(current, proposal, change)).collect();
-    let removed = changes.iter().filter(|change| change.effect.fate() == Fate::Removed);
+    let removed = changes
+        .iter()
+        .filter(|change| change.effect.fate() == Fate::Removed && !is_stated(proposal, change));
     let removed: Vec<String> = removed.map(|change| quoted(&change.table)).collect();
     let what =
         if removed.len() == 1 { "it would remove a table" } else { "it would remove tables" };
     reasons.extend(Reason::of_list(what, removed, Hazard::TableRemoved));
     reasons
+}
+
+/// A forbidden table comes and goes with its rows, and the exceptions follow the other tables. Only a change that
+/// restates them can drop their rows without naming them.
+fn is_stated(proposal: &Proposal, change: &TableChange) -> bool {
+    match change.kind {
+        TableKind::Legal => false,
+        TableKind::Forbidden if change.effect.fate() == Fate::Created => true,
+        TableKind::Forbidden => !proposal.restates && proposal.cause != Cause::Remove,
+        TableKind::Admitted | TableKind::Withdrawn => {
+            let is_named =
+                proposal.cause == Cause::Remove && proposal.revision.delta.tables.len() == 1;
+            change.effect.fate() != Fate::Revised || proposal.cause != Cause::Import && !is_named
+        }
+    }
 }
 
 fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Option<Reason> {
@@ -145,6 +172,13 @@ fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Op
         quoted_list(kb.table(&change.table).into_iter().flat_map(|table| kb.column_names(table)))
     };
     match change.effect.fate() {
+        _ if is_stated(proposal, change) => None,
+        Fate::Revised if proposal.cause == Cause::Revert => None,
+        Fate::Revised
+            if change.kind == TableKind::Admitted && !proposal.loses_exceptions(current) =>
+        {
+            None
+        }
         Fate::Revised => {
             let rows = current.kb.table(&change.table)?.row_count();
             let [_, withdrawn] = change.effect.counts();
@@ -160,7 +194,7 @@ fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Op
             let next = &proposal.next.kb;
             let own = next.table(&change.table)?;
             let twin = next
-                .tables()
+                .legal_tables()
                 .find(|other| other.name() != own.name() && other.has_columns(own.columns()))?;
             let text = format!(
                 "it would add the table {name} with the columns of {}, so a variant would need a row in both",
@@ -203,7 +237,8 @@ fn of_values(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
     let mut reasons = Vec::new();
     for (id, lost) in next.lost_values(current) {
         let attribute = next.kb.attribute(id);
-        let listed = attribute.texts(&lost.intersection(attribute.domain()));
+        let listed = attribute
+            .texts(&lost.intersection(attribute.domain()).difference(&next.kb.prohibited(id)));
         if !listed.is_empty() {
             let text = format!(
                 "it would make {} impossible for {}, though the kb still lists {}",
@@ -221,7 +256,7 @@ fn of_values(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
 
 fn of_gold(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
     let Some(before) = &current.verdicts else { return Vec::new() };
-    let dropped = proposal.dropped_cases(current);
+    let dropped = proposal.dropped_cases();
     let Some(after) = &proposal.next.verdicts else {
         let hazards = dropped.into_iter().map(Hazard::GoldDropped);
         return vec![Reason::new("it would remove the gold standard".into(), hazards)];

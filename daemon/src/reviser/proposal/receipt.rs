@@ -1,10 +1,9 @@
 //! The account of what a change does.
 
-use num_bigint::BigUint;
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::Linter;
 use revisor_rules::quote::quoted_list;
-use revisor_rules::{AttributeId, Fate, Kb, Revision, TableChange, ValueSet};
+use revisor_rules::{AttributeId, Fate, Kb, Revision, Table, TableChange, ValueSet};
 
 use super::blocked::blocked;
 use crate::api::{Count, Receipt, TableFigures, TableRecord, ValueLists};
@@ -17,17 +16,11 @@ pub(super) fn receipt(
     next: &Snapshot,
     revision: &Revision,
 ) -> Receipt {
-    let before = current.plan.count();
-    let after = next.plan.count();
     let delta = &revision.delta;
     let [added, withdrawn] = delta.counts();
-    let is_one_way =
-        delta.rows_alone().is_some() && (added == BigUint::ZERO || withdrawn == BigUint::ZERO);
-    let common = if is_one_way {
-        Some(before.min(after).clone())
-    } else {
-        planner.count_common([&current.kb, &next.kb], [&current.plan, &next.plan], delta)
-    };
+    let (gained, lost) = planner
+        .gained_and_lost([&current.kb, &next.kb], [&current.plan, &next.plan], delta)
+        .unzip();
     let findings = linter.introduced(current.served(), next.served(), delta, planner);
     let was_listed = |(id, values): (AttributeId, ValueSet)| {
         (id, values.intersection(current.kb.attribute(id).domain()))
@@ -35,9 +28,11 @@ pub(super) fn receipt(
     Receipt {
         added: Count(added),
         withdrawn: Count(withdrawn),
-        variants: Count(after.clone()),
-        gained: common.as_ref().map(|common| Count(after - common)),
-        lost: common.as_ref().map(|common| Count(before - common)),
+        variants: Count(next.plan.count().clone()),
+        gained: gained.map(Count),
+        lost: lost.map(Count),
+        examples: revision.admission.clone(),
+        renamed: delta.renames.clone(),
         tables: delta
             .tables
             .iter()
@@ -52,7 +47,12 @@ pub(super) fn receipt(
             .notes
             .iter()
             .cloned()
-            .chain(delta.is_schema_changed.then(|| schema_note(&current.kb, &next.kb)).flatten())
+            .chain(
+                (delta.is_schema_changed && delta.renames.is_empty())
+                    .then(|| schema_note(&current.kb, &next.kb))
+                    .flatten(),
+            )
+            .chain(attribute_notes(&current.kb, &next.kb))
             .collect(),
         ..Receipt::default()
     }
@@ -84,6 +84,7 @@ pub fn same_rows(before: &Kb, after: &Kb, name: &str) -> TableRecord {
     let figures = |kb: &Kb| kb.table(name).map(|table| TableFigures::of(kb, table));
     TableRecord {
         name: name.into(),
+        kind: after.table(name).or(before.table(name)).map(Table::kind).unwrap_or_default(),
         fate: Fate::Revised,
         added: Count::default(),
         withdrawn: Count::default(),
@@ -104,4 +105,21 @@ fn schema_note(before: &Kb, after: &Kb) -> Option<String> {
         .next()
         .is_some()
         .then(|| format!("the schema no longer declares {}", quoted_list(dropped())))
+}
+
+/// Without them, the variants that came and went would not seem to add up.
+fn attribute_notes(before: &Kb, after: &Kb) -> Vec<String> {
+    if before.questions().is_empty() || after.questions().is_empty() {
+        return Vec::new();
+    }
+    let sides = [
+        ("new attributes", after.attributes_beyond(before)),
+        ("attributes that go", before.attributes_beyond(after)),
+    ];
+    let sides = sides.into_iter().filter(|(_, names)| !names.is_empty());
+    sides
+        .map(|(what, names)| {
+            format!("{what}, which `gained` and `lost` leave aside: {}", quoted_list(names))
+        })
+        .collect()
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use revisor_rules::quote::{quoted, quoted_list};
-use revisor_rules::{Edit, Schema, TableChange, Trace};
+use revisor_rules::{Edit, Kb, Rename, Schema, TableChange, TableKind, Trace};
 
 use super::Proposal;
 use crate::api::{Cause, Problem, VersionRecord};
@@ -65,7 +65,16 @@ pub fn undone(
         let traces = traces.get_or_insert_with(|| traces_of(current, proposal));
         let before = history.kb_before(&change)?;
         let mut parts = Vec::new();
-        for edit in &change.edits {
+        for edit in change.edits.iter().rev() {
+            if let Edit::Rename(rename) = edit {
+                for trace in traces.values_mut().flatten() {
+                    trace.is_touched_by(edit, None);
+                }
+                parts.extend(
+                    brings_back(rename, &current.kb, &proposal.next.kb).then(|| quoted(&rename.to)),
+                );
+                continue;
+            }
             let is_undone = match (edit, edit.table().and_then(|name| traces.get_mut(name))) {
                 (Edit::Declare(schema), _) => before.as_ref().is_some_and(|before| {
                     overlap(
@@ -82,7 +91,12 @@ pub fn undone(
             };
             parts.extend(is_undone.then(part));
         }
-        if change.sets_gold && !proposal.dropped_cases(current).is_empty() {
+        parts.reverse();
+        parts.dedup();
+        if change.sets_gold
+            && change.record.renamed.is_empty()
+            && !proposal.dropped_cases().is_empty()
+        {
             parts.push("the gold standard".into());
         }
         if !parts.is_empty() {
@@ -97,10 +111,16 @@ fn traces_of<'p>(current: &Snapshot, proposal: &'p Proposal) -> HashMap<&'p str,
     let next = &proposal.next.kb;
     let trace = |change: &TableChange| {
         let rows = change.effect.rows()?;
-        let table = current.kb.table(&change.table)?;
+        let table = current.kb.table(&change.table).or(next.table(&change.table))?;
         Some(Trace::new(next, table, vec![rows.added.clone(), rows.withdrawn.clone()]))
     };
-    proposal.revision.delta.tables.iter().map(|change| (&*change.table, trace(change))).collect()
+    let counts = |change: &&TableChange| {
+        change.kind != TableKind::Admitted
+            || change.effect.counts()[0].bits() > 0 && change.effect.rows().is_some()
+            || proposal.loses_exceptions(current)
+    };
+    let changes = proposal.revision.delta.tables.iter().filter(counts);
+    changes.map(|change| (&*change.table, trace(change))).collect()
 }
 
 /// Whether two changes of a schema concern the same attribute.
@@ -110,4 +130,15 @@ fn overlap(first: [&Schema; 2], second: [&Schema; 2]) -> bool {
     };
     let mut names = first.iter().flat_map(|schema| schema.attributes.keys());
     names.any(|name| differs(first, name) && differs(second, name))
+}
+
+/// Whether a change would make an old name one of the kb again.
+pub fn brings_back(rename: &Rename, current: &Kb, next: &Kb) -> bool {
+    let has_old_name = |kb: &Kb| {
+        let id = kb.attribute_id(&rename.attribute);
+        id.is_some_and(|id| {
+            rename.value.as_ref().is_none_or(|value| kb.attribute(id).find(value).is_some())
+        })
+    };
+    has_old_name(next) && !has_old_name(current)
 }

@@ -7,7 +7,7 @@ use crate::api::{Cause, Code, Diff, Held, Problem, Receipt};
 use crate::host::sync::Unpoisoned;
 use crate::model::Version;
 use crate::reviser::history::KbHistory;
-use crate::reviser::proposal::{Proposal, Reason, Since, news, reasons, undone};
+use crate::reviser::proposal::{Proposal, Reason, Since, brings_back, news, reasons, undone};
 use crate::reviser::snapshot::Snapshot;
 use crate::reviser::stored::Hold;
 
@@ -68,11 +68,22 @@ impl<'a> HeldChanges<'a> {
 
     /// An import that would undo later changes has a reason of its own, and may still be approved.
     pub fn refuse_if_stale(&self, proposal: &Proposal, hold: &Hold) -> Result<(), Problem> {
-        if !matches!(proposal.cause, Cause::Replace | Cause::Schema | Cause::Gold | Cause::Rollback)
-        {
+        let current = &self.history.latest;
+        let held = hold.held.preview.version;
+        if proposal.cause == Cause::Import {
             return Ok(());
         }
-        let held = hold.held.preview.version;
+        let renames = self.history.renames(held, current.version)?;
+        if let Some(rename) =
+            renames.iter().find(|rename| brings_back(rename, &current.kb, &proposal.next.kb))
+        {
+            return Err(Code::Stale.because(format!(
+                "since it was held, {rename}; reject it, and send it with the new name"
+            )));
+        }
+        if !proposal.restates {
+            return Ok(());
+        }
         let since = Since { held, confirmed: held };
         match undone(&self.history, &self.history.latest, proposal, since)?.first() {
             Some(undone) => Err(Code::Stale.because(format!(
@@ -123,6 +134,9 @@ impl<'a> HeldChanges<'a> {
             from: current.version,
             to: next.version,
             held: Some(hold.held.held),
+            renamed: receipt.renamed.clone(),
+            attributes_added: next.kb.attributes_beyond(&current.kb),
+            attributes_removed: current.kb.attributes_beyond(&next.kb),
             gained: receipt.gained.clone(),
             lost: receipt.lost.clone(),
             schema_changed: current.kb.schema() != next.kb.schema(),

@@ -56,6 +56,7 @@ impl ReadSide {
     ) -> Result<Self, Problem> {
         let mut snapshot = Snapshot::of_accepted(head.version, state, planner);
         snapshot.weak = head.weak;
+        snapshot.renaming.clone_from(&head.renaming);
         snapshot.strong =
             head.strong.iter().map(|(trigger, count)| ((*trigger).into(), *count)).collect();
         Ok(Self {

@@ -21,6 +21,8 @@ pub fn of(read: &ReadSide) -> Status {
         Decision::Rest { .. } | Decision::Update(_) => None,
     };
     let kb = &snapshot.kb;
+    let mut tables: Vec<TableStatus> = kb.tables().map(|table| table_status(kb, table)).collect();
+    tables.sort_by_key(|table| table.kind);
     let gauges = named.policy.gauges(&ledger, &figures, now);
     Status {
         name: read.name.clone(),
@@ -28,7 +30,7 @@ pub fn of(read: &ReadSide) -> Status {
         epoch: read.services.store.epoch().to_owned(),
         variants: Count(snapshot.plan.count().clone()),
         updates: Updates { weak: snapshot.weak, strong: snapshot.strong.values().sum() },
-        tables: kb.tables().map(|table| table_status(kb, table)).collect(),
+        tables,
         plan: PlanStatus { nodes: snapshot.plan.size(), growth: snapshot.plan.growth() },
         policy: PolicyStatus {
             name: named.name.clone(),
@@ -48,6 +50,7 @@ pub fn of(read: &ReadSide) -> Status {
 fn table_status(kb: &Kb, table: &Table) -> TableStatus {
     TableStatus {
         name: table.name().to_owned(),
+        kind: table.kind(),
         columns: kb.column_names(table).map(str::to_owned).collect(),
         rows: Count(table.row_count().clone()),
         rules: table.rules().len(),

@@ -125,6 +125,8 @@ impl StrongUpdate {
             trigger: Some(self.trigger),
             seconds: Some(seconds),
             restored: None,
+            reverted: None,
+            renamed: Vec::new(),
             approved: None,
             variants: Count(next.plan.count().clone()),
             gained: Some(Count::default()),

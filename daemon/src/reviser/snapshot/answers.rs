@@ -75,7 +75,7 @@ impl Snapshot {
 
     /// The steps of one pass over the plan, and of printing all values.
     fn pass(&self) -> usize {
-        self.plan.size() + self.values
+        self.plan.steps() + self.values
     }
 
     pub fn choices_without_hints(
@@ -103,11 +103,16 @@ impl Snapshot {
     fn legality(&self, variant: &Chosen) -> Result<Legality<'_>, Problem> {
         revisor_rules::interrupt::point();
         let (choices, unknown) = self.choices_without_hints(variant)?;
-        let violated = choices.violated(&self.kb).map_err(invalid_query)?;
+        let broken = choices.broken(&self.kb).map_err(invalid_query)?;
+        let broken: Vec<_> = broken.into_iter().map(|table| Cow::Borrowed(table.name())).collect();
+        let is_waived = !broken.is_empty() && choices.is_admitted(&self.kb);
+        let (violated, waived) =
+            if is_waived { (Vec::new(), broken) } else { (broken, Vec::new()) };
         Ok(Legality {
             version: None,
             legal: violated.is_empty() && unknown.is_empty(),
-            violated: violated.into_iter().map(|table| Cow::Borrowed(table.name())).collect(),
+            violated,
+            waived,
             unknown,
             results: None,
         })
@@ -140,6 +145,7 @@ impl Snapshot {
             version: Some(self.version),
             legal: results.iter().all(|result| result.legal),
             violated: violated.into_iter().collect(),
+            waived: Vec::new(),
             unknown: Vec::new(),
             results: Some(results),
         })
@@ -152,7 +158,7 @@ impl Snapshot {
         pace: Pace,
     ) -> Result<OptionsOf<'_, Lists<'_>>, Problem> {
         let switches = if with_alternatives { chosen.0.len() } else { 0 };
-        pace.afford(self.pass() + switches * self.plan.size())?;
+        pace.afford(self.pass() + switches * self.plan.steps())?;
         let kb = &self.kb;
         let (choices, unknown) = self.choices(chosen, pace)?;
         let options = self.plan.options(kb, &choices);

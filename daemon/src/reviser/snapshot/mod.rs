@@ -27,6 +27,8 @@ pub struct Snapshot {
     pub verdicts: Option<Verdicts>,
     pub weak: u64,
     pub strong: BTreeMap<Trigger, u64>,
+    /// The versions so far that have renamed something.
+    pub renaming: Vec<Version>,
     /// The values of all domains together.
     values: usize,
     /// What each held change would do to it, once somebody has asked.
@@ -73,6 +75,7 @@ impl Snapshot {
             verdicts,
             weak: 0,
             strong: BTreeMap::new(),
+            renaming: Vec::new(),
             previews: Mutex::default(),
             printed: Default::default(),
         }
@@ -81,11 +84,19 @@ impl Snapshot {
     /// The next version, with the same counts of updates.
     pub fn followed_by(&self, kb: Kb, plan: Plan, verdicts: Option<Verdicts>) -> Self {
         let next = Self::of(self.version.next(), kb, plan, verdicts);
-        Self { weak: self.weak, strong: self.strong.clone(), ..next }
+        Self {
+            weak: self.weak,
+            strong: self.strong.clone(),
+            renaming: self.renaming.clone(),
+            ..next
+        }
     }
 
     /// Counts the update, weak or strong, that made this version.
     pub(super) fn count_update(&mut self, record: &VersionRecord) {
+        if !record.renamed.is_empty() {
+            self.renaming.push(record.version);
+        }
         match record.trigger {
             Some(trigger) => *self.strong.entry(trigger).or_default() += 1,
             None => {
@@ -125,10 +136,11 @@ impl Snapshot {
     }
 
     pub fn state(&self) -> State {
-        State {
-            kb: self.kb.clone(),
-            gold: self.verdicts.as_ref().map(Verdicts::gold).cloned().unwrap_or_default(),
-        }
+        State { kb: self.kb.clone(), gold: self.gold() }
+    }
+
+    pub fn gold(&self) -> Arc<Gold> {
+        self.verdicts.as_ref().map(Verdicts::gold).cloned().unwrap_or_default()
     }
 
     /// A kb without tables has been retired, or has only a schema so far.

@@ -1,14 +1,14 @@
 //! A held change.
 
-use revisor_rules::Action;
 use revisor_rules::quality::{Check, Finding};
+use revisor_rules::{Action, Step};
 
 use super::same_variants;
 use crate::api::{Blocked, Cause, Held, Receipt};
 use crate::model::{Change, Product, Version};
 use crate::store::format::{
     StoredAction, StoredBlocked, StoredChange, StoredCheck, StoredFinding, StoredHold,
-    StoredPreview,
+    StoredPreview, StoredStep,
 };
 
 /// A change that waits, with what it takes to judge it again.
@@ -74,6 +74,17 @@ impl From<Change> for StoredChange {
             Change::Gold(sheet) => Self::Gold(sheet),
             Change::Remove(table) => Self::Remove(table),
             Change::Rollback(version) => Self::Rollback(version),
+            Change::Apply { schema, steps } => {
+                Self::Apply { schema, steps: steps.into_iter().map(Into::into).collect() }
+            }
+            Change::Generalize(steps) => {
+                Self::Generalize(steps.into_iter().map(Into::into).collect())
+            }
+            Change::AddValue { attribute, value, like } => {
+                Self::AddValue { attribute, value, like }
+            }
+            Change::Rename(rename) => Self::Rename(rename),
+            Change::Revert(version) => Self::Revert(version),
         }
     }
 }
@@ -91,12 +102,35 @@ impl From<StoredChange> for Change {
             StoredChange::Gold(sheet) => Self::Gold(sheet),
             StoredChange::Remove(table) => Self::Remove(table),
             StoredChange::Rollback(version) => Self::Rollback(version),
+            StoredChange::Apply { schema, steps } => {
+                Self::Apply { schema, steps: steps.into_iter().map(Into::into).collect() }
+            }
+            StoredChange::Generalize(steps) => {
+                Self::Generalize(steps.into_iter().map(Into::into).collect())
+            }
+            StoredChange::AddValue { attribute, value, like } => {
+                Self::AddValue { attribute, value, like }
+            }
+            StoredChange::Rename(rename) => Self::Rename(rename),
+            StoredChange::Revert(version) => Self::Revert(version),
         }
     }
 }
 
-same_variants!(Action, StoredAction: Add, Withdraw, Replace);
-same_variants!(Check, StoredCheck: NoVariant, DeadValue, UnusedRow, FixedAttribute, FreeAttribute, FullTable, ImpliedTable, SeparateParts);
+impl From<Step> for StoredStep {
+    fn from(Step { table, action, sheet }: Step) -> Self {
+        Self { table, action: action.into(), sheet }
+    }
+}
+
+impl From<StoredStep> for Step {
+    fn from(StoredStep { table, action, sheet }: StoredStep) -> Self {
+        Self { table, action: action.into(), sheet }
+    }
+}
+
+same_variants!(Action, StoredAction: Add, Withdraw, Replace, Forbid);
+same_variants!(Check, StoredCheck: NoVariant, DeadValue, UnusedRow, FixedAttribute, FreeAttribute, FullTable, ImpliedTable, SeparateParts, UnknownValue);
 
 impl From<Receipt> for StoredPreview {
     fn from(from: Receipt) -> Self {
@@ -108,6 +142,8 @@ impl From<Receipt> for StoredPreview {
             gained: from.gained.map(Into::into),
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
+            examples: from.examples,
+            renamed: from.renamed,
             new_values: from.new_values,
             impossible: from.impossible,
             possible_again: from.possible_again,
@@ -128,6 +164,8 @@ impl From<StoredPreview> for Receipt {
             gained: from.gained.map(Into::into),
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
+            examples: from.examples,
+            renamed: from.renamed,
             new_values: from.new_values,
             impossible: from.impossible,
             possible_again: from.possible_again,

@@ -11,7 +11,7 @@ use crate::store::format::{
     StoredTable, StoredTrigger, Summary,
 };
 
-same_variants!(Cause, StoredCause: Add, Withdraw, Replace, Import, Schema, Gold, Remove, Rollback, StrongUpdate);
+same_variants!(Cause, StoredCause: Add, Withdraw, Replace, Forbid, Apply, Generalize, AddValue, Rename, Revert, Import, Schema, Gold, Remove, Rollback, StrongUpdate);
 same_variants!(Source, StoredSource: Inbox, Http, Cli, Policy);
 same_variants!(Fate, StoredFate: Created, Revised, Reordered, Reshaped, Removed);
 same_variants!(Trigger, StoredTrigger: Degradation, Exceptions, Examples, PlanGrowth, MaxAge, NewValue, BreakEven, Operator);
@@ -39,6 +39,8 @@ impl From<VersionRecord> for Summary {
             trigger: from.trigger.map(Into::into),
             seconds: from.seconds,
             restored: from.restored,
+            reverted: from.reverted,
+            renamed: from.renamed,
             approved: from.approved,
             variants: from.variants.into(),
             gained: from.gained.map(Into::into),
@@ -59,6 +61,8 @@ impl From<Summary> for VersionRecord {
             trigger: from.trigger.map(Into::into),
             seconds: from.seconds,
             restored: from.restored,
+            reverted: from.reverted,
+            renamed: from.renamed,
             approved: from.approved,
             variants: from.variants.into(),
             gained: from.gained.map(Into::into),
@@ -85,6 +89,7 @@ impl From<TableRecord> for StoredTable {
     fn from(from: TableRecord) -> Self {
         Self {
             name: from.name,
+            kind: from.kind,
             fate: from.fate.into(),
             added: from.added.into(),
             withdrawn: from.withdrawn.into(),
@@ -98,6 +103,7 @@ impl From<StoredTable> for TableRecord {
     fn from(from: StoredTable) -> Self {
         Self {
             name: from.name,
+            kind: from.kind,
             fate: from.fate.into(),
             added: from.added.into(),
             withdrawn: from.withdrawn.into(),

@@ -19,7 +19,15 @@ pub fn apply(
     approved: Option<u64>,
     batch: Batch,
 ) -> Result<(), Problem> {
-    let Proposal { cause, revision, gold, restored, next, receipt, started, .. } = proposal;
+    let Proposal { cause, revision, gold, restored, reverted, next, receipt, started, .. } =
+        proposal;
+    if let Some(examples) = &receipt.examples {
+        crate::telemetry::examples(
+            &journal.read.name,
+            examples.legal,
+            examples.given - examples.legal,
+        );
+    }
     if !receipt.changed {
         // The folder has every change so far, so a later import that drops one means to.
         let is_confirmed = cause == Cause::Import && journal.confirmed < receipt.version;
@@ -52,7 +60,8 @@ pub fn apply(
         }
     };
 
-    let Receipt { version, variants, gained, lost, tables, added, withdrawn, .. } = receipt;
+    let Receipt { version, variants, gained, lost, tables, added, withdrawn, renamed, .. } =
+        receipt;
     let record = VersionRecord {
         version,
         time,
@@ -61,6 +70,8 @@ pub fn apply(
         trigger: None,
         seconds: None,
         restored,
+        reverted,
+        renamed,
         approved,
         variants,
         gained,

@@ -90,6 +90,7 @@ impl Journal {
                 .collect(),
             last_held: self.last_held,
             confirmed: self.confirmed,
+            renaming: next.renaming.clone(),
             ledger,
         };
         if head.version > Version(0) || head.last_held > 0 {

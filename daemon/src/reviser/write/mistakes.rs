@@ -28,7 +28,12 @@ pub fn refuse_mistakes(history: &KbHistory, proposal: &Proposal) -> Result<(), P
         never_withdrawn(history, &proposal.revision.unknown)?
     {
         let fault = Fault::new(format!("unknown value {}, so no row has it", quoted(value)));
-        let fault = fault.hint("correct it or leave it out; `--force` passes over it");
+        let forced = if proposal.cause == Cause::Forbid {
+            "forbids it all the same"
+        } else {
+            "passes over it"
+        };
+        let fault = fault.hint(format!("correct it or leave it out; `--force` {forced}"));
         faults.push(fault.column(attribute).did_you_mean(nearest.as_deref()));
     }
     Ok(faults.or(())?)
@@ -49,8 +54,11 @@ fn never_withdrawn<'u>(
     {
         for edit in change?.edits {
             let Edit::Revise { table, withdrawn, .. } = edit else { continue };
-            let Some(table) = current.kb.table(&table) else { continue };
-            let columns = current.kb.column_names(table).zip(&withdrawn.values);
+            // The table of the admitted variants goes with the last of them.
+            let columns =
+                current.kb.table(&table).map_or(current.kb.questions(), |table| table.columns());
+            let columns =
+                columns.iter().map(|id| current.kb.attribute(*id).name()).zip(&withdrawn.values);
             let gone: foldhash::HashSet<(&str, String)> = columns
                 .flat_map(|(name, values)| values.iter().map(move |value| (name, fold(value))))
                 .collect();

@@ -19,5 +19,8 @@ pub struct Head {
     /// The last version that an import found equal to its folder, and so left as it was.
     #[serde(default)]
     pub confirmed: Version,
+    /// The versions that have renamed something, so that a diff need not search the log.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renaming: Vec<Version>,
     pub ledger: Ledger,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use revisor_rules::{Schema, Sheet};
+use revisor_rules::{Admission, Rename, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 
 use super::{StoredCount, StoredOrigin, StoredTable};
@@ -37,6 +37,19 @@ pub enum StoredChange {
     Gold(Sheet),
     Remove(Option<Name>),
     Rollback(Version),
+    Apply { schema: Option<Schema>, steps: Vec<StoredStep> },
+    Generalize(Vec<StoredStep>),
+    AddValue { attribute: String, value: String, like: String },
+    Rename(Rename),
+    Revert(Version),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredStep {
+    pub table: Option<String>,
+    pub action: StoredAction,
+    pub sheet: Sheet,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +58,7 @@ pub enum StoredAction {
     Add,
     Withdraw,
     Replace,
+    Forbid,
 }
 
 /// What the change would have done to the version at which it came.
@@ -58,6 +72,10 @@ pub struct StoredPreview {
     pub gained: Option<StoredCount>,
     pub lost: Option<StoredCount>,
     pub tables: Vec<StoredTable>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub examples: Option<Admission>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<Rename>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub new_values: IndexMap<String, Vec<String>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
@@ -99,4 +117,5 @@ pub enum StoredCheck {
     FullTable,
     ImpliedTable,
     SeparateParts,
+    UnknownValue,
 }

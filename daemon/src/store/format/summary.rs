@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use num_bigint::{BigUint, ParseBigIntError};
+use revisor_rules::{Rename, TableKind};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Version;
@@ -24,6 +25,10 @@ pub struct Summary {
     /// The version that a rollback went back to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restored: Option<Version>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverted: Option<Version>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<Rename>,
     /// The held change that an operator approved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved: Option<u64>,
@@ -41,6 +46,12 @@ pub enum StoredCause {
     Add,
     Withdraw,
     Replace,
+    Forbid,
+    Apply,
+    Generalize,
+    AddValue,
+    Rename,
+    Revert,
     Import,
     Schema,
     Gold,
@@ -86,6 +97,8 @@ pub enum StoredTrigger {
 #[serde(deny_unknown_fields)]
 pub struct StoredTable {
     pub name: Arc<str>,
+    #[serde(default, skip_serializing_if = "TableKind::is_legal")]
+    pub kind: TableKind,
     pub fate: StoredFate,
     pub added: StoredCount,
     pub withdrawn: StoredCount,

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::Draft;
 use crate::quote::{quoted, quoted_list};
-use crate::{Edit, Fault, Faults, Table};
+use crate::{Edit, Fault, Faults, Table, TableKind};
 
 impl Draft {
     pub(super) fn check_text(&self, text: &str) -> Result<(), Fault> {
@@ -33,6 +33,34 @@ impl Draft {
         }
     }
 
+    pub(super) fn check_width(&self, found: usize, most: usize) -> Result<(), Fault> {
+        if (1..=most).contains(&found) {
+            return Ok(());
+        }
+        Err(Fault::new(format!(
+            "it has {found} columns, and a table takes 1 to {}",
+            self.limits.columns
+        )))
+    }
+
+    /// A prohibition brings no values, so its attributes need theirs from elsewhere.
+    pub(super) fn check_prohibitions(&self) -> Result<(), Fault> {
+        for table in self.kb.tables().filter(|table| table.kind() == TableKind::Forbidden) {
+            let has_values = |id: &&_| {
+                self.kb.attribute(**id).is_closed()
+                    || self.kb.legal_tables().any(|other| other.columns().contains(id))
+            };
+            if let Some(id) = table.columns().iter().find(|id| !has_values(id)) {
+                let [table, name] = [table.name(), self.kb.attribute(*id).name()].map(quoted);
+                let fault = Fault::new(format!(
+                    "the forbidden table {table} has the attribute {name}, which would have no values"
+                ));
+                return Err(fault.hint("declare them in schema.toml, or remove that table"));
+            }
+        }
+        Ok(())
+    }
+
     /// What can only be judged once all parts of the draft are in.
     pub(super) fn checked(self) -> Result<Self, Faults> {
         let created = self.jobs.iter().filter(|job| self.kb.table(&job.name).is_none()).count();
@@ -55,13 +83,15 @@ impl Draft {
         let mut faults = Faults::default();
         let is_redeclared = self.edits.iter().any(|edit| matches!(edit, Edit::Declare(_)));
         let stays = |table: &&Table| {
-            is_redeclared && self.jobs.iter().all(|job| *job.name != *table.name())
+            is_redeclared
+                && table.kind() != TableKind::Withdrawn
+                && self.jobs.iter().all(|job| *job.name != *table.name())
         };
         for table in self.kb.tables().filter(stays) {
             for (id, listed) in table.listed_by_attribute() {
                 let attribute = self.kb.attribute(id);
                 let strays = listed.difference(attribute.domain());
-                if !strays.is_empty() {
+                if attribute.is_closed() && !strays.is_empty() {
                     let cause = format!(
                         "table {} lists {}, which the schema does not declare",
                         quoted(table.name()),

@@ -101,9 +101,19 @@ impl ColumnReader<'_> {
                     ));
                     return Err(fault.hint("join values with `|`; if it is one value, set `exact = true` for the attribute in schema.toml"));
                 }
-                if self.action == Action::Withdraw {
+                let forbidden =
+                    |value: &ValueId| self.draft.kb.is_named_as_forbidden(self.id, *value);
+                let brings_none = matches!(self.action, Action::Withdraw | Action::Forbid);
+                if brings_none && let Some(value) = attribute.id(text).filter(forbidden) {
+                    return Ok(Some(value));
+                }
+                if brings_none {
                     if self.draft.unknown.len() < MOST_UNKNOWN {
                         self.draft.unknown.push(Unknown::new(attribute, text));
+                    }
+                    if self.action == Action::Forbid {
+                        self.draft.check_text(text)?;
+                        return Ok(Some(self.draft.kb.intern_value(self.id, text)));
                     }
                     let note =
                         format!("{} has no value {}, so no row with it was legal", name(), shown());

@@ -7,6 +7,13 @@ use super::read::Reading;
 use crate::sets::{Given, PARALLEL_ROWS};
 use crate::{AttributeId, Fault, Faults, Rule, ValueId, ValueSet};
 
+/// What a file gives, and the number that each plain row and each rule has in it.
+pub(super) struct Lines {
+    pub given: Given,
+    pub row_numbers: Vec<u32>,
+    pub rule_numbers: Vec<u32>,
+}
+
 impl Draft {
     /// The lines of a reading, with their cells in the order of `columns`.
     /// `any` gives what `*` stands for.
@@ -15,7 +22,7 @@ impl Draft {
         reading: Reading,
         columns: &[AttributeId],
         any: impl Fn(AttributeId) -> ValueSet,
-    ) -> Result<Given, Faults> {
+    ) -> Result<Lines, Faults> {
         let Reading { columns: given, sets, sheet } = reading;
         let wholes: Vec<ValueSet> = given
             .iter()
@@ -44,22 +51,23 @@ impl Draft {
         if sets.iter().flatten().all(|set| set.len() == 1) {
             let only = |sets: &Vec<&ValueSet>| sets.iter().flat_map(|set| set.iter()).collect();
             let values: Vec<Vec<ValueId>> = sets.iter().map(only).collect();
-            return Ok(Given {
-                width,
-                cells: renumbered(sheet.cells, &places, &values),
-                rules: Vec::new(),
-            });
+            let given =
+                Given { cells: renumbered(sheet.cells, &places, &values), ..Given::none(width) };
+            return Ok(Lines { given, row_numbers: sheet.row_numbers, rule_numbers: Vec::new() });
         }
-        let mut given = Given { width, cells: Vec::new(), rules: Vec::new() };
-        for (_, cells) in sheet.rows() {
+        let mut lines =
+            Lines { given: Given::none(width), row_numbers: Vec::new(), rule_numbers: Vec::new() };
+        for (number, cells) in sheet.rows() {
             let line = places.iter().zip(&sets).map(|(place, sets)| sets[cells[*place] as usize]);
             if line.clone().all(|set| set.len() == 1) {
-                given.cells.extend(line.flat_map(ValueSet::iter));
+                lines.given.cells.extend(line.flat_map(ValueSet::iter));
+                lines.row_numbers.push(number);
             } else if line.clone().all(|set| !set.is_empty()) {
-                given.rules.push(line.cloned().collect::<Rule>());
+                lines.given.rules.push(line.cloned().collect::<Rule>());
+                lines.rule_numbers.push(number);
             }
         }
-        Ok(given)
+        Ok(lines)
     }
 }
 

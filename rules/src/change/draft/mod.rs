@@ -2,11 +2,17 @@
 
 mod check;
 mod column;
+mod examples;
+mod exceptions;
+mod import;
 mod lines;
+mod names;
 mod put;
 mod read;
 mod respell;
+mod revert;
 mod revision;
+mod step;
 mod target;
 
 use std::sync::Arc;
@@ -16,14 +22,15 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::column::doubtful;
+pub use self::examples::{Admission, Breach};
 pub use self::revision::Revision;
+pub use self::step::Step;
 
 use super::job::Job;
-use crate::quote::quoted;
-use crate::spelling::fold;
+
 use crate::{
-    AttributeId, Budget, Edit, Effect, Fault, Faults, Kb, Limits, Schema, Sheet, Table,
-    TableChange, Unknown, ValueId, ValueSet,
+    AttributeId, Budget, Edit, Effect, Fault, Faults, Kb, Limits, Schema, Table, TableChange,
+    Unknown, ValueId, ValueSet,
 };
 
 /// The table that the first examples of a kb make, when they name none.
@@ -39,6 +46,8 @@ pub enum Action {
     Withdraw,
     /// Makes the table equal to the file.
     Replace,
+    /// Adds the rows to the forbidden table with their columns, which is made if need be.
+    Forbid,
 }
 
 crate::parse_by_name!(Action);
@@ -60,6 +69,19 @@ pub struct Draft {
     edits: Vec<Edit>,
     changes: Vec<TableChange>,
     jobs: Vec<Job>,
+    /// The tables whose jobs are done.
+    induced: Vec<Arc<str>>,
+    /// So many of them are among the edits.
+    recorded: usize,
+    /// So many of the changes have had their effect on the product's exceptions.
+    followed: usize,
+    /// The tables that were made or replaced since, each as it was. Exceptions waive only what those broke.
+    binding: Vec<(Arc<str>, Option<Table>)>,
+    admission: Option<Admission>,
+    /// The forbidden tables that newly admitted variants break.
+    defied: IndexSet<Arc<str>>,
+    /// Whether it admits variants other than as examples, which are judged as they come.
+    judges_admitted: bool,
     notes: IndexSet<String>,
     spellings: Spellings,
     unknown: Vec<Unknown>,
@@ -78,72 +100,19 @@ impl Draft {
             edits: Vec::new(),
             changes: Vec::new(),
             jobs: Vec::new(),
+            induced: Vec::new(),
+            recorded: 0,
+            followed: 0,
+            binding: Vec::new(),
+            admission: None,
+            defied: IndexSet::new(),
+            judges_admitted: false,
             notes: IndexSet::new(),
             spellings: Spellings::Kept,
             unknown: Vec::new(),
             new_names: Vec::new(),
             spelled: HashMap::default(),
         }
-    }
-
-    /// Changes the named table or, without a name, the one that has the sheet's columns.
-    pub fn change(
-        mut self,
-        table: Option<&str>,
-        action: Action,
-        sheet: Sheet,
-    ) -> Result<Self, Faults> {
-        let file = sheet.file.clone();
-        let in_file = |faults: Faults| faults.in_file(file.as_deref());
-        let given = self.read_header(&sheet).map_err(in_file)?;
-        let name = self.table_for(table, &given, action).map_err(|fault| in_file(fault.into()))?;
-        let reading = self.read_cells(sheet, given, action)?;
-        let columns = self.column_order(&name, &reading.columns);
-        let lines = self.lines(reading, &columns, |id| {
-            self.kb.attribute(id).domain().union(&self.spelled(id))
-        })?;
-        self.put(name, columns, action, lines).map_err(|fault| in_file(fault.into()))?;
-        self.checked()
-    }
-
-    /// Makes the kb equal to a schema and some named sheets, whatever it held before.
-    pub fn import(mut self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
-        self.spellings = Spellings::Afresh;
-        self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
-        let mut readings = IndexMap::new();
-        let mut faults = Faults::default();
-        for (name, sheet) in sheets {
-            let file = sheet.file.clone();
-            let name = Arc::<str>::from(name);
-            let columns = match readings.contains_key(&fold(&name)) {
-                true => {
-                    Err(Fault::new(format!("another file is table {} too", quoted(&name))).into())
-                }
-                false if sheet.is_empty() => Err(no_rows().into()),
-                false => self.read_header(&sheet),
-            };
-            match columns.and_then(|columns| self.read_cells(sheet, columns, Action::Replace)) {
-                Ok(reading) => {
-                    readings.insert(fold(&name), (name, file, reading));
-                }
-                Err(more) => faults.extend([more.in_file(file.as_deref())]),
-            }
-        }
-        faults.or(())?;
-        let names: HashSet<Arc<str>> = readings.values().map(|(name, ..)| name.clone()).collect();
-        self.remove_where(|table| !names.contains(table.name()));
-        for (name, file, reading) in readings.into_values() {
-            let columns = Arc::from(reading.columns.as_slice());
-            // `*` leaves out what only the old tables listed, so the result depends on the folder alone.
-            let any = |id| match self.kb.attribute(id) {
-                closed if closed.is_closed() => closed.domain().clone(),
-                _ => self.spelled(id),
-            };
-            let lines = self.lines(reading, &columns, any)?;
-            let put = self.put(name, columns, Action::Replace, lines);
-            put.map_err(|fault| Faults::from(fault).in_file(file.as_deref()))?;
-        }
-        self.checked()
     }
 
     /// Replaces the schema. The tables stay, with their values spelled as it says.
@@ -162,7 +131,7 @@ impl Draft {
         if only.is_none() {
             self.set_schema(Schema::default());
         }
-        Ok(self)
+        self.checked()
     }
 
     pub fn notes(&self) -> impl Iterator<Item = &str> {
@@ -205,9 +174,10 @@ impl Draft {
     }
 
     fn remove_where(&mut self, goes: impl Fn(&Table) -> bool) {
-        for table in self.kb.clone().tables().filter(|table| goes(table)) {
-            let effect = Effect::Removed(table.row_count().clone());
-            self.changes.push(TableChange { table: table.name().into(), effect });
+        let going: Vec<Table> = self.kb.tables().filter(|table| goes(table)).cloned().collect();
+        for table in &going {
+            let effect = Effect::between(Some(table), None).expect("a table goes");
+            self.changes.push(TableChange::new(table, effect));
             self.kb.remove(table.name());
             self.edits.push(Edit::Remove { table: table.name().into() });
         }

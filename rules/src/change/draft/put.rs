@@ -7,7 +7,7 @@ use super::{Action, Draft};
 use crate::change::job::{Job, Wanted, share};
 use crate::sets::Given;
 use crate::{
-    AttributeId, Budget, Difference, Edit, Effect, Fault, Kb, Rows, Table, TableChange,
+    AttributeId, Budget, Difference, Edit, Effect, Fault, Kb, Rows, Table, TableChange, TableKind,
     TooIntricate,
 };
 
@@ -19,43 +19,89 @@ impl Draft {
     pub(super) fn put(
         &mut self,
         name: Arc<str>,
+        kind: TableKind,
         columns: Arc<[AttributeId]>,
         action: Action,
         mut given: Given,
     ) -> Result<(), Fault> {
-        let old = self.kb.table(&name).filter(|table| *table.columns() == *columns).cloned();
-        let lines = given.lines() + old.as_ref().map_or(0, Table::clause_count);
-        self.budget.grant(share(lines, columns.len()));
-        let Some(mut table) = old else { return self.define(name, columns, given) };
-        let difference = match action {
-            Action::Add => table.add(&given, &mut self.budget)?,
-            Action::Withdraw => {
-                let idle = given.rows().filter(|row| !table.contains(row)).count();
-                if idle > 0 {
-                    self.note(format!("rows to withdraw that were not legal anyway: {idle}"));
-                }
-                table.withdraw(&given, &mut self.budget)?
+        if !kind.is_exceptional() {
+            self.check_width(columns.len(), self.limits.columns)?;
+        }
+        let old = self
+            .kb
+            .table(&name)
+            .filter(|table| table.kind() == kind && *table.columns() == *columns)
+            .cloned();
+        if let Some(table) = old.as_ref().filter(|_| action == Action::Withdraw) {
+            let idle = given.rows().filter(|row| !table.contains(row)).count();
+            let state = if kind.forbids() { "forbidden" } else { "legal" };
+            if idle > 0 {
+                self.note(format!("rows to withdraw that were not {state} anyway: {idle}"));
             }
-            Action::Replace => {
-                // Only a file that is nearly all plain rows is worth spelling out.
-                given.spell_out(given.rows().len() as u64);
-                let difference = table.difference_to(&given, &mut self.budget)?;
-                if !difference.is_applicable() {
-                    return self.define(name, columns, given);
-                }
-                table.revise(&difference, &mut self.budget)?;
-                difference
-            }
-        };
-        let most = self.limits.rows_of_width(columns.len()) as usize;
-        self.check_size("clauses in a table of this width", table.clause_count(), most)?;
+        }
+        // A new prohibition is served at once, as a weak update of no rows.
+        if action != Action::Replace && (old.is_some() || kind.forbids()) {
+            return self.revise(name, kind, columns, action, &given);
+        }
+        self.budget.grant(share(
+            given.lines() + old.as_ref().map_or(0, Table::clause_count),
+            columns.len(),
+        ));
+        let Some(mut table) = old else { return self.define(name, kind, columns, given) };
+        // Only a file that is nearly all plain rows is worth spelling out.
+        given.spell_out(given.rows().len() as u64);
+        let difference = table.difference_to(&given, &mut self.budget)?;
+        if !difference.is_applicable() {
+            return self.define(name, kind, columns, given);
+        }
+        table.revise(&difference, &mut self.budget)?;
+        self.check_clauses(&table)?;
         self.record_weak_update(table, difference);
         Ok(())
+    }
+
+    /// Adds or withdraws rows by a weak update. A table that is not there has no rows.
+    pub(super) fn revise(
+        &mut self,
+        name: Arc<str>,
+        kind: TableKind,
+        columns: Arc<[AttributeId]>,
+        action: Action,
+        given: &Given,
+    ) -> Result<(), Fault> {
+        let old = self.kb.table(&name).cloned();
+        let is_new = old.is_none();
+        let mut table = old.unwrap_or_else(|| Table::empty(name, kind, columns));
+        if is_new && action == Action::Add && given.lines() > 0 {
+            self.record_definition(None, table.clone());
+        }
+        self.budget.grant(share(given.lines() + table.clause_count(), given.width));
+        let difference = match action {
+            Action::Withdraw => table.withdraw(given, &mut self.budget)?,
+            _ => table.add(given, &mut self.budget)?,
+        };
+        self.check_clauses(&table)?;
+        self.record_weak_update(table, difference);
+        Ok(())
+    }
+
+    fn check_clauses(&self, table: &Table) -> Result<(), Fault> {
+        let what = if table.kind().is_exceptional() {
+            "exceptions of a product this wide"
+        } else {
+            "clauses in a table of this width"
+        };
+        self.check_size(
+            what,
+            table.clause_count(),
+            self.limits.clauses(table.kind(), table.columns().len()),
+        )
     }
 
     fn define(
         &mut self,
         name: Arc<str>,
+        kind: TableKind,
         columns: Arc<[AttributeId]>,
         mut given: Given,
     ) -> Result<(), Fault> {
@@ -76,17 +122,14 @@ impl Draft {
             budget.grant(share(given.lines(), given.width));
             Wanted::Rules(table.into(), budget)
         };
-        self.jobs.push(Job { name, columns, wanted, start: Vec::new() });
+        self.jobs.push(Job { name, kind, columns, wanted, start: Vec::new() });
         Ok(())
     }
 
     fn record_weak_update(&mut self, table: Table, difference: Difference) {
         if !difference.is_empty() {
             self.edits.push(self.kb.revision(&table, &difference));
-            self.changes.push(TableChange {
-                table: table.name().into(),
-                effect: Effect::Revised(difference),
-            });
+            self.changes.push(TableChange::new(&table, Effect::Revised(difference)));
             self.kb.put(table);
         }
     }
@@ -112,12 +155,13 @@ impl Draft {
                     self.record_weak_update(table, rows);
                 }
                 (effect, _) => {
-                    self.changes.push(TableChange { table: wanted.name().into(), effect });
+                    self.changes.push(TableChange::new(&wanted, effect));
                     self.kb.put(wanted);
                     self.edits.push(Edit::Define(definition));
                 }
             }
         }
+        self.followed = self.changes.len();
         self
     }
 }

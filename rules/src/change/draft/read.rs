@@ -15,16 +15,28 @@ pub(super) struct Reading {
 }
 
 impl Draft {
-    /// The attribute that each column names. A name that is new becomes one.
-    pub(super) fn read_header(&mut self, sheet: &Sheet) -> Result<Vec<AttributeId>, Faults> {
-        if !(1..=self.limits.columns).contains(&sheet.columns.len()) {
-            let found = sheet.columns.len();
-            let most = self.limits.columns;
-            return Err(Fault::new(format!(
-                "it has {found} columns, and a table takes 1 to {most}"
-            ))
-            .into());
+    /// The attribute that each column names. A name that is new becomes one. A prohibition may have
+    /// the column that marks it as one, and loses it.
+    pub(super) fn read_header(
+        &mut self,
+        sheet: &mut Sheet,
+        is_prohibition: bool,
+    ) -> Result<Vec<AttributeId>, Faults> {
+        let mark = sheet.columns.iter().position(|column| column.name.trim() == FORBIDDEN_MARK);
+        match mark {
+            Some(place) if is_prohibition => drop(sheet.remove_column(place)),
+            Some(_) => {
+                let fault = Fault::new(format!(
+                    "its column `{FORBIDDEN_MARK}` says that it lists the combinations that are not legal"
+                ));
+                return Err(fault
+                    .hint("send it with `forbid`, or name it `NAME.forbidden.csv`")
+                    .into());
+            }
+            None => {}
         }
+        // Whole variants may be wider than a table.
+        self.check_width(sheet.columns.len(), self.limits.columns.max(self.limits.attributes))?;
         for note in &sheet.notes {
             self.note(
                 sheet
@@ -32,14 +44,6 @@ impl Draft {
                     .as_ref()
                     .map_or_else(|| note.clone(), |file| format!("in {}, {note}", quoted(file))),
             );
-        }
-        if sheet.columns.iter().any(|column| column.name.trim() == FORBIDDEN_MARK) {
-            let fault = Fault::new(format!(
-                "its column `{FORBIDDEN_MARK}` says that it lists the combinations that are not legal"
-            ));
-            return Err(fault
-                .hint("a table lists the legal ones; export it without `--form forbidden`")
-                .into());
         }
         let mut columns = Vec::new();
         let mut faults = Faults::default();

@@ -15,7 +15,11 @@ impl Draft {
     pub(super) fn respell(&mut self) -> Result<(), Faults> {
         self.spellings = Spellings::Afresh;
         let mut faults = Faults::default();
-        for table in self.before.clone().tables() {
+        let before = self.before.clone();
+        let mut tables: Vec<&Table> = before.tables().collect();
+        // A prohibition takes the spellings that the others settle.
+        tables.sort_by_key(|table| table.kind().forbids());
+        for table in tables {
             let mut respelled = HashMap::default();
             for (id, listed) in table.listed_by_attribute() {
                 if self.before.attribute(id).declaration() != self.kb.attribute(id).declaration() {
@@ -32,8 +36,16 @@ impl Draft {
                 .program()
                 .map(|rule| table.columns().iter().zip(rule.iter()).map(set).collect());
             let given = Given::of_rules(table.columns().len(), rules);
-            self.put(Arc::from(table.name()), table.columns().into(), Action::Replace, given)?;
+            self.put(
+                Arc::from(table.name()),
+                table.kind(),
+                table.columns().into(),
+                Action::Replace,
+                given,
+            )?;
         }
+        self.spellings = Spellings::Kept;
+        self.spelled.clear();
         faults.or(())
     }
 

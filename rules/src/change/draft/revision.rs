@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 
 use super::Draft;
 use crate::induce::Watch;
-use crate::{Delta, Edit, Effect, Inducer, InductionError, Kb, TableChange, Unknown};
+use crate::{
+    ADMITTED, Admission, Delta, Edit, Inducer, InductionError, Kb, TableChange, TableKind, Unknown,
+};
 
 /// A finished draft.
 pub struct Revision {
@@ -20,48 +22,106 @@ pub struct Revision {
     pub new_values: IndexMap<String, Vec<String>>,
     /// How the input was understood, where that was not to the letter.
     pub notes: Vec<String>,
-    /// The first values of a withdrawal that the kb does not have.
+    /// The first values of a withdrawal or a prohibition that the kb does not have.
     pub unknown: Vec<Unknown>,
+    /// What became of its examples, if it had any.
+    pub admission: Option<Admission>,
+    /// The forbidden tables that the variants which it admits break.
+    pub defied: Vec<Arc<str>>,
 }
 
 impl Draft {
     pub fn finish(mut self, inducer: Inducer, watch: &Watch) -> Result<Revision, InductionError> {
-        let induced = self.induce(inducer, watch)?;
-        for table in induced.iter().filter_map(|name| self.kb.table(name)) {
-            self.edits.push(Edit::Define(self.kb.definition(table)));
-            let effect = Effect::between(self.before.table(table.name()), Some(table));
-            self.changes
-                .extend(effect.map(|effect| TableChange { table: table.name().into(), effect }));
+        self.complete(inducer, watch)?;
+        let changes = self.net_changes();
+        if let Some(change) = changes
+            .iter()
+            .find(|change| *change.table == *ADMITTED)
+            .filter(|_| self.judges_admitted)
+        {
+            self.note_defied(change)?;
         }
-        let Self { before, kb, edits, mut changes, notes, mut unknown, .. } = self;
-        changes.sort_by(|a, b| a.table.cmp(&b.table));
+        let Self { before, kb, edits, induced, notes, mut unknown, admission, defied, .. } = self;
         let delta = Delta::of_tables(&before, &kb, changes);
         let new_values = new_values(&before, &kb, &delta);
         Unknown::suggest(&kb, &mut unknown);
-        Ok(Revision {
-            kb,
-            edits,
-            delta,
-            induced,
-            new_values,
-            notes: notes.into_iter().collect(),
-            unknown,
-        })
+        let notes = notes.into_iter().collect();
+        let defied = defied.into_iter().collect();
+        Ok(Revision { kb, edits, delta, induced, new_values, notes, unknown, admission, defied })
     }
 
     /// The new kb alone, for a caller who stores no edits.
     pub fn induced(mut self, inducer: Inducer, watch: &Watch) -> Result<Kb, InductionError> {
-        self.induce(inducer, watch).map(|_| self.kb)
+        self.induce(inducer, watch)?;
+        // Spelling the new rules out takes long, and only exceptions need the account of it.
+        if !self.kb.has_exceptions() {
+            self.recorded = self.induced.len();
+        }
+        self.complete(inducer, watch)?;
+        Ok(self.kb)
     }
 
-    /// Induces rules for the tables that are new or have other columns, and returns their names.
-    fn induce(&mut self, inducer: Inducer, watch: &Watch) -> Result<Vec<Arc<str>>, InductionError> {
+    fn complete(&mut self, inducer: Inducer, watch: &Watch) -> Result<(), InductionError> {
+        self.catch_up(inducer, watch)?;
+        self.remove_where(|table| table.kind() != TableKind::Legal && table.is_empty());
+        self.follow_with_exceptions()?;
+        Ok(self.check_prohibitions()?)
+    }
+
+    /// Does the jobs so far, and lets the exceptions follow.
+    pub(super) fn catch_up(
+        &mut self,
+        inducer: Inducer,
+        watch: &Watch,
+    ) -> Result<(), InductionError> {
+        self.induce(inducer, watch)?;
+        self.record_induced();
+        Ok(self.follow_with_exceptions()?)
+    }
+
+    /// Induces rules for the tables that are new or have other columns.
+    fn induce(&mut self, inducer: Inducer, watch: &Watch) -> Result<(), InductionError> {
         let jobs = std::mem::take(&mut self.jobs);
         if !jobs.is_empty() {
             self.kb.run(&jobs, inducer, watch)?.into_iter().for_each(|table| self.kb.put(table));
         }
         jobs.iter().for_each(|job| self.kb.take_baseline(&job.name));
-        Ok(jobs.into_iter().map(|job| job.name).collect())
+        self.induced.extend(jobs.into_iter().map(|job| job.name));
+        Ok(())
+    }
+
+    fn record_induced(&mut self) {
+        for table in self.induced[self.recorded..].iter().filter_map(|name| self.kb.table(name)) {
+            self.edits.push(Edit::Define(self.kb.definition(table)));
+            self.changes.extend(TableChange::between(self.before.table(table.name()), Some(table)));
+        }
+        self.recorded = self.induced.len();
+    }
+
+    /// One for each table, by name. A table whose changes cancel out stays as it was.
+    fn net_changes(&mut self) -> Vec<TableChange> {
+        let mut changes = std::mem::take(&mut self.changes);
+        changes.sort_by(|a, b| a.table.cmp(&b.table));
+        let mut net = Vec::with_capacity(changes.len());
+        let mut changes = changes.into_iter().peekable();
+        while let Some(first) = changes.next() {
+            let name = first.table.clone();
+            if std::iter::from_fn(|| changes.next_if(|next| next.table == name)).count() == 0 {
+                net.push(first);
+                continue;
+            }
+            let old = self.before.table(&name);
+            let change = TableChange::between(old, self.kb.table(&name));
+            match change.filter(|change| !change.effect.rows().is_some_and(|rows| rows.is_empty()))
+            {
+                Some(change) => net.push(change),
+                None => {
+                    self.edits.retain(|edit| edit.table() != Some(&name));
+                    old.into_iter().for_each(|old| self.kb.put(old.clone()));
+                }
+            }
+        }
+        net
     }
 }
 

@@ -13,8 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use self::base::Base;
 pub use self::difference::Difference;
-use crate::sets::{self, Finder, overlap};
-use crate::{AttributeId, Budget, Rows, Rule, Tally, TooIntricate, ValueId, ValueSet, filter};
+use crate::sets::{self, Finder, Given, overlap};
+use crate::{
+    AttributeId, Budget, Rows, Rule, TableKind, Tally, TooIntricate, ValueId, ValueSet, filter,
+};
 
 /// More exceptions than this are joined into rules before they are compiled.
 const FEW_EXCEPTIONS: usize = 32;
@@ -61,6 +63,7 @@ struct Descent {
 #[derive(Clone, Debug)]
 pub struct Table {
     name: Arc<str>,
+    pub(crate) kind: TableKind,
     columns: Arc<[AttributeId]>,
     /// Oldest first.
     exceptions: imbl::Vector<Exception>,
@@ -155,6 +158,7 @@ impl Table {
         let step = new_step();
         let mut table = Self {
             name,
+            kind: TableKind::Legal,
             columns,
             excepted: exceptions.iter().filter_map(Exception::row).cloned().collect(),
             exceptions: exceptions.into_iter().collect(),
@@ -189,12 +193,7 @@ impl Table {
             Exception::Wide(wide) => Exception::Wide(clause(wide).into()),
         };
         let exceptions = self.exceptions.iter().map(exception).collect();
-        Self::of_program(
-            self.name.clone(),
-            columns.into(),
-            exceptions,
-            self.rules.iter().map(clause).collect(),
-        )
+        self.with_program(columns.into(), exceptions, self.rules.iter().map(clause).collect())
     }
 
     /// The same program, with its exceptions as its first rules.
@@ -204,7 +203,47 @@ impl Table {
             Exception::Wide(clause) => Clause::clone(clause),
         };
         let rules = self.exceptions.iter().rev().map(clause).chain(self.rules.iter().cloned());
-        Self::of_program(self.name.clone(), self.columns.clone(), Vec::new(), rules.collect())
+        self.with_program(self.columns.clone(), Vec::new(), rules.collect())
+    }
+
+    /// A table of its name and kind that has no rows.
+    pub(crate) fn emptied(&self) -> Self {
+        Self::empty(self.name.clone(), self.kind, self.columns.clone())
+    }
+
+    pub(crate) fn empty(name: Arc<str>, kind: TableKind, columns: Arc<[AttributeId]>) -> Self {
+        Self { kind, ..Self::of_program(name, columns, Vec::new(), Vec::new()) }
+    }
+
+    fn with_program(
+        &self,
+        columns: Arc<[AttributeId]>,
+        exceptions: Vec<Exception>,
+        rules: Vec<Clause>,
+    ) -> Self {
+        Self { kind: self.kind, ..Self::of_program(self.name.clone(), columns, exceptions, rules) }
+    }
+
+    pub fn kind(&self) -> TableKind {
+        self.kind
+    }
+
+    /// Its clauses, narrowed to these values in some columns.
+    pub(crate) fn lines_within(&self, sets: &[(usize, ValueSet)]) -> Given {
+        let narrowed = |rule: &Rule| {
+            let meets = sets.iter().all(|(column, set)| rule[*column].meets(set));
+            let narrow = |rule: Rule, (column, set): &(usize, ValueSet)| {
+                rule.with(*column, rule[*column].intersection(set))
+            };
+            meets.then(|| sets.iter().fold(rule.clone(), narrow))
+        };
+        let wide = self.exceptions.iter().filter_map(|exception| Some(&exception.wide()?.rule));
+        let mut lines =
+            Given::of_rules(self.columns.len(), self.rules().chain(wide).filter_map(narrowed));
+        let is_within =
+            |row: &&[ValueId]| sets.iter().all(|(column, set)| set.contains(row[*column]));
+        lines.cells.extend(self.plain_exceptions().rev().filter(is_within).flatten());
+        lines
     }
 
     pub fn name(&self) -> &str {
@@ -220,7 +259,7 @@ impl Table {
         self.columns.len() == columns.len() && columns.iter().all(|id| self.columns.contains(id))
     }
 
-    /// The number of legal rows.
+    /// The number of its rows.
     pub fn row_count(&self) -> &BigUint {
         &self.row_count
     }

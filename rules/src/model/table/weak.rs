@@ -153,8 +153,11 @@ impl Table {
                 Slot::Clause { rule, .. } => match finder.meeting(rule)[..] {
                     [] => program.push(slot),
                     ref holes => {
-                        let pieces = overlap::outside(rule, holes, usize::MAX, budget)?;
-                        push_pieces(&slot, pieces.expect("there is no most"), &mut program);
+                        push_pieces(
+                            &slot,
+                            overlap::pieces_outside(rule, holes, budget)?,
+                            &mut program,
+                        );
                     }
                 },
             }

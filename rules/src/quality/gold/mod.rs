@@ -16,7 +16,7 @@ use crate::model::Meaning;
 use crate::model::UNKNOWN;
 use crate::quote::quoted;
 use crate::spelling::fold;
-use crate::{Attribute, AttributeId, Choices, Fault, Faults, Kb, Sheet, ValueId};
+use crate::{Attribute, AttributeId, Choices, Fault, Faults, Kb, Rename, Sheet, ValueId};
 
 /// It is kept in text, because a value that is unknown today may be legal tomorrow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +105,30 @@ impl Gold {
 
     pub fn is_empty(&self) -> bool {
         self.cases.is_empty()
+    }
+
+    /// The cases that should be legal.
+    pub(super) fn legal_cases<'a>(&'a self, kb: &'a Kb) -> impl Iterator<Item = Choices> {
+        let resolved = self.resolve(kb);
+        self.cases.iter().filter(|case| case.legal).map(move |case| case.choices_in(kb, &resolved))
+    }
+
+    /// With a new name, however its cases spell the old one. `kb` still has that.
+    pub fn renamed(&self, kb: &Kb, rename: &Rename) -> Self {
+        let mut gold = self.clone();
+        for ((name, text), resolved) in gold.choices.iter_mut().zip(self.resolve(kb).iter()) {
+            let Some((id, value)) =
+                resolved.filter(|(id, _)| kb.attribute(*id).name() == rename.attribute)
+            else {
+                continue;
+            };
+            match &rename.value {
+                None => *name = rename.to.as_str().into(),
+                Some(old) if kb.attribute(id).id(old) == Some(value) => text.clone_from(&rename.to),
+                Some(_) => {}
+            }
+        }
+        gold
     }
 
     /// Whether the two have the same cases in the same order, however their files were laid out.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Case, Resolved, Verdicts};
 use crate::model::UNKNOWN;
 use crate::plan::Planner;
-use crate::{Faults, Kb, Restriction, Unknown};
+use crate::{Faults, Kb, Restriction, Table, Unknown};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -72,20 +72,24 @@ impl Verdicts {
         report
     }
 
-    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<Restriction<'k>> {
+    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<&'k Table> {
         let choices = case.choices_in(kb, &self.resolved);
-        let tables: Vec<Restriction> = kb
-            .restrictions()
+        if !case.legal && choices.is_admitted(kb) {
+            return Vec::from_iter(kb.admitted());
+        }
+        let restrictions = kb.restrictions().filter(|own| case.legal || !own.forbids());
+        let tables: Vec<&Table> = restrictions
             .filter(|own| own.is_violated_by(&choices) == Some(case.legal))
+            .map(Restriction::table)
             .collect();
         if !case.legal || !tables.is_empty() {
             return tables;
         }
         if choices.iter(kb).all(|(_, value)| value != UNKNOWN) {
-            return planner.blame(kb, &choices);
+            return planner.blame(kb, &choices).into_iter().map(Restriction::table).collect();
         }
         let lacks_value =
-            |own: &Restriction| own.scope().iter().any(|id| choices.get(*id) == Some(UNKNOWN));
-        kb.restrictions().filter(lacks_value).collect()
+            |own: &&Table| own.columns().iter().any(|id| choices.get(*id) == Some(UNKNOWN));
+        kb.legal_tables().filter(lacks_value).collect()
     }
 }

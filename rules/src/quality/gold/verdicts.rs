@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::{Case, Gold, Resolved};
 use crate::model::UNKNOWN;
 use crate::quality::{Score, Served};
-use crate::{AttributeId, Delta, Kb, RowSet, Table, ValueId, ValueSet};
+use crate::{AttributeId, Delta, Kb, RowSet, Shift, ValueId, ValueSet};
 
 /// What one version of a kb says of each case.
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ impl Verdicts {
     /// The verdicts of `after`, which descends from the kb that these are of. A case is judged
     /// again only if it agrees with a row that came or went.
     pub fn revised(&self, delta: &Delta, after: Served) -> Self {
-        let Some(differences) = delta.rows_alone() else {
+        let Some(shifts) = delta.rows_alone() else {
             return Self::new(self.gold.clone(), after);
         };
         let resolved = if delta.domains.is_empty() {
@@ -35,25 +35,27 @@ impl Verdicts {
         } else {
             self.gold.resolve(after.kb)
         };
-        let agreeing =
-            |resolved: &[Resolved], table: &Table, rows: &RowSet, gained: bool| -> Vec<bool> {
-                let listed: Vec<ValueSet> = rows.listed();
-                let agrees = |(id, value): (AttributeId, ValueId)| {
-                    let column = table.columns().iter().position(|column| *column == id);
-                    column.is_none_or(|c| listed[c].contains(value))
-                        && (!gained || after.plan.gained().values(id).contains(value))
-                };
-                resolved.iter().map(|choice| choice.is_none_or(agrees)).collect()
+        let agreeing = |resolved: &[Resolved],
+                        columns: &[AttributeId],
+                        rows: &RowSet,
+                        gained: bool|
+         -> Vec<bool> {
+            let listed: Vec<ValueSet> = rows.listed();
+            let agrees = |(id, value): (AttributeId, ValueId)| {
+                let column = columns.iter().position(|column| *column == id);
+                column.is_none_or(|c| listed[c].contains(value))
+                    && (!gained || after.plan.gained().values(id).contains(value))
             };
+            resolved.iter().map(|choice| choice.is_none_or(agrees)).collect()
+        };
         // For an illegal and for a legal case: the ways in which it could have turned.
         let mut ways: [Vec<Vec<bool>>; 2] = Default::default();
-        for (name, difference) in differences {
-            let table = after.kb.table(name).expect("its rows have changed");
-            if !difference.added.is_empty() && after.plan.gained().count.bits() > 0 {
-                ways[0].push(agreeing(&resolved, table, &difference.added, true));
+        for Shift { change, gained, lost } in shifts {
+            if !gained.is_empty() && after.plan.gained().count.bits() > 0 {
+                ways[0].push(agreeing(&resolved, &change.columns, gained, true));
             }
-            if !difference.withdrawn.is_empty() {
-                ways[1].push(agreeing(&self.resolved, table, &difference.withdrawn, false));
+            if !lost.is_empty() {
+                ways[1].push(agreeing(&self.resolved, &change.columns, lost, false));
             }
         }
         if resolved != self.resolved {

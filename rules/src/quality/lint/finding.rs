@@ -18,6 +18,7 @@ pub enum Check {
     FullTable,
     ImpliedTable,
     SeparateParts,
+    UnknownValue,
 }
 
 crate::parse_by_name!(Check);

@@ -108,7 +108,10 @@ impl Implications {
 
 /// Whether the table of a new proof was implied in an older kb.
 fn was_implied(kb: &Kb, proof: &[Arc<str>], planner: &mut Planner) -> bool {
-    let Some(old) = kb.table(&proof[0]).filter(|old| !is_full(kb, old)).map(Restriction::Table)
+    let Some(old) = kb
+        .table(&proof[0])
+        .filter(|old| old.kind().is_legal() && !is_full(kb, old))
+        .map(Restriction::Table)
     else {
         return false;
     };
@@ -162,7 +165,7 @@ impl<'k> Neighbourhood<'k> {
     fn solve(&self, table: Restriction, planner: &mut Planner) -> Option<Evidence> {
         let kb = self.kb;
         let mut implication = Implication::Undecided;
-        if kb.restrictions().len() > NEAR_TABLES {
+        if kb.tables().len() > NEAR_TABLES {
             implication = planner.implication(kb, table, self.near(table).into_iter());
         }
         if !matches!(implication, Implication::Proven(_)) {

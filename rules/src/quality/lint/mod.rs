@@ -13,7 +13,7 @@ use self::implied::Implications;
 use super::Served;
 use crate::plan::{Plan, Planner};
 use crate::quote::{quoted, quoted_list};
-use crate::{Choices, Delta, Kb, Restriction, Table};
+use crate::{Choices, Delta, Kb, Restriction, Table, TableKind};
 
 /// What is known of one version, so that a small change of it is linted quickly. A new one knows
 /// nothing, and fits any version. A clone is cheap.
@@ -54,9 +54,10 @@ impl Linter {
         };
         let newly_full = after
             .kb
-            .tables()
+            .legal_tables()
             .filter(|table| is_touched(table) && is_full(after.kb, table) && !was_full(table));
         let mut findings: Vec<Finding> = newly_full.map(full_table).collect();
+        findings.extend(values::unknown_in_prohibitions(before.kb, after.kb));
         if differences.is_none() {
             let old = shape::findings(before.kb);
             findings.extend(shape::findings(after.kb).into_iter().filter(|new| !old.contains(new)));
@@ -73,12 +74,14 @@ impl Linter {
             findings.extend(unused::findings(before, after, differences));
             // Added rows can make only their own table implied, or one that a new value has made
             // less than full.
-            let has_shrunk = differences
-                .is_none_or(|all| all.iter().any(|(_, rows)| !rows.withdrawn.is_empty()));
+            let has_shrunk = differences.is_none_or(|all| {
+                all.iter()
+                    .any(|shift| !shift.lost.is_empty() && shift.change.kind != TableKind::Admitted)
+            });
             let may_turn = |table: &&Table| {
                 has_shrunk || changed.contains(table.name()) || is_touched(table) && was_full(table)
             };
-            let tables = after.kb.tables().filter(may_turn);
+            let tables = after.kb.legal_tables().filter(may_turn);
             findings.extend(self.implications.findings(
                 before.map(|before| before.kb),
                 after,

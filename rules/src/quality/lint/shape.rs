@@ -7,8 +7,7 @@ use crate::sets::Components;
 
 pub fn findings(kb: &Kb) -> Vec<Finding> {
     let mut components = Components::new(kb.attribute_count());
-    let scopes =
-        kb.restrictions().map(|restriction| restriction.scope().iter().map(|id| id.index()));
+    let scopes = kb.scopes().map(|scope| scope.iter().map(|id| id.index()));
     let count = components.find(kb.questions().iter().map(|id| id.index()), scopes);
     let mut parts: Vec<Vec<&str>> = vec![Vec::new(); count];
     let mut findings = Vec::new();

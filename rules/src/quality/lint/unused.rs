@@ -10,9 +10,9 @@ use crate::quality::Served;
 use crate::quality::ranks::Ranks;
 use crate::quote::{grouped_digits, quoted};
 use crate::sets::{Finder, count_beyond, is_listable, not_within, overlap};
-use crate::{AttributeId, Budget, Choices, Difference, Kb, Rows, Rule, Table, ValueId, ValueSet};
+use crate::{AttributeId, Budget, Choices, Kb, Rows, Rule, Shift, Table, ValueId, ValueSet};
 
-type Differences<'a> = [(&'a str, &'a Difference)];
+type Differences<'a> = [Shift<'a>];
 
 /// The values of the variants that were lost are worked out for up to this many withdrawn rows.
 const FEW_WITHDRAWN: usize = 200;
@@ -35,7 +35,7 @@ pub fn findings(
     let lost = before.zip(differences).and_then(|(before, all)| values_of_lost(before, all));
     let mut listed = Vec::new();
     let mut findings = Vec::new();
-    for table in after.kb.tables().filter(|table| is_tied(after.kb, table)) {
+    for table in after.kb.legal_tables().filter(|table| is_tied(after.kb, table)) {
         match in_doubt(table, differences, lost.as_deref()) {
             Candidates::Rows(rows) if rows.is_empty() => {}
             Candidates::Rows(rows) => listed.push((table, rows)),
@@ -50,14 +50,13 @@ pub fn findings(
 /// By attribute, the values of the variants that had a withdrawn row, unless those rows are many.
 /// Only a row of such values can have fallen out of use.
 fn values_of_lost(before: Served, differences: &Differences) -> Option<Vec<ValueSet>> {
-    let withdrawn = || differences.iter().map(|(name, difference)| (name, &difference.withdrawn));
+    let withdrawn = || differences.iter().map(|shift| (&shift.change.columns, shift.lost));
     let is_few = withdrawn().map(|(_, rows)| rows.lines()).sum::<usize>() <= FEW_WITHDRAWN;
     if !is_few || withdrawn().any(|(_, rows)| !rows.rules.is_empty()) {
         return None;
     }
     let mut values = vec![ValueSet::EMPTY; before.kb.attribute_count()];
-    for (name, withdrawn) in withdrawn() {
-        let columns = before.kb.table(name)?.columns();
+    for (columns, withdrawn) in withdrawn() {
         for row in withdrawn.rows.iter() {
             let possible =
                 before.plan.possible(before.kb, &Choices::of_row(before.kb, columns, row));
@@ -82,11 +81,10 @@ fn in_doubt<'a>(
         }
     };
     let Some(differences) = differences else { return all() };
-    let added =
-        differences.iter().find(|(name, _)| *name == table.name()).map(|(_, own)| &own.added);
-    let has_other_shrunk = differences
-        .iter()
-        .any(|(name, other)| *name != table.name() && !other.withdrawn.is_empty());
+    let is_own = |shift: &&Shift| *shift.change.table == *table.name();
+    let added = differences.iter().find(is_own).map(|own| own.gained);
+    let has_other_shrunk =
+        differences.iter().any(|other| !is_own(&other) && !other.lost.is_empty());
     let added_rows = added.into_iter().flat_map(|added| added.rows.iter());
     match (added.filter(|added| !added.rules.is_empty()), has_other_shrunk, lost) {
         (None, false, _) => Candidates::Rows(added_rows.collect()),

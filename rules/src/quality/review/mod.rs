@@ -68,8 +68,12 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     let name = table.name().to_owned();
     let columns: Vec<String> = kb.column_names(table).map(str::to_owned).collect();
     let most_rows = MOST_ROWS.min(MOST_CELLS / columns.len() as u64);
-    if *table.row_count() > most_rows.into() {
-        let skipped = Some(format!("it has more than {most_rows} rows"));
+    let skipped = match table.kind() {
+        crate::TableKind::Legal => (*table.row_count() > most_rows.into())
+            .then(|| format!("it has more than {most_rows} rows")),
+        _ => Some("it is no table of legal rows".to_owned()),
+    };
+    if skipped.is_some() {
         return TableReview { name, columns, suspects: Vec::new(), omissions: Vec::new(), skipped };
     }
     let rows = table.row_set();

@@ -1,0 +1,156 @@
+//! Files that are laid out as in a kb's inbox: each alone, or several as one change.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use rayon::prelude::*;
+use revisor_rules::{Action, Fault, Faults, Schema, Step, TableKind};
+
+use super::archive::{self, Files};
+use super::{
+    Reader, SCHEMA, folder, intent, is_scratch_file, is_table_file, read_file, read_schema,
+};
+use crate::config::Limits;
+use crate::model::{Change, Name};
+
+pub struct Bundle(pub Files);
+
+enum Item {
+    Schema(Schema),
+    Rows(Option<Name>, Action, revisor_rules::Sheet),
+}
+
+/// What one file asks for. `path` is within the folder of its kb.
+pub fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults> {
+    if !path.contains('/') && path.to_ascii_lowercase().ends_with(".zip") {
+        return Bundle::from_zip(bytes, Some(path), reader)?.read(reader);
+    }
+    Ok(match item(reader, path, bytes)? {
+        Item::Schema(schema) => Change::Schema(schema),
+        Item::Rows(table, action, sheet) => Change::Examples { table, action, sheet },
+    })
+}
+
+fn item(reader: Reader, path: &str, bytes: &[u8]) -> Result<Item, Faults> {
+    let (table, name) =
+        path.split_once('/').map_or((None, path), |(table, name)| (Some(table), name));
+    if table.is_none() && name.eq_ignore_ascii_case(SCHEMA) {
+        return read_schema(bytes).map(Item::Schema);
+    }
+    if name.contains('/') {
+        return Err(Fault::new("it lies in a folder inside the folder of a table").into());
+    }
+    if !is_table_file(name) {
+        let fault = Fault::new("its name does not end as that of a table file does");
+        return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
+    }
+    let table = table.map(Name::new).transpose()?;
+    let action = intent::action(name)?;
+    let sheet = reader.read(Some(path), bytes)?;
+    if !reader.is_forbidden(table.as_deref()) {
+        intent::check_captions(&sheet, action)?;
+    }
+    Ok(Item::Rows(table, action, sheet))
+}
+
+/// As in the inbox, a folder whose name starts with `_` does not count.
+fn matters(path: &str) -> bool {
+    let mut parts = path.rsplit('/');
+    parts.next().is_some_and(folder::matters)
+        && parts.all(|part| !part.starts_with('_') && !is_scratch_file(part))
+}
+
+impl Reader<'_> {
+    /// Whether a table is a forbidden one or, if there is none of this name, would be.
+    pub fn is_forbidden(self, table: Option<&str>) -> bool {
+        let kind =
+            |name| self.kb.find_table(name).map_or(TableKind::of_name(name), |table| table.kind());
+        table.is_some_and(|name| kind(name) == TableKind::Forbidden)
+    }
+}
+
+impl Bundle {
+    pub fn open(folder: &Path, limits: &Limits) -> io::Result<Self> {
+        let mut files = Files::new();
+        let mut waiting = vec![String::new()];
+        while let Some(within) = waiting.pop() {
+            let entries = fs::read_dir(folder.join(&within));
+            let located = |error: io::Error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot list {}: {error}", folder.join(&within).display()),
+                )
+            };
+            for entry in entries.map_err(located)? {
+                let path = format!("{within}{}", entry?.file_name().to_string_lossy());
+                if !folder.join(&path).is_dir() && matters(&path) {
+                    files.push((path.clone(), read_file(&folder.join(&path), limits)?.1));
+                } else if folder.join(&path).is_dir() && path.matches('/').count() < 2 {
+                    waiting.push(path + "/");
+                }
+            }
+        }
+        files.sort();
+        Ok(Self(files))
+    }
+
+    pub fn to_zip(&self) -> io::Result<Vec<u8>> {
+        archive::pack(&self.0)
+    }
+
+    /// The zip may hold the files, or one folder with them. That is the folder of a table, unless it has
+    /// folders itself, a schema, or the name of the zip.
+    pub fn from_zip(bytes: &[u8], name: Option<&str>, reader: Reader) -> Result<Self, Fault> {
+        let mut files = archive::unpack(bytes, reader.limits, matters)?;
+        let top = files
+            .first()
+            .and_then(|(path, _)| Some(path.split_once('/')?.0.to_owned()))
+            .unwrap_or_default();
+        let inner: Option<Vec<&str>> =
+            files.iter().map(|(path, _)| path.strip_prefix(&top)?.strip_prefix('/')).collect();
+        let is_wrapped = inner.is_some_and(|inner| {
+            inner.iter().any(|path| path.contains('/') || path.eq_ignore_ascii_case(SCHEMA))
+                || name.map(intent::stem) == Some(&top) && reader.kb.find_table(&top).is_err()
+        });
+        for (path, _) in files.iter_mut().filter(|_| is_wrapped) {
+            path.drain(..=top.len());
+        }
+        Ok(Self(files))
+    }
+
+    pub fn read(&self, reader: Reader) -> Result<Change, Faults> {
+        let read = |(path, bytes): &(String, Vec<u8>)| {
+            item(reader, path, bytes).map_err(|faults| faults.in_file(Some(path)))
+        };
+        let mut schema = None;
+        let mut steps = Vec::new();
+        let mut faults = Faults::default();
+        for item in self.0.par_iter().map(read).collect::<Vec<_>>() {
+            match item {
+                Ok(Item::Schema(own)) => schema = Some(own),
+                Ok(Item::Rows(table, action, sheet)) => {
+                    steps.push(Step { table: table.map(|name| name.to_string()), action, sheet })
+                }
+                Err(more) => faults.extend([more]),
+            }
+        }
+        if self.0.is_empty() {
+            faults.push(Fault::new("there is no table file, and no schema.toml"));
+        }
+        steps.sort_by_key(|step| turn(reader, step));
+        faults.or(Change::Apply { schema, steps })
+    }
+}
+
+/// No replacement undoes an addition, an example meets the tables and prohibitions that come with it, and no
+/// withdrawal comes before its rows. Of the files that name no table, the widest are the examples.
+fn turn(reader: Reader, step: &Step) -> (u8, usize) {
+    match step.action {
+        Action::Replace => (0, 0),
+        Action::Add if step.table.is_none() => (3, step.sheet.columns.len()),
+        Action::Add if !reader.is_forbidden(step.table.as_deref()) => (1, 0),
+        Action::Add | Action::Forbid => (2, 0),
+        Action::Withdraw => (4, 0),
+    }
+}

@@ -1,0 +1,104 @@
+//! Makes a kb equal to a folder.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+use super::read::Reading;
+use super::{Action, Draft, Spellings, no_rows};
+use crate::quote::quoted;
+use crate::spelling::fold;
+use crate::{AttributeId, Fault, Faults, Schema, Sheet, TableKind};
+
+struct Source {
+    name: Arc<str>,
+    kind: TableKind,
+    reading: Reading,
+}
+
+impl Draft {
+    /// Makes the kb equal to a schema and some named sheets, whatever it held before. A table's kind
+    /// follows from its name.
+    pub fn import(self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
+        let with_kind = |(name, sheet): (String, Sheet)| (TableKind::of_name(&name), name, sheet);
+        self.import_kinds(schema, sheets.into_iter().map(with_kind).collect())
+    }
+
+    /// The same for a caller who knows the kinds.
+    pub fn import_kinds(
+        mut self,
+        schema: Schema,
+        sheets: Vec<(TableKind, String, Sheet)>,
+    ) -> Result<Self, Faults> {
+        self.spellings = Spellings::Afresh;
+        self.judges_admitted = true;
+        self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
+        let sources = self.read_sources(sheets)?;
+        self.check_exceptions(&sources)?;
+        let names: HashSet<Arc<str>> = sources.iter().map(|source| source.name.clone()).collect();
+        self.remove_where(|table| !names.contains(table.name()));
+        for Source { name, kind, reading } in sources {
+            let file = reading.sheet.file.clone();
+            let columns = Arc::from(reading.columns.as_slice());
+            // `*` leaves out what only the old tables listed, so the result depends on the folder alone.
+            let any = |id| match self.kb.attribute(id) {
+                closed if closed.is_closed() => closed.domain().clone(),
+                _ => self.spelled(id),
+            };
+            let lines = self.lines(reading, &columns, any)?;
+            let put = self.put(name, kind, columns, Action::Replace, lines.given);
+            put.map_err(|fault| Faults::from(fault).in_file(file.as_deref()))?;
+        }
+        // A folder may prohibit a value that it does not have. Lint tells of it.
+        self.unknown.clear();
+        self.checked()
+    }
+
+    fn read_sources(
+        &mut self,
+        mut sheets: Vec<(TableKind, String, Sheet)>,
+    ) -> Result<Vec<Source>, Faults> {
+        // A prohibition only names the values that the others bring.
+        sheets.sort_by_key(|(kind, ..)| kind.forbids());
+        let mut sources = IndexMap::new();
+        let mut faults = Faults::default();
+        for (kind, name, mut sheet) in sheets {
+            let file = sheet.file.clone();
+            let action = if kind.forbids() { Action::Forbid } else { Action::Replace };
+            let columns = if sources.contains_key(&fold(&name)) {
+                Err(Fault::new(format!("another file is table {} too", quoted(&name))).into())
+            } else if sheet.is_empty() && kind.is_legal() {
+                Err(no_rows().into())
+            } else {
+                self.read_header(&mut sheet, kind.forbids())
+            };
+            match columns.and_then(|columns| self.read_cells(sheet, columns, action)) {
+                Ok(reading) if reading.sheet.is_empty() => {}
+                Ok(reading) => {
+                    sources.insert(fold(&name), Source { name: name.into(), kind, reading });
+                }
+                Err(more) => faults.extend([more.in_file(file.as_deref())]),
+            }
+        }
+        faults.or(sources.into_values().collect())
+    }
+
+    /// A column that is no attribute would be dropped, and the exceptions would then say more.
+    fn check_exceptions(&self, sources: &[Source]) -> Result<(), Faults> {
+        let (exceptions, tables): (Vec<_>, Vec<_>) =
+            sources.iter().partition(|source| source.kind.is_exceptional());
+        let is_asked = |id: &AttributeId| {
+            self.kb.attribute(*id).is_closed()
+                || tables.iter().any(|table| table.reading.columns.contains(id))
+        };
+        for Source { reading, .. } in exceptions {
+            if let Some(id) = reading.columns.iter().find(|id| !is_asked(id)) {
+                let fault =
+                    Fault::new("no table has this attribute").hint("rename or delete the column");
+                return Err(reading.sheet.refusal(fault.column(self.kb.attribute(*id).name())));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! A new value that is like another, and new names.
+
+use super::{Action, Draft};
+use crate::model::Meaning;
+use crate::quote::quoted;
+use crate::sets::Given;
+use crate::spelling::{alike, tidy};
+use crate::{AttributeId, Edit, Fault, Faults, Rename, ValueId, ValueSet};
+
+impl Draft {
+    /// Adds a value that is legal exactly where `like` is.
+    pub fn add_value(mut self, attribute: &str, value: &str, like: &str) -> Result<Self, Faults> {
+        let id = self.kb.find_attribute(attribute)?;
+        let model = self.find_value(id, like)?;
+        let text = tidy(value);
+        self.check_new_value(id, &text, None)?;
+        let mut schema = self.kb.schema().clone();
+        let declaration = schema.attributes.get_mut(self.kb.attribute(id).name());
+        if let Some(values) = declaration.and_then(|declaration| declaration.values.as_mut()) {
+            values.push(text.clone().into_owned());
+        }
+        self.set_schema(schema);
+        let new = ValueSet::one(self.kb.intern_value(id, &text));
+        for table in self.before.clone().tables() {
+            let Some(column) = table.columns().iter().position(|own| *own == id) else { continue };
+            let lines = table.lines_within(&[(column, ValueSet::one(model))]).to_rules();
+            let lines = lines.iter().map(|line| line.with(column, new.clone())).collect();
+            let given = Given::of_rules(table.columns().len(), crate::filter::conjunctive(lines));
+            self.revise(
+                table.name().into(),
+                table.kind(),
+                table.columns().into(),
+                Action::Add,
+                &given,
+            )?;
+        }
+        self.checked()
+    }
+
+    /// Renames an attribute or, if one is given, its value.
+    pub fn rename(
+        mut self,
+        attribute: &str,
+        value: Option<&str>,
+        to: &str,
+    ) -> Result<Self, Faults> {
+        let id = self.kb.find_attribute(attribute)?;
+        let value = value.map(|text| self.find_value(id, text)).transpose()?;
+        let to = tidy(to).into_owned();
+        let attribute = self.kb.attribute(id);
+        if to == value.map_or(attribute.name(), |value| attribute.text(value)) {
+            return Ok(self);
+        }
+        match value {
+            Some(value) => self.check_new_value(id, &to, Some(value))?,
+            None => self.check_new_attribute(id, &to)?,
+        }
+        let value = value.map(|value| attribute.text(value).to_owned());
+        let rename = Rename { attribute: attribute.name().to_owned(), value, to };
+        self.kb.rename(&rename).map_err(Fault::new)?;
+        self.edits.push(Edit::Rename(rename));
+        Ok(self)
+    }
+
+    /// Makes those of some renames that fit the kb, as on the way back to an old version.
+    pub fn follow_renames(mut self, renames: &[Rename]) -> Self {
+        for rename in renames {
+            if self.kb.rename(rename).is_ok() {
+                self.edits.push(Edit::Rename(rename.clone()));
+            }
+        }
+        self
+    }
+
+    fn find_value(&self, id: AttributeId, text: &str) -> Result<ValueId, Fault> {
+        let attribute = self.kb.attribute(id);
+        attribute.find(text).ok_or_else(|| {
+            let cause = format!("{} has no value {}", quoted(attribute.name()), quoted(text));
+            Fault::new(cause).did_you_mean(attribute.nearest(text))
+        })
+    }
+
+    /// `own` is the value that is to get this text, and may be spelled much like it.
+    fn check_new_value(
+        &self,
+        id: AttributeId,
+        text: &str,
+        own: Option<ValueId>,
+    ) -> Result<(), Fault> {
+        self.check_text(text)
+            .map_err(|fault| Fault { cause: format!("the new value: {}", fault.cause), ..fault })?;
+        let attribute = self.kb.attribute(id);
+        let is_known = |value| {
+            Some(value) != own
+                && (attribute.domain().contains(value)
+                    || attribute.is_declared(value)
+                    || self.kb.is_named_as_forbidden(id, value))
+        };
+        let other = match attribute.meaning(text, is_known) {
+            Meaning::Known(other) | Meaning::Respelled(other) | Meaning::Doubtful(other, _) => {
+                other
+            }
+            Meaning::New => return Ok(()),
+        };
+        let [name, known] = [attribute.name(), attribute.text(other)].map(quoted);
+        match own {
+            Some(own) if own == other => Ok(()),
+            _ if !attribute.domain().contains(other) => {
+                let fault = Fault::new(format!(
+                    "the schema or a prohibition still names {known} of {name}"
+                ));
+                Err(fault.hint("take it out there first"))
+            }
+            Some(_) => Err(Fault::new(format!("{name} has the value {known} already"))
+                .hint("to merge two values, make one an alias of the other in schema.toml")),
+            None => Err(Fault::new(format!("{name} has the value {known} already"))),
+        }
+    }
+
+    fn check_new_attribute(&self, id: AttributeId, name: &str) -> Result<(), Fault> {
+        self.check_text(name)
+            .map_err(|fault| Fault { cause: format!("the new name: {}", fault.cause), ..fault })?;
+        let own = self.kb.attribute(id).name();
+        let is_declared =
+            self.kb.schema().attributes.keys().any(|other| other != own && alike(other, name));
+        if is_declared || self.kb.attribute_id(name).is_some_and(|other| other != id) {
+            return Err(Fault::new(format!("there is an attribute {} already", quoted(name))));
+        }
+        Ok(())
+    }
+}
