@@ -265,7 +265,7 @@ pub struct Generalized {
     pub cases: usize,
     /// The cases that the tables do not allow.
     pub failing: usize,
-    /// The exceptions and cases that break a prohibition, or have an unknown value. No row explains them.
+    /// The exceptions and cases that no row explains, such as those that break a prohibition.
     pub unexplainable: usize,
     /// The most useful first.
     pub rows: Vec<RankedRow>,
@@ -282,6 +282,9 @@ pub struct RankedRow {
     pub table: String,
     #[schema(value_type = HashMap<String, String>)]
     pub row: Variant,
+    /// Those of its attributes whose value the kb does not have yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub new: Vec<String>,
     /// The exceptions and cases that the tables allow with it and the rows before it, and not with those alone.
     pub explains: usize,
     /// The variants that it brings after the rows before it, other than exceptions.

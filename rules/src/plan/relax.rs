@@ -51,11 +51,20 @@ impl<'k> Relaxer<'k> {
             domains: domains_under(self.kb, choices),
             budget: self.budget,
         };
-        let relaxations = self.relaxations(&inquiry, &open);
-        relaxations
-            .iter()
-            .flat_map(|dropped| self.complete(&inquiry, &without(&open, dropped), dropped))
-            .collect()
+        let (forced, open): (Vec<usize>, Vec<usize>) =
+            open.into_iter().partition(|place| self.lacks_row(&inquiry, *place));
+        let complete = |dropped: &Vec<usize>| {
+            self.complete(&inquiry, &without(&open, dropped), &[&forced[..], dropped].concat())
+        };
+        self.relaxations(&inquiry, &open).iter().flat_map(complete).collect()
+    }
+
+    /// Whether a table has no row for the choices, whatever the others say.
+    fn lacks_row(&self, inquiry: &Inquiry, place: usize) -> bool {
+        let restriction = self.restrictions[place];
+        let domains: crate::Rule =
+            restriction.scope().iter().map(|id| inquiry.domains[id.index()].clone()).collect();
+        !restriction.forbids() && !restriction.rules().iter().any(|rule| rule.meets(&domains))
     }
 
     fn relaxations(&self, inquiry: &Inquiry, open: &[usize]) -> Vec<Vec<usize>> {

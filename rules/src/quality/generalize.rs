@@ -24,7 +24,8 @@ pub struct Generalization {
     pub cases: usize,
     /// The cases that the tables do not allow.
     pub failing: usize,
-    /// Of those and the exceptions, the ones that no row can explain: they break a prohibition, or have an unknown value.
+    /// Of those and the exceptions, the ones that no row can explain: they break a prohibition, or have
+    /// an unknown value of an attribute that is in no table.
     pub unexplainable: usize,
     pub rows: Vec<ProposedRow>,
     /// Whether more rows would explain more.
@@ -35,6 +36,8 @@ pub struct Generalization {
 pub struct ProposedRow {
     pub table: String,
     pub cells: IndexMap<String, String>,
+    /// Those of its attributes whose value the kb does not have yet.
+    pub new: Vec<String>,
     /// The exceptions and cases that the tables allow with it and the rows before it, and not with those alone.
     pub explains: usize,
     /// The variants that it brings after the rows before it, other than exceptions.
@@ -60,9 +63,9 @@ pub fn generalize(
     most: usize,
     limits: Limits,
 ) -> Result<Generalization, Faults> {
-    let kb = served.kb;
+    let kb = &with_values_of(cases, served.kb);
     let mut result = Generalization::default();
-    let mut examples = examples(served, cases, &mut result)?;
+    let mut examples = examples(Served { kb, ..served }, cases, &mut result)?;
     let rows = find_ways(kb, &mut examples, limits);
     let weight = |example: &Example| example.exceptions + example.cases;
     result.unexplainable = examples
@@ -79,9 +82,19 @@ pub fn generalize(
             let table = kb.table(name).expect("the row came from it");
             let cells = kb.column_names(table).zip(kb.row_texts(table, row));
             let cells = cells.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+            let is_new = |(id, value): &(&crate::AttributeId, &ValueId)| {
+                !served.kb.attribute(**id).domain().contains(**value)
+            };
+            let new = table
+                .columns()
+                .iter()
+                .zip(row)
+                .filter(is_new)
+                .map(|(id, _)| kb.attribute(*id).name().to_owned());
             let mut proposed = ProposedRow {
                 table: (*name).to_owned(),
                 cells,
+                new: new.collect(),
                 explains: 0,
                 gained: BigUint::ZERO,
             };
@@ -104,6 +117,25 @@ pub fn generalize(
     }
     result.more = !examples.is_empty();
     Ok(result)
+}
+
+/// The kb with the unknown values of the cases in its domains. No table has them, so it allows the same.
+fn with_values_of(cases: &Gold, kb: &Kb) -> Kb {
+    let mut schema = kb.schema().clone();
+    let mut seen = foldhash::HashSet::default();
+    for (id, text) in cases.unknown_values(kb) {
+        let attribute = kb.attribute(id);
+        let key = if attribute.is_exact() { text.to_owned() } else { crate::spelling::fold(text) };
+        if kb.legal_tables().any(|table| table.columns().contains(&id)) && seen.insert((id, key)) {
+            let known =
+                || attribute.texts(attribute.domain()).into_iter().map(str::to_owned).collect();
+            let declaration = schema.attributes.entry(attribute.name().to_owned()).or_default();
+            declaration.values.get_or_insert_with(known).push(text.to_owned());
+        }
+    }
+    let mut kb = kb.clone();
+    kb.declare(&schema);
+    kb
 }
 
 fn examples(
@@ -239,7 +271,7 @@ impl Product {
 }
 
 impl Generalization {
-    /// They add the rows, a table each.
+    /// They add the rows, a table each. See [`Draft::generalize`].
     pub fn steps(&self) -> Vec<Step> {
         steps(&self.rows)
     }

@@ -91,8 +91,9 @@ impl Product {
         match (&table, action) {
             (None, Action::Add) => {
                 for variant in variants {
-                    self.withdrawn.remove(&variant);
-                    self.admitted.insert(variant);
+                    if self.admitted.insert(variant.clone()) {
+                        self.withdrawn.remove(&variant);
+                    }
                 }
             }
             (None, _) => {

@@ -15,7 +15,7 @@ fn proposed(kb: &Kb, cases: Option<Sheet>, most: usize) -> Generalization {
 }
 
 fn taken(kb: &Kb, generalization: &Generalization) -> Kb {
-    finish(draft(kb).apply(None, generalization.steps(), Effort::Fast.into()).unwrap()).kb
+    finish(draft(kb).generalize(generalization.steps(), Effort::Fast.into()).unwrap()).kb
 }
 
 #[test]
@@ -80,8 +80,8 @@ fn the_figures_of_each_row_are_what_taking_the_rows_up_to_it_gives() {
 fn partial_cases_share_the_row_that_completes_them_all() {
     // Each case could be completed by a row of its own for `trim`, but one row for `motor` serves all.
     let kb = kb_of("{}", &["model,motor A,m1 B,m2", "motor,trim m1,t0 m2,t1|t2|t3"]);
-    let found = proposed(&kb, Some(sheet("model,trim A,t1 A,t2 A,t3 A,t0 A,typo")), 1000);
-    assert_eq!([found.cases, found.failing, found.unexplainable], [5, 4, 1]);
+    let found = proposed(&kb, Some(sheet("model,trim A,t1 A,t2 A,t3  A,t0")), 1000);
+    assert_eq!([found.cases, found.failing, found.unexplainable], [4, 3, 0]);
     assert_eq!(found.rows.len(), 1);
     assert_eq!(Vec::from_iter(found.rows[0].cells.values()), ["A", "m2"]);
     assert_eq!(found.rows[0].explains, 3);
@@ -98,4 +98,15 @@ fn no_row_is_proposed_against_a_prohibition() {
     let found = proposed(&kb, None, 1000);
     assert_eq!(found.unexplainable, 1);
     assert_eq!(Vec::from_iter(found.rows.iter().flat_map(|row| row.cells.values())), ["m2", "t0"]);
+}
+
+#[test]
+fn a_case_may_bring_a_value_that_the_schema_lacks() {
+    let schema =
+        r#"{"attributes": {"trim": {"values": ["t0", "t1"]}, "bell": {"values": ["yes"]}}}"#;
+    let kb = kb_of(schema, &["model,motor A,m1 B,m2", "motor,trim m1,t0 m2,t1"]);
+    let found = proposed(&kb, Some(sheet("model,trim,bell A,t9, C,t1, A,t0,no")), 1000);
+    assert_eq!(found.unexplainable, 1);
+    assert_eq!(Vec::from_iter(found.rows.iter().flat_map(|row| &row.new)), ["model", "trim"]);
+    assert_eq!(*Plan::of(&taken(&kb, &found)).unwrap().count(), 4u8.into());
 }

@@ -167,13 +167,18 @@ impl Show for Generalized {
             let figures =
                 [rank, row.explains, explained].map(|number| Count::from(number).to_string());
             let [rank, own, so_far] = figures;
+            let new = if row.new.is_empty() {
+                String::new()
+            } else {
+                format!("  (new value of {})", joined(&row.new))
+            };
             lines.push([
                 rank,
                 own,
                 so_far,
                 row.gained.to_string(),
                 row.table.clone(),
-                pairs(&row.row),
+                pairs(&row.row) + &new,
             ]);
         }
         if lines.is_empty() {
@@ -191,7 +196,7 @@ impl Show for Generalized {
         if self.unexplainable > 0 {
             writeln!(
                 out,
-                "No row explains the {} that break a prohibition or have an unknown value.",
+                "No row explains {} of them: they break a prohibition, or have an unknown value that no table could list.",
                 Count::from(self.unexplainable)
             )?;
         }

@@ -33,7 +33,7 @@ pub fn draft(
             draft.change(table.as_deref(), action, sheet)?
         }
         Change::Apply { schema, steps } => draft.apply(schema, steps, services.inducer)?,
-        Change::Generalize(steps) => draft.apply(None, steps, services.inducer)?,
+        Change::Generalize(steps) => draft.generalize(steps, services.inducer)?,
         Change::AddValue { attribute, value, like } => {
             draft.add_value(&attribute, &value, &like)?
         }

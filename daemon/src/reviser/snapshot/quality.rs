@@ -41,6 +41,7 @@ impl Snapshot {
         let ranked = |row: quality::ProposedRow| RankedRow {
             table: row.table,
             row: row.cells,
+            new: row.new,
             explains: row.explains,
             gained: Count(row.gained),
         };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::read::Reading;
 use super::target::Target;
 use super::{Action, Draft};
+use crate::cell::{Cell, parse_name};
 use crate::induce::Watch;
 use crate::{AttributeId, Fault, Faults, Inducer, Schema, Sheet, TableKind};
 
@@ -74,6 +75,30 @@ impl Draft {
             self.carry_out(target.map_err(|fault| reading.sheet.refusal(fault))?, action, reading)?;
         }
         self.checked()
+    }
+
+    /// Adds the rows that were proposed for some cases. The schema gets those of their values that it lacks.
+    pub fn generalize(mut self, steps: Vec<Step>, inducer: Inducer) -> Result<Self, Faults> {
+        let mut schema = self.kb.schema().clone();
+        for column in steps.iter().flat_map(|step| &step.sheet.columns) {
+            let attribute = self.kb.attribute(self.kb.find_attribute(&parse_name(&column.name))?);
+            let declared =
+                schema.attributes.get_mut(attribute.name()).and_then(|own| own.values.as_mut());
+            let Some(declared) = declared else { continue };
+            for cell in &column.texts {
+                let Ok(Cell::Values(texts)) = Cell::parse(cell) else { continue };
+                for text in texts {
+                    if attribute.find(&text).is_none()
+                        && !declared.iter().any(|value| *value == text)
+                    {
+                        self.check_text(&text)?;
+                        declared.push(text.into_owned());
+                    }
+                }
+            }
+        }
+        self.set_schema(schema);
+        self.apply(None, steps, inducer)
     }
 
     fn carry_out(

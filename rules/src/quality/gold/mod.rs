@@ -113,6 +113,17 @@ impl Gold {
         self.cases.iter().filter(|case| case.legal).map(move |case| case.choices_in(kb, &resolved))
     }
 
+    /// The values of its cases that a kb does not have.
+    pub(super) fn unknown_values(&self, kb: &Kb) -> Vec<(AttributeId, &str)> {
+        let resolved = self.resolve(kb);
+        let choices = self.choices.iter().zip(resolved.iter());
+        choices
+            .filter_map(|((_, text), resolved)| {
+                Some((resolved.filter(|(_, value)| *value == UNKNOWN)?.0, text.as_str()))
+            })
+            .collect()
+    }
+
     /// With a new name, however its cases spell the old one. `kb` still has that.
     pub fn renamed(&self, kb: &Kb, rename: &Rename) -> Self {
         let mut gold = self.clone();
