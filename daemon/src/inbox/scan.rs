@@ -60,6 +60,9 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
     let mut found = Vec::new();
     let is_linked = inbox.symlink_metadata(folder).is_ok_and(|folder| folder.is_symlink());
     list(inbox, folder, is_linked, &mut found)?;
+    if found.len() < 2 {
+        return Ok(found);
+    }
     let is_read_only = inbox
         .open(Path::new(".").join(folder))
         .and_then(|folder| Ok(rustix::fs::fstatvfs(folder)?))

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::checkpoint::Checkpoint;
-use super::format::{ChangeEntry, Content, Entry, Summary};
+use super::format::{Content, Entry};
 use super::{Checkpointer, Key, Kind, Record, Store, StoreError};
 use crate::model::{State, Version};
 
@@ -58,37 +58,6 @@ impl Store {
         self.log_records(kb, versions, newest_first).map(|record| {
             interrupt::point();
             record?.value()
-        })
-    }
-
-    /// What is said of these versions, the newest first.
-    pub fn summaries(
-        &self,
-        kb: &str,
-        versions: RangeInclusive<u64>,
-    ) -> impl Iterator<Item = Result<Summary, StoreError>> {
-        self.log_json(kb, versions, Summary::of_entry)
-    }
-
-    /// The same with their content, but for the rules of strong updates.
-    pub fn changes(
-        &self,
-        kb: &str,
-        versions: RangeInclusive<u64>,
-    ) -> impl Iterator<Item = Result<ChangeEntry, StoreError>> {
-        self.log_json(kb, versions, ChangeEntry::of_json)
-    }
-
-    fn log_json<T>(
-        &self,
-        kb: &str,
-        versions: RangeInclusive<u64>,
-        parse: fn(&[u8]) -> serde_json::Result<T>,
-    ) -> impl Iterator<Item = Result<T, StoreError>> {
-        self.log_records(kb, versions, true).map(move |record| {
-            interrupt::point();
-            let record = record?;
-            parse(&record.json()?).map_err(|error| record.key.damaged(error))
         })
     }
 

@@ -12,6 +12,7 @@ mod image;
 mod key;
 mod migration;
 mod record;
+mod summaries;
 mod verify;
 mod view;
 
@@ -93,6 +94,7 @@ pub struct Store {
     /// What the folder says of its format. A migration holds it, and takes it before `state`.
     marker: Mutex<Marker>,
     trouble: Mutex<Option<String>>,
+    large: summaries::LargeEntries,
     _lock: Option<File>,
 }
 
@@ -151,6 +153,7 @@ impl Store {
             state: RwLock::new(Connection { handle, commits: 0 }),
             marker: Mutex::new(Marker::Current),
             trouble: Mutex::new(None),
+            large: Default::default(),
             _lock: lock,
         }
     }

@@ -162,6 +162,10 @@ impl<'p, M: Measure> Pass<'p, M> {
         }
     }
 
+    pub fn alive_count(&self) -> usize {
+        self.alive.len()
+    }
+
     /// Where a node that it has seen stands. The root is at 0.
     pub fn place(&self, node: &Node) -> usize {
         self.places[node.id as usize] as usize

@@ -67,11 +67,9 @@ impl Plan {
     fn new(kb: &Kb, root: Option<Branch>, ids: u32, lineage: Arc<()>) -> Self {
         // A product without attributes has nothing to sell.
         let root = root.filter(|_| !kb.questions().is_empty());
-        let size =
-            root.as_ref().map_or(0, |root| branches_below(root, &mut vec![false; ids as usize]));
         let none = Arc::new(Options::none(kb));
         let roots = imbl::Vector::new();
-        let built_size = size + 1;
+
         let empty = Self {
             roots,
             regular: none.clone(),
@@ -79,20 +77,22 @@ impl Plan {
             whole: none.clone(),
             gained: none,
             branches: 0,
-            built_size,
+            built_size: 0,
             work: 0,
             ids,
             lineage,
         };
-        empty.with_branch(kb, root, size, ids)
+        empty.with_branch(kb, root, None, ids).settled()
     }
 
-    fn with_branch(&self, kb: &Kb, branch: Option<Branch>, size: usize, ids: u32) -> Self {
+    /// `new` is the number of the branches below it that the plan does not have yet, if it has some.
+    fn with_branch(&self, kb: &Kb, branch: Option<Branch>, new: Option<usize>, ids: u32) -> Self {
         let mut plan = Self { ids, gained: Arc::new(Options::none(kb)), ..self.clone() };
         if let Some(branch) = branch {
-            plan.gained = Arc::new(plan.options_of(kb, std::slice::from_ref(&branch)));
+            let (gained, all) = plan.options_of(kb, std::slice::from_ref(&branch));
+            plan.gained = Arc::new(gained);
             plan.roots.push_back(Arc::new(branch));
-            plan.branches += size + 1;
+            plan.branches += new.map_or(all, |new| new + 1);
             plan.regular = Arc::new(self.regular.plus(&plan.gained));
             plan.whole = Arc::new(self.whole.plus(&plan.gained));
         }
@@ -101,7 +101,7 @@ impl Plan {
 
     /// With these in place of its admitted variants.
     fn with_admitted(self, kb: &Kb, admitted: Admitted) -> Self {
-        let mut own = self.options_of(kb, &admitted.branches);
+        let (mut own, _) = self.options_of(kb, &admitted.branches);
         admitted.segments().for_each(|segment| own.add(segment));
         let whole = Arc::new(self.regular.plus(&own));
         Self { admitted, whole, gained: Arc::new(self.gained.plus(&own)), ..self }
@@ -185,18 +185,4 @@ impl Plan {
         self.fold(self.tops(), Fitting::<true>(choices), |found, _| found.is_some())
             || self.admitted.agreeing(choices).next().is_some()
     }
-}
-
-fn branches_below(branch: &Branch, is_seen: &mut [bool]) -> usize {
-    let mut total = 0;
-    for node in branch.parts.iter().map(|part| &part.0) {
-        if !std::mem::replace(&mut is_seen[node.id as usize], true) {
-            total += node
-                .branches
-                .iter()
-                .map(|branch| 1 + branches_below(branch, is_seen))
-                .sum::<usize>();
-        }
-    }
-    total
 }

@@ -1,12 +1,13 @@
 //! What can still be chosen, and in how many ways.
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use num_bigint::BigUint;
 
 use super::Plan;
 use super::fold::{Count, Counting, Fitting, Measure};
-use super::graph::Branch;
+use super::graph::{Branch, Leaf};
 use super::segment::Segment;
 use crate::sets::Gathering;
 use crate::{AttributeId, Choices, Kb, ValueSet};
@@ -21,6 +22,10 @@ pub struct Options {
 impl Options {
     pub(super) fn none(kb: &Kb) -> Self {
         Self { count: BigUint::ZERO, values: vec![ValueSet::EMPTY; kb.attribute_count()] }
+    }
+
+    fn of(count: BigUint, found: Vec<Gathering>) -> Self {
+        Self { count, values: found.into_iter().map(Gathering::finish).collect() }
     }
 
     /// The options of two sets of variants that have none in common.
@@ -60,15 +65,20 @@ impl Plan {
         options
     }
 
-    /// What some branches offer, when nothing is chosen.
-    pub(super) fn options_of(&self, kb: &Kb, tops: &[Branch]) -> Options {
+    /// What some branches offer when nothing is chosen, and how many branches lie at and below them.
+    pub(super) fn options_of(&self, kb: &Kb, tops: &[Branch]) -> (Options, usize) {
         let choices = Choices::none(kb);
-        let options = self.options_as::<u128>(tops.iter(), kb, &choices);
-        if options.count == u128::MAX.into() {
-            self.options_as::<BigUint>(tops.iter(), kb, &choices)
-        } else {
-            options
+        let found = RefCell::new(vec![Gathering::default(); kb.attribute_count()]);
+        let (count, branches) =
+            self.fold(tops.iter(), Surveying(&found), |count, pass| (count, pass.alive_count()));
+        if count == Some(u128::MAX) {
+            let count =
+                self.fold(tops.iter(), Counting::<BigUint>(&choices, PhantomData), |count, _| {
+                    count
+                });
+            return (Options::of(count.unwrap_or_default(), found.take()), branches);
         }
+        (Options::of(count.unwrap_or(0).into(), found.take()), branches)
     }
 
     /// Adds the values of the listed exceptions that agree with the choices, and counts them.
@@ -132,5 +142,30 @@ impl Plan {
         };
         let values = (0..).zip(found).map(values).collect();
         (total, values)
+    }
+}
+
+/// Counts all variants, and gathers their values on the way. With nothing chosen, every leaf is part of one.
+struct Surveying<'f>(&'f RefCell<Vec<Gathering>>);
+
+impl Measure for Surveying<'_> {
+    type Value = u128;
+
+    fn one(&self) -> u128 {
+        1
+    }
+
+    #[inline]
+    fn with_leaf(&self, count: u128, leaf: &Leaf) -> Option<u128> {
+        self.0.borrow_mut()[leaf.attribute.index()].add(&leaf.values);
+        Some(count.times(&leaf.size.into()))
+    }
+
+    fn both(&self, a: u128, b: &u128) -> u128 {
+        a.times(b)
+    }
+
+    fn either(&self, a: u128, b: u128) -> u128 {
+        a.plus(b)
     }
 }

@@ -89,7 +89,7 @@ impl Planner {
         let room = || self.limit(after, 0, Allowance::Change).saturating_sub(plan.work);
         let extended = match restricting[..] {
             _ if delta.is_schema_changed => None,
-            [] => Some(plan.with_branch(after, None, 0, plan.ids)),
+            [] => Some(plan.with_branch(after, None, None, plan.ids)),
             [only] => self.extend(plan, after, only, room()),
             _ => None,
         };
@@ -134,7 +134,8 @@ impl Planner {
         let branches = workspace.memory.branches;
         let (branch, work) = trial.solve(after, &constraints, domains(after), limit).ok()?;
         let memory = &trial.workspace.memory;
-        let extended = plan.with_branch(after, branch, memory.branches - branches, memory.ids);
+        let extended =
+            plan.with_branch(after, branch, Some(memory.branches - branches), memory.ids);
         trial.keep();
         Some(Plan { work: plan.work + work, ..extended })
     }

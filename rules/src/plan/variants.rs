@@ -96,6 +96,12 @@ impl Walk {
             if self.is_range_listed {
                 self.take_next_range()?;
             }
+            // The plan knows the options of its whole range, which would take the longest pass.
+            let whole = u64::try_from(plan.count()).unwrap_or(u64::MAX);
+            if whole > self.batch_size && self.range.iter().all(Option::is_none) {
+                self.narrow(kb, whole, plan.possible(kb, &Choices::none(kb)));
+                continue;
+            }
             let admitted: Vec<Matches> =
                 plan.admitted.matching(|id| self.range[id.index()].clone()).collect();
             let step = plan.fold(plan.tops(), Within(&self.range), |count, pass| {

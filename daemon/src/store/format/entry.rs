@@ -23,19 +23,6 @@ pub struct Entry<C = Content> {
 /// An entry that is read without its induced rules.
 pub type ChangeEntry = Entry<Content<IgnoredAny>>;
 
-impl ChangeEntry {
-    /// A large entry may be a strong update, which is all rules, and is then not read to its end.
-    pub fn of_json(json: &[u8]) -> serde_json::Result<Self> {
-        let summary = (json.len() > 1 << 14).then(|| Summary::of_entry(json)).transpose()?;
-        match summary.filter(|summary| summary.trigger.is_some()) {
-            Some(record) => {
-                Ok(Self { format: StoreFormat::default(), record, content: Content::default() })
-            }
-            None => serde_json::from_slice(json),
-        }
-    }
-}
-
 impl Summary {
     /// That of an entry's JSON. The content comes last and can be large, so it is not looked at.
     pub fn of_entry(json: &[u8]) -> serde_json::Result<Self> {

@@ -69,18 +69,25 @@ impl<'k> Regularity<'k> {
     /// `filled` is an absent row, one value away, that counts as present.
     pub fn regularity(&self, row: &[ValueId], filled: Option<&[ValueId]>) -> f64 {
         let whole = row_key(self.ranks.of_row(row));
+        let keys: SmallVec<[u64; 16]> =
+            row.iter().enumerate().map(|(column, value)| self.ranks.key(column, *value)).collect();
+        // These look-ups miss the cache. With nothing between them, their misses overlap.
+        let sets: SmallVec<[u64; 16]> =
+            self.columns.iter().zip(&keys).map(|(along, key)| along.set_of(whole ^ key)).collect();
         let gain = |(column, along): (usize, &Along)| {
-            let key = self.ranks.key(column, row[column]);
-            let now = along.set_of(whole ^ key);
+            let key = keys[column];
+            let now = sets[column];
             match filled.map(|filled| filled[column]).filter(|value| *value != row[column]) {
                 Some(value) => {
                     let then = now ^ self.ranks.key(column, value);
-                    ((along.count(then ^ key) + 0.5) / (along.count(then) + 0.5)).ln()
+                    (along.count(then ^ key) + 0.5) / (along.count(then) + 0.5)
                 }
-                None => ((along.count(now ^ key) + 0.5) / (along.count(now) - 0.5)).ln(),
+                None => (along.count(now ^ key) + 0.5) / (along.count(now) - 0.5),
             }
         };
-        self.columns.iter().enumerate().map(gain).sum()
+        let gains: SmallVec<[f64; 16]> = self.columns.iter().enumerate().map(gain).collect();
+        // One logarithm serves as many factors as are sure to fit in a float.
+        gains.chunks(16).map(|some| some.iter().product::<f64>().ln()).sum()
     }
 }
 
@@ -104,7 +111,8 @@ impl Along {
             set: values(row).fold(0, |set, value| set ^ key(value)),
             first_row: row,
         };
-        let mut lines: Vec<KeyedLine> = (0..grid.len()).filter(is_first).map(line).collect();
+        let mut lines = Vec::with_capacity(grid.len() as usize);
+        (0..grid.len()).filter(is_first).for_each(|row| lines.push(line(row)));
         lines.sort_unstable_by_key(|line| line.key);
 
         // 2. Count the lines with each set, and note which value turns a smaller set into it.
