@@ -87,7 +87,7 @@ fn a_file_that_lacks_a_column_is_refused_and_names_it() {
     let daemon = bikes();
     let refusal =
         daemon.send("POST", "kb/examples", lines("model,motor,seat Tour,S45,yes")).refused(422);
-    assert_has(&refusal, &["As whole variants, it lacks `colour`"]);
+    assert_has(&refusal, &["as whole variants, it lacks `colour`"]);
     assert_has(
         &daemon.send("POST", "kb/examples?action=replace", sold("red,Tour,C25,no")).refused(422),
         &["replace no table"],
@@ -219,4 +219,48 @@ fn the_simulator_replays_examples() {
     cli(&daemon, "rename kb colour paint").exits(0);
     let simulation = cli(&daemon, "simulate kb --policy manual --update-time 1ms --json").json();
     assert_eq!(simulation["examples"], 3);
+}
+
+#[test]
+fn a_line_of_stars_that_outweighs_the_product_is_held() {
+    let daemon = bikes();
+    assert_has(
+        &daemon.send("POST", "kb/examples", sold("*,*,*,*")).is(202).to_string(),
+        &["25 variants that break tables"],
+    );
+    let held = daemon.send("POST", "kb/examples?action=withdraw", sold("black,*,*,*")).is(202);
+    assert_has(&held.to_string(), &["withdraw 7 of the 11 variants"]);
+}
+
+#[test]
+fn a_value_that_was_forbidden_in_advance_is_so_in_any_letter_case() {
+    for line in ["add-value kb colour=Blue --like black", "add kb blue.csv"] {
+        let daemon = bikes();
+        daemon.write("blue.csv", lines("model,colour City|Tour,Blue"));
+        cli(&daemon, "forbid kb model=Tour colour=blue --force").exits(0);
+        cli(&daemon, line).exits(0);
+        assert_eq!(count(&daemon, json!({"colour": "blue", "model": "City"})), 2);
+        assert_eq!(count(&daemon, json!({"colour": "blue", "model": "Tour"})), 0);
+        daemon.drop_file("kb/model-colour.forbidden.withdraw.csv", lines("model,colour Tour,blue"));
+        daemon.get("kb?after=3");
+        assert_eq!(count(&daemon, json!({"colour": "blue", "model": "Tour"})), 3);
+    }
+}
+
+#[test]
+fn a_file_for_a_table_of_exceptions_is_rejected_by_the_inbox() {
+    let daemon = bikes();
+    daemon.drop_file("kb/_admitted/sold.csv", sold("red,Tour,C25,no"));
+    wait_for("the rejection", || daemon.inbox("kb/_rejected/sold.csv").exists());
+}
+
+#[test]
+fn a_receipt_counts_the_exceptions_that_all_its_steps_drop() {
+    let daemon = bikes();
+    daemon.post("kb/examples", sold("red,Tour,C25,no red,Tour,C25,yes black,Tour,S45,yes"));
+    let notes = daemon.post("kb/generalize?force", "")["receipt"]["notes"].clone();
+    assert_eq!(
+        notes,
+        json!(["exceptions that are no longer needed, since the tables allow them: 3"])
+    );
 }

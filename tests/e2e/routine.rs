@@ -153,3 +153,21 @@ fn a_revert_that_later_changes_stand_in_the_way_of_is_refused() {
     assert_has(&cli(&daemon, "revert kb 2").exits(1), &["`paint` has changed too much since"]);
     assert_has(&cli(&daemon, "revert kb 9").exits(2), &["versions 1 to 3"]);
 }
+
+#[test]
+fn a_revert_brings_back_no_value_that_the_schema_has_dropped() {
+    let daemon = furnished();
+    cli(&daemon, "add-value kb colour=teal --like red").exits(0);
+    daemon.post("kb/examples?action=withdraw&force", lines("model,colour City,teal"));
+    cli(&daemon, "rollback kb 3").exits(0);
+    assert_has(&cli(&daemon, "revert kb 5").exits(1), &["`teal`", "declare it first"]);
+}
+
+#[test]
+fn reverting_a_rename_that_is_undone_changes_nothing() {
+    let daemon = furnished();
+    cli(&daemon, "rename kb colour=black noir").exits(0);
+    assert_has(&cli(&daemon, "rename kb colour case").exits(1), &["the gold standard"]);
+    cli(&daemon, "rollback kb 3").exits(0);
+    assert_eq!(cli(&daemon, "revert kb 4 --json").json()["changed"], false);
+}

@@ -282,9 +282,9 @@ pub struct RankedRow {
     pub table: String,
     #[schema(value_type = HashMap<String, String>)]
     pub row: Variant,
-    /// Those of its attributes whose value the kb does not have yet.
+    /// Those of its values that the kb does not have yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub new: Vec<String>,
+    pub new: Vec<revisor_rules::Unknown>,
     /// The exceptions and cases that the tables allow with it and the rows before it, and not with those alone.
     pub explains: usize,
     /// The variants that it brings after the rows before it, other than exceptions.

@@ -92,6 +92,13 @@ pub fn forbid(
     let pairs: Result<Vec<_>, _> = rows.iter().map(|pair| choice(pair)).collect();
     let (names, cells): (Vec<String>, Vec<String>) =
         pairs.map_err(anyhow::Error::msg)?.into_iter().unzip();
+    let twice = names.iter().enumerate().find(|(place, name)| names[..*place].contains(name));
+    if let Some((_, name)) = twice {
+        anyhow::bail!(
+            "{} is given twice; for several values write `{name}=a|b`",
+            revisor_rules::quote::quoted(name)
+        );
+    }
     let file = cell::to_csv(names.iter().map(String::as_str), &[cells]);
     let params = ExamplesParams { table, action: Some(Action::Forbid) };
     let dialect =
@@ -106,6 +113,12 @@ pub fn forbid(
 }
 
 pub fn apply(common: &Common, kb: &str, dir: &Path, terms: &Terms, dialect: &Dialect) -> Done {
+    let is_zip = dir.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"));
+    anyhow::ensure!(
+        is_zip || !dir.is_file(),
+        "{} is neither a folder nor a zip; send one file with `revisor add`",
+        dir.display()
+    );
     let (name, zip) = if dir.is_file() {
         upload(dir)?
     } else {

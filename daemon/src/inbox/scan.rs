@@ -48,7 +48,8 @@ enum Turn {
 
 pub fn is_ignored(name: &OsStr, is_folder: bool) -> bool {
     let name = name.to_string_lossy();
-    is_scratch_file(&name) || is_folder && (name.starts_with('_') || name == "lost+found")
+    is_scratch_file(&name)
+        || is_folder && (crate::intake::bundle::is_set_aside(&name) || name == "lost+found")
 }
 
 pub fn label(path: &Path) -> String {

@@ -45,7 +45,11 @@ fn item(reader: Reader, path: &str, bytes: &[u8]) -> Result<Item, Faults> {
         let fault = Fault::new("its name does not end as that of a table file does");
         return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
     }
-    let table = table.map(Name::new).transpose()?;
+    // `colour.forbidden.withdraw.csv` names its table.
+    let named = intent::stem(name).rsplit_once('.').map(|(table, _)| table);
+    let named = named
+        .filter(|table| reader.kb.find_table(table).is_ok() && reader.is_forbidden(Some(table)));
+    let table = table.or(named).map(Name::new).transpose()?;
     let action = intent::action(name)?;
     let sheet = reader.read(Some(path), bytes)?;
     if !reader.is_forbidden(table.as_deref()) {
@@ -54,11 +58,15 @@ fn item(reader: Reader, path: &str, bytes: &[u8]) -> Result<Item, Faults> {
     Ok(Item::Rows(table, action, sheet))
 }
 
-/// As in the inbox, a folder whose name starts with `_` does not count.
+/// Such as `_done`. A file for a table of exceptions is refused, and not passed over.
+pub fn is_set_aside(folder: &str) -> bool {
+    folder.starts_with('_') && !TableKind::of_name(folder).is_exceptional()
+}
+
 fn matters(path: &str) -> bool {
     let mut parts = path.rsplit('/');
     parts.next().is_some_and(folder::matters)
-        && parts.all(|part| !part.starts_with('_') && !is_scratch_file(part))
+        && parts.all(|part| !is_set_aside(part) && !is_scratch_file(part))
 }
 
 impl Reader<'_> {
@@ -134,6 +142,10 @@ impl Bundle {
                 }
                 Err(more) => faults.extend([more]),
             }
+        }
+        if let Some((path, _)) = self.0.iter().find(|(path, _)| intent::is_gold(path)) {
+            let fault = Fault::new("a gold standard goes in by `revisor gold` or `import`");
+            return Err(Faults::from(fault).in_file(Some(path)));
         }
         if self.0.is_empty() {
             faults.push(Fault::new("there is no table file, and no schema.toml"));

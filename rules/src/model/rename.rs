@@ -29,6 +29,10 @@ impl Rename {
         }
     }
 
+    pub fn is_idle(&self) -> bool {
+        *self.value.as_ref().unwrap_or(&self.attribute) == self.to
+    }
+
     /// The same rename, in the names that hold after a later one.
     pub fn after(mut self, later: &Self) -> Self {
         match (&self.value, &later.value) {
@@ -59,6 +63,10 @@ impl Rename {
             value.clone_from(&self.to);
         }
         rename_key(&mut declaration.aliases, old, &self.to);
+        declaration
+            .aliases
+            .values_mut()
+            .for_each(|aliases| aliases.retain(|alias| *alias != self.to));
         let Some(Ok(Cell::Values(values))) = declaration.empty.as_deref().map(Cell::parse) else {
             return;
         };

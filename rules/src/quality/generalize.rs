@@ -13,8 +13,8 @@ use crate::induce::{Effort, Watch};
 use crate::model::UNKNOWN;
 use crate::plan::{Allowance, Plan, Planner, Relaxer};
 use crate::{
-    ADMITTED, Action, Choices, Draft, Fault, Faults, Kb, Limits, Sheet, Step, Table, ValueId,
-    interrupt,
+    ADMITTED, Action, Choices, Draft, Fault, Faults, Kb, Limits, Sheet, Step, Table, Unknown,
+    ValueId, interrupt,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -36,8 +36,8 @@ pub struct Generalization {
 pub struct ProposedRow {
     pub table: String,
     pub cells: IndexMap<String, String>,
-    /// Those of its attributes whose value the kb does not have yet.
-    pub new: Vec<String>,
+    /// Those of its values that the kb does not have yet.
+    pub new: Vec<Unknown>,
     /// The exceptions and cases that the tables allow with it and the rows before it, and not with those alone.
     pub explains: usize,
     /// The variants that it brings after the rows before it, other than exceptions.
@@ -85,12 +85,10 @@ pub fn generalize(
             let is_new = |(id, value): &(&crate::AttributeId, &ValueId)| {
                 !served.kb.attribute(**id).domain().contains(**value)
             };
-            let new = table
-                .columns()
-                .iter()
-                .zip(row)
-                .filter(is_new)
-                .map(|(id, _)| kb.attribute(*id).name().to_owned());
+            let new =
+                table.columns().iter().zip(row).filter(is_new).map(|(id, value)| {
+                    Unknown::new(kb.attribute(*id), kb.attribute(*id).text(*value))
+                });
             let mut proposed = ProposedRow {
                 table: (*name).to_owned(),
                 cells,
@@ -98,6 +96,7 @@ pub fn generalize(
                 explains: 0,
                 gained: BigUint::ZERO,
             };
+            Unknown::suggest(served.kb, &mut proposed.new);
             proposed.gained = product.add(&proposed)?;
             let is_explained = |example: &mut Example| {
                 let mut cells = table.columns().iter().zip(row);

@@ -107,6 +107,9 @@ fn a_case_may_bring_a_value_that_the_schema_lacks() {
     let kb = kb_of(schema, &["model,motor A,m1 B,m2", "motor,trim m1,t0 m2,t1"]);
     let found = proposed(&kb, Some(sheet("model,trim,bell A,t9, C,t1, A,t0,no")), 1000);
     assert_eq!(found.unexplainable, 1);
-    assert_eq!(Vec::from_iter(found.rows.iter().flat_map(|row| &row.new)), ["model", "trim"]);
+    assert_eq!(
+        Vec::from_iter(found.rows.iter().flat_map(|row| &row.new).map(|new| &new.attribute)),
+        ["model", "trim"]
+    );
     assert_eq!(*Plan::of(&taken(&kb, &found)).unwrap().count(), 4u8.into());
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use revisor_rules::quote::quoted_list;
+use revisor_rules::quote::{quoted, quoted_list};
 use revisor_rules::{Admission, Fate};
 
 use super::{MOST_LINES, Show, columns, counted, joined, pairs, plain, some, time};
@@ -154,9 +154,9 @@ impl Show for Generalized {
         if self.cases > 0 {
             write!(
                 out,
-                ", and its tables do not allow {} of {}",
-                Count::from(self.failing),
-                counted(self.cases, "case")
+                ". Of {}, its tables rule out {}",
+                counted(self.cases, "case"),
+                Count::from(self.failing)
             )?;
         }
         writeln!(out, ".")?;
@@ -167,11 +167,13 @@ impl Show for Generalized {
             let figures =
                 [rank, row.explains, explained].map(|number| Count::from(number).to_string());
             let [rank, own, so_far] = figures;
-            let new = if row.new.is_empty() {
-                String::new()
-            } else {
-                format!("  (new value of {})", joined(&row.new))
+            let told = |new: &revisor_rules::Unknown| match &new.nearest {
+                Some(nearest) => {
+                    format!("  ({} is new; did you mean {}?)", quoted(&new.value), quoted(nearest))
+                }
+                None => format!("  ({} is new)", quoted(&new.value)),
             };
+            let new: String = row.new.iter().map(told).collect();
             lines.push([
                 rank,
                 own,

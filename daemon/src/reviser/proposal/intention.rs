@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use revisor_rules::quality::Gold;
+use revisor_rules::quote::quoted;
+use revisor_rules::spelling::alike;
 use revisor_rules::{Draft, Edit, Fault, Rename, Sheet};
 
 use crate::api::Problem;
@@ -11,6 +13,8 @@ use crate::intake::folder::with_kinds;
 use crate::model::{Change, State, Version};
 use crate::reviser::history::KbHistory;
 use crate::reviser::snapshot::Snapshot;
+
+const GOLD_COLUMNS: [&str; 2] = ["case", "expected"];
 
 /// What a change makes of the gold standard.
 pub enum NextGold {
@@ -36,6 +40,17 @@ pub fn draft(
         Change::Generalize(steps) => draft.generalize(steps, services.inducer)?,
         Change::AddValue { attribute, value, like } => {
             draft.add_value(&attribute, &value, &like)?
+        }
+        Change::Rename(Rename { value: None, to, .. })
+            if current.verdicts.is_some()
+                && GOLD_COLUMNS.iter().any(|own| alike(own, to.trim())) =>
+        {
+            return Err(Fault::new(format!(
+                "the gold standard has a column {} of its own",
+                quoted(&to)
+            ))
+            .hint("choose another name")
+            .into());
         }
         Change::Rename(Rename { attribute, value, to }) => {
             draft.rename(&attribute, value.as_deref(), &to)?
@@ -71,8 +86,10 @@ fn revert(
     // Both states get the names that the kb has once this version's own renames are undone.
     let later = history.renames(version, current.version)?;
     let own = change.record.renamed.iter().rev();
-    let undoing: Vec<Rename> =
-        own.map(|rename| later.iter().fold(rename.clone(), Rename::after).inverse()).collect();
+    let undoing: Vec<Rename> = own
+        .map(|rename| later.iter().fold(rename.clone(), Rename::after).inverse())
+        .filter(|rename| !rename.is_idle())
+        .collect();
     let mut now = current.state();
     if let Some(stuck) =
         undoing.iter().find(|rename| now.rename([Rename::clone(rename)]).is_empty())

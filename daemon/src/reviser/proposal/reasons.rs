@@ -7,7 +7,7 @@ use revisor_rules::{Fate, Kb, TableChange, TableKind, spelling};
 
 use super::Proposal;
 use super::undo::{Since, undone};
-use crate::api::{Cause, Count, Problem};
+use crate::api::{Cause, Count, Problem, Receipt};
 use crate::model::Version;
 use crate::reviser::history::KbHistory;
 use crate::reviser::snapshot::Snapshot;
@@ -22,6 +22,7 @@ enum Hazard {
     Revived,
     /// An example breaks this forbidden table.
     Defies(String),
+    MostVariants,
     Undeclared(String),
     OtherColumns(String),
     /// An attribute and its value.
@@ -88,6 +89,7 @@ pub fn reasons(
         defied,
         Hazard::Defies,
     ));
+    reasons.extend(of_variants(current, proposal));
     reasons.extend(of_schema(current, proposal));
     reasons.extend(of_values(current, proposal));
     reasons.extend(of_gold(current, proposal));
@@ -115,6 +117,31 @@ fn has_had_tables(history: &KbHistory, current: &Snapshot) -> Result<bool, Probl
         }
     }
     Ok(false)
+}
+
+/// A `*` in a whole variant stands for every value, and not only for those that the tables allow with it.
+fn of_variants(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
+    let Receipt { gained, lost, examples, .. } = &proposal.receipt;
+    let variants = current.plan.count();
+    let changes = &proposal.revision.delta.tables;
+    if !matches!(proposal.cause, Cause::Add | Cause::Withdraw)
+        || !changes.iter().all(|change| change.kind.is_exceptional())
+    {
+        return None;
+    }
+    let text = match (examples, gained.as_ref()?, lost.as_ref()?) {
+        (Some(examples), gained, _) if gained.0 > variants + examples.given => {
+            format!(
+                "its lines stand for {gained} variants that break tables, and the product has {}",
+                Count(variants.clone())
+            )
+        }
+        (None, _, lost) if lost.0.bits() > 1 && &lost.0 * 2u8 > *variants => {
+            format!("it would withdraw {lost} of the {} variants", Count(variants.clone()))
+        }
+        _ => return None,
+    };
+    Some(Reason::new(text, [Hazard::MostVariants]))
 }
 
 /// A schema that is missing or empty would let in the typos that the old one kept out.

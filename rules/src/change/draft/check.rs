@@ -82,26 +82,29 @@ impl Draft {
         }
         let mut faults = Faults::default();
         let is_redeclared = self.edits.iter().any(|edit| matches!(edit, Edit::Declare(_)));
+        let changed: HashSet<&str> = self.changes.iter().map(|change| &*change.table).collect();
         let stays = |table: &&Table| {
-            is_redeclared
+            (is_redeclared || changed.contains(table.name()))
                 && table.kind() != TableKind::Withdrawn
                 && self.jobs.iter().all(|job| *job.name != *table.name())
         };
         for table in self.kb.tables().filter(stays) {
             for (id, listed) in table.listed_by_attribute() {
                 let attribute = self.kb.attribute(id);
-                let strays = listed.difference(attribute.domain());
-                if attribute.is_closed() && !strays.is_empty() {
+                if attribute.is_closed() && !listed.is_subset(attribute.domain()) {
+                    let strays = listed.difference(attribute.domain());
                     let cause = format!(
                         "table {} lists {}, which the schema does not declare",
                         quoted(table.name()),
                         quoted_list(attribute.texts(&strays))
                     );
-                    faults.push(
-                        Fault::new(cause)
-                            .column(attribute.name())
-                            .hint("withdraw those rows first"),
-                    );
+                    faults.push(Fault::new(cause).column(attribute.name()).hint(
+                        if is_redeclared {
+                            "withdraw those rows first"
+                        } else {
+                            "declare it first"
+                        },
+                    ));
                 }
             }
         }

@@ -68,10 +68,17 @@ impl ColumnReader<'_> {
         let spelled: &mut HashSet<ValueId> = self.draft.spelled.entry(self.id).or_default();
         let attribute = self.draft.kb.attribute(self.id);
         let is_kept = self.draft.spellings == Spellings::Kept;
+        // A value that was forbidden in advance keeps that spelling when it comes.
+        let may_come = is_kept
+            && !attribute.is_closed()
+            && matches!(self.action, Action::Add | Action::Replace);
+        let kb = &self.draft.kb;
+        let id = self.id;
         let is_known = |value| {
             is_kept && attribute.domain().contains(value)
                 || spelled.contains(&value)
                 || attribute.is_declared(value)
+                || may_come && kb.is_named_as_forbidden(id, value)
         };
         let meaning = attribute.meaning(text, is_known);
         let name = || quoted(attribute.name());

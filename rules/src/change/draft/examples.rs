@@ -75,14 +75,21 @@ impl Draft {
         columns: &[AttributeId],
         given: Given,
     ) -> Result<(), Fault> {
+        let is_plain = given.rules.is_empty();
         let [mut allowed, others] = self.sift(columns, given)?;
         let is_admitted =
             |row: &&[_]| self.kb.table(ADMITTED).is_some_and(|table| table.contains(row));
         let idle = others.rows().filter(|row| !is_admitted(row)).count();
-        if idle > 0 {
+        if idle > 0 && is_plain {
             self.note(format!("variants to withdraw that were not legal anyway: {idle}"));
         }
-        self.revise_exceptions(TableKind::Admitted, Action::Withdraw, columns, &others)?;
+        if let Some(admitted) = self.kb.admitted().cloned() {
+            let [going, _] = self.divide(columns, &others, &admitted)?;
+            self.drop_admitted(
+                &going,
+                "exceptions that it ends, so that the tables decide about them again",
+            )?;
+        }
         allowed.rules = crate::filter::conjunctive(allowed.rules);
         self.revise_exceptions(TableKind::Withdrawn, Action::Add, columns, &allowed)
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Action, Draft};
 use crate::change::job::share;
 use crate::model::sieve::{self, places};
-use crate::quote::grouped_digits;
+
 use crate::sets::Given;
 use crate::{
     ADMITTED, AttributeId, Edit, Fault, Kb, Restriction, Rows, Rule, Table, TableChange, TableKind,
@@ -17,6 +17,7 @@ use crate::{
 
 /// Lines that stand for at most so many cells are spelled out, since rows are quicker to check.
 const LISTED_CELLS: u64 = 1 << 22;
+const TAKEN_BACK: &str = "exceptions that it takes back";
 
 impl Draft {
     /// Every attribute, in the order that the admitted variants have.
@@ -55,7 +56,7 @@ impl Draft {
         let has = |row: &[_]| set.rows.contains(row) || finder.allows(row);
         let places = places(scope, admitted.columns());
         let [matched, _] = near.divide(&places, has, || set.to_rules().into(), &mut self.budget)?;
-        self.drop_admitted(&matched, "exceptions that it takes back")
+        self.drop_admitted(&matched, TAKEN_BACK)
     }
 
     /// Gives the changes since the last call their effect on the exceptions. Their jobs must be done.
@@ -80,6 +81,10 @@ impl Draft {
         {
             self.bind(restriction, old.and_then(Restriction::of))?;
         }
+        // What a new attribute's tables have ruled out was never legal.
+        if !widened.is_empty() {
+            self.dropped.shift_remove(TAKEN_BACK);
+        }
         self.drop_needless()?;
         self.followed = self.changes.len();
         Ok(())
@@ -94,7 +99,7 @@ impl Draft {
         if let Some(old) = old {
             [broken, _] = self.judge(columns, &broken, old)?;
         }
-        self.drop_admitted(&broken, "exceptions that it takes back")
+        self.drop_admitted(&broken, TAKEN_BACK)
     }
 
     /// Drops the admitted variants that the restrictions have come to allow.
@@ -125,13 +130,13 @@ impl Draft {
         )
     }
 
-    fn drop_admitted(&mut self, lines: &Given, what: &str) -> Result<(), Fault> {
+    pub(super) fn drop_admitted(&mut self, lines: &Given, what: &'static str) -> Result<(), Fault> {
         let Some(old) = self.kb.admitted().cloned().filter(|_| lines.lines() > 0) else {
             return Ok(());
         };
         self.revise_exceptions(TableKind::Admitted, Action::Withdraw, old.columns(), lines)?;
         let left = self.kb.admitted().map(Table::row_count).cloned().unwrap_or_default();
-        self.note(format!("{what}: {}", grouped_digits(&(old.row_count() - left))));
+        *self.dropped.entry(what).or_default() += old.row_count() - left;
         Ok(())
     }
 

@@ -78,6 +78,8 @@ pub struct Draft {
     /// The tables that were made or replaced since, each as it was. Exceptions waive only what those broke.
     binding: Vec<(Arc<str>, Option<Table>)>,
     admission: Option<Admission>,
+    /// How many admitted variants have gone, by why.
+    dropped: IndexMap<&'static str, num_bigint::BigUint>,
     /// The forbidden tables that newly admitted variants break.
     defied: IndexSet<Arc<str>>,
     /// Whether it admits variants other than as examples, which are judged as they come.
@@ -105,6 +107,7 @@ impl Draft {
             followed: 0,
             binding: Vec::new(),
             admission: None,
+            dropped: IndexMap::new(),
             defied: IndexSet::new(),
             judges_admitted: false,
             notes: IndexSet::new(),

@@ -13,11 +13,28 @@ impl Draft {
         let id = self.kb.find_attribute(attribute)?;
         let model = self.find_value(id, like)?;
         let text = tidy(value);
-        self.check_new_value(id, &text, None)?;
+        let is_forbidden = |value| {
+            self.kb.is_named_as_forbidden(id, value)
+                && !self.kb.attribute(id).domain().contains(value)
+        };
+        let text = match self.kb.attribute(id).meaning(&text, is_forbidden) {
+            Meaning::Known(value) | Meaning::Respelled(value) if is_forbidden(value) => {
+                let text = self.kb.attribute(id).text(value).to_owned();
+                self.note(format!(
+                    "a prohibition names {} already, and still holds",
+                    quoted(&text)
+                ));
+                text
+            }
+            _ => {
+                self.check_new_value(id, &text, None)?;
+                text.into_owned()
+            }
+        };
         let mut schema = self.kb.schema().clone();
         let declaration = schema.attributes.get_mut(self.kb.attribute(id).name());
         if let Some(values) = declaration.and_then(|declaration| declaration.values.as_mut()) {
-            values.push(text.clone().into_owned());
+            values.push(text.clone());
         }
         self.set_schema(schema);
         let new = ValueSet::one(self.kb.intern_value(id, &text));
@@ -113,6 +130,9 @@ impl Draft {
             }
             Some(_) => Err(Fault::new(format!("{name} has the value {known} already"))
                 .hint("to merge two values, make one an alias of the other in schema.toml")),
+            None if !alike(text, attribute.text(other)) => {
+                Err(Fault::new(format!("{} already means {known} of {name}", quoted(text))))
+            }
             None => Err(Fault::new(format!("{name} has the value {known} already"))),
         }
     }

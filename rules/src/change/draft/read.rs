@@ -15,22 +15,22 @@ pub(super) struct Reading {
 }
 
 impl Draft {
-    /// The attribute that each column names. A name that is new becomes one. A prohibition may have
-    /// the column that marks it as one, and loses it.
+    /// The attribute that each column names. A name that is new becomes one. A file that makes
+    /// nothing legal may have the column that marks rows as forbidden, and loses it.
     pub(super) fn read_header(
         &mut self,
         sheet: &mut Sheet,
-        is_prohibition: bool,
+        may_be_marked: bool,
     ) -> Result<Vec<AttributeId>, Faults> {
         let mark = sheet.columns.iter().position(|column| column.name.trim() == FORBIDDEN_MARK);
         match mark {
-            Some(place) if is_prohibition => drop(sheet.remove_column(place)),
+            Some(place) if may_be_marked => drop(sheet.remove_column(place)),
             Some(_) => {
                 let fault = Fault::new(format!(
                     "its column `{FORBIDDEN_MARK}` says that it lists the combinations that are not legal"
                 ));
                 return Err(fault
-                    .hint("send it with `forbid`, or name it `NAME.forbidden.csv`")
+                    .hint("send it with `forbid` or `withdraw`, or name it `NAME.forbidden.csv`")
                     .into());
             }
             None => {}

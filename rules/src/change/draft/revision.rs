@@ -33,6 +33,9 @@ pub struct Revision {
 impl Draft {
     pub fn finish(mut self, inducer: Inducer, watch: &Watch) -> Result<Revision, InductionError> {
         self.complete(inducer, watch)?;
+        for (what, count) in std::mem::take(&mut self.dropped) {
+            self.note(format!("{what}: {}", crate::quote::grouped_digits(&count)));
+        }
         let changes = self.net_changes();
         if let Some(change) = changes
             .iter()

@@ -29,7 +29,9 @@ impl Draft {
         let file = sheet.file.clone();
         let in_file = |faults: Faults| faults.in_file(file.as_deref());
         let is_prohibition = self.is_prohibition(table, action);
-        let given = self.read_header(&mut sheet, is_prohibition).map_err(in_file)?;
+        let given = self
+            .read_header(&mut sheet, is_prohibition || action == Action::Withdraw)
+            .map_err(in_file)?;
         let target = self.target(table, &given, action).map_err(|fault| in_file(fault.into()))?;
         let reading = self.read_cells(sheet, given, reading_action(action, is_prohibition))?;
         self.carry_out(target, action, reading)?;
@@ -57,7 +59,7 @@ impl Draft {
         for (place, Step { table, action, mut sheet }) in readings {
             let file = sheet.file.clone();
             let is_prohibition = self.is_prohibition(table.as_deref(), action);
-            let given = self.read_header(&mut sheet, is_prohibition);
+            let given = self.read_header(&mut sheet, is_prohibition || action == Action::Withdraw);
             match given.and_then(|given| {
                 self.read_cells(sheet, given, reading_action(action, is_prohibition))
             }) {

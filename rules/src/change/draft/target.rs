@@ -54,7 +54,9 @@ impl Draft {
                     .hint("add or withdraw them or, to make them a table, name one"))
             }
             None if self.are_whole_variants(given) => Ok(Target::Product),
-            None => Ok(Target::Table(self.table_with(given)?.name().into(), TableKind::Legal)),
+            None => {
+                Ok(Target::Table(self.table_with(given, action)?.name().into(), TableKind::Legal))
+            }
         }
     }
 
@@ -118,7 +120,7 @@ impl Draft {
         names.find(|name| self.kb.find_table(name).is_err()).expect("the numbers do not end").into()
     }
 
-    fn table_with(&self, given: &[AttributeId]) -> Result<&Table, Fault> {
+    fn table_with(&self, given: &[AttributeId], action: Action) -> Result<&Table, Fault> {
         let fitting: Vec<&Table> =
             self.kb.legal_tables().filter(|table| table.has_columns(given)).collect();
         let distance = |table: &&Table| {
@@ -148,27 +150,27 @@ impl Draft {
                 quoted_list(several.iter().map(|t| t.name()))
             ),
         };
-        if let Some(forbidden) = self
-            .kb
-            .tables()
-            .find(|table| table.kind() == TableKind::Forbidden && table.has_columns(given))
+        let is_forbidden =
+            |table: &&Table| table.kind() == TableKind::Forbidden && table.has_columns(given);
+        if let Some(forbidden) =
+            self.kb.tables().find(is_forbidden).filter(|_| action == Action::Withdraw)
         {
             let hint = format!(
-                "{} has them; name it with `--table`, `?table=` or a folder in the inbox",
+                "`forbid` makes these rows illegal; to lift a prohibition, name the table {}",
                 quoted(forbidden.name())
             );
             return Err(Fault::new(cause).hint(hint));
         }
-        let cause = match self.mismatch_as_variants(given).filter(|_| fitting.is_empty()) {
-            Some(mismatch) => format!("{cause}. As whole variants, it {mismatch}"),
-            None => cause,
-        };
         if given.iter().any(|id| {
             !self.kb.is_asked(*id) && spelling::alike(self.kb.attribute(*id).name(), "expected")
         }) {
             return Err(
                 Fault::new(cause).hint("a gold standard goes in by `revisor gold` or `import`")
             );
+        }
+        if let Some(mismatch) = self.mismatch_as_variants(given).filter(|_| fitting.is_empty()) {
+            let fault = Fault::new(format!("as whole variants, it {mismatch}; and {cause}"));
+            return Err(fault.hint("a whole variant has a column for each attribute, and no other"));
         }
         Err(Fault::new(cause)
             .hint("name the table with `--table`, `?table=` or a folder in the inbox"))
