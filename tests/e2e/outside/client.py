@@ -65,6 +65,11 @@ for name in ["pause", "resume", "force"]:
 assert call("cancel", "kb", status=404).code == "not_found"
 for name in "overview health readiness metrics openapi console verify".split():
     call(name)
+assert call("add_value", "kb", body=m.NewValue(attribute="a", value="w", like="x")).gained == "2"
+renamed = call("rename", "kb", body=m.Rename(attribute="a", value="w", to="v"))
+assert call("revert", "kb", body=m.Rollback(version=renamed.version)).renamed[0].to == "w"
+assert not call("apply", "kb", body=file(folder.getvalue())).changed
+assert call("generalize", "kb", body=file(b"a,b\nz,p\n"), status=202).rows[0].explains == 1
 assert call("remove", "kb").variants == "0"
 
 assert called == set(tags), set(tags) - called
