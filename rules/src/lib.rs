@@ -20,6 +20,7 @@
 
 mod change;
 pub mod export;
+mod formula;
 pub mod induce;
 pub mod interrupt;
 mod model;
@@ -29,13 +30,14 @@ mod sets;
 mod text;
 
 pub use self::change::{
-    Action, Admission, Breach, Definition, Delta, Draft, Edit, Effect, FIRST_TABLE, Fate, Inducer,
-    InductionError, Listing, Misfit, Revision, Shift, Step, TableChange, Trace, diff,
+    Action, Admission, Breach, ConstraintChange, Definition, Delta, Draft, Edit, Effect,
+    FIRST_TABLE, Fate, Inducer, InductionError, Listing, Misfit, Revision, Shift, Step,
+    TableChange, Trace, diff,
 };
 pub use self::model::{
-    ADMITTED, Attribute, AttributeId, Baseline, Choices, Cost, Declaration, Difference,
-    FORBIDDEN_ENDING, Kb, Limits, Rename, Restriction, Schema, Table, TableKind, Tally, Unknown,
-    WITHDRAWN,
+    ADMITTED, Attribute, AttributeId, Baseline, Choices, Constraint, Cost, Declaration, Difference,
+    FORBIDDEN_ENDING, Formula, Formulas, Kb, Limits, Literal, Piece, Place, Rename, Restriction,
+    Schema, TODAY, Table, TableKind, Tally, Unknown, ValueType, WITHDRAWN,
 };
 pub use self::sets::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId, ValueSet, Values, filter};
 pub use self::text::{Column, Fault, Faults, Sheet, cell, quote, spelling};

@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use revisor::intake::read_schema;
+use revisor::intake::parse_schema;
 use revisor::model::State;
 use revisor::store::format::Content;
 use revisor::store::{Kind, Record};
@@ -107,9 +107,9 @@ proptest! {
     #[test]
     fn schemas(text in mutated(SCHEMAS)) {
         let import = |schema| Draft::new(&Kb::default(), Default::default()).import(schema, vec![("t".into(), Sheet::of(["a", "b"], [["", "q"], ["z", "*"]]))]);
-        if let Ok(draft) = read_schema(text.as_bytes()).and_then(import) {
+        if let Ok(draft) = parse_schema(text.as_bytes()).and_then(import) {
             let kb = draft.induced(Effort::Fast.into(), &Watch::default()).unwrap();
-            prop_assert_eq!(&read_schema(toml::to_string(kb.schema()).unwrap().as_bytes()).unwrap(), kb.schema());
+            prop_assert_eq!(&parse_schema(toml::to_string(kb.schema()).unwrap().as_bytes()).unwrap(), kb.schema());
             serve(&State { kb, ..State::default() });
         }
     }

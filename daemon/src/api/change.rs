@@ -33,6 +33,7 @@ pub enum Cause {
     Revert,
     Import,
     Schema,
+    Constraints,
     Gold,
     Remove,
     Rollback,
@@ -62,6 +63,7 @@ impl Cause {
             Change::Revert(_) => Self::Revert,
             Change::Import(_) => Self::Import,
             Change::Schema(_) => Self::Schema,
+            Change::Constraints(_) => Self::Constraints,
             Change::Gold(_) => Self::Gold,
             Change::Remove(_) => Self::Remove,
             Change::Rollback(_) => Self::Rollback,
@@ -148,6 +150,13 @@ pub struct TableRecord {
     pub after: Option<TableFigures>,
 }
 
+/// What a version did to one constraint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ConstraintRecord {
+    pub name: String,
+    pub fate: Fate,
+}
+
 /// An added row that no legal variant uses. Of a line that stands for many rows, it has only the cells
 /// with one value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -155,7 +164,7 @@ pub struct Blocked {
     pub table: Arc<str>,
     #[schema(value_type = HashMap<String, String>)]
     pub row: Variant,
-    /// The tables that together rule it out.
+    /// The tables and constraints that together rule it out.
     pub by: Vec<String>,
 }
 
@@ -174,6 +183,8 @@ pub struct Receipt {
     pub gained: Option<Count>,
     pub lost: Option<Count>,
     pub tables: Vec<TableRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<ConstraintRecord>,
     /// What became of its whole variants, if it had any to add.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub examples: Option<Admission>,

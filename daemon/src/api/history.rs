@@ -5,11 +5,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use revisor_policies::Trigger;
 use revisor_rules::quality::Score;
-use revisor_rules::{Fate, Rename, TableKind, diff};
+use revisor_rules::{ConstraintChange, Fate, Rename, TableKind, diff};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Cause, Count, Origin, TableRecord};
+use super::{Cause, ConstraintRecord, Count, Origin, TableRecord};
 use crate::model::Version;
 
 /// One entry of the log.
@@ -43,6 +43,8 @@ pub struct VersionRecord {
     pub gained: Option<Count>,
     pub lost: Option<Count>,
     pub tables: Vec<TableRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<ConstraintRecord>,
     /// Against the gold standard, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<Score>,
@@ -81,6 +83,8 @@ pub struct Diff {
     #[serde(default)]
     pub gold_changed: bool,
     pub tables: Vec<TableDiff>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<ConstraintChange>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -100,6 +104,7 @@ pub struct RowsAsRules {
     #[serde(default)]
     pub domain_sizes: Vec<usize>,
     pub rows: Count,
+    /// For each column: its values, its ranges, or the name of the group that they are.
     pub rules: Vec<Vec<Vec<String>>>,
     /// What these rules allow is not among the rows. There are some only where leaving it out of
     /// `rules` would take very many rules.
@@ -137,11 +142,20 @@ impl Diff {
 }
 
 /// For each table whose columns were all given, the version that brought its row. A forbidden table, and
-/// one of exceptions, is there only if it has the row.
+/// one of exceptions, is there only if it has the row. A constraint is there if it rules the values out.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Provenance {
     pub version: Version,
     pub rows: Vec<RowProvenance>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<ConstraintProvenance>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ConstraintProvenance {
+    pub name: String,
+    /// The version that last wrote it.
+    pub brought_by: VersionRecord,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -117,7 +117,7 @@ impl From<InductionError> for Problem {
     fn from(error: InductionError) -> Self {
         match error {
             InductionError::Cancelled => Code::Cancelled.because("the induction was cancelled"),
-            InductionError::Refused(fault) => fault.into(),
+            InductionError::Refused(faults) => faults.into(),
             InductionError::Inexact { .. } => Code::CheckFailed.because(error),
         }
     }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use revisor_rules::Unknown;
 use revisor_rules::quality::{Finding, Score};
+use revisor_rules::{Constraint, Unknown, ValueType};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -27,6 +27,7 @@ pub struct CheckQuery<'a> {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChoicesQuery<'a> {
+    /// Each is a value, a range, a group, or whatever else a cell can say.
     #[serde(borrow, default)]
     #[schema(value_type = HashMap<String, String>)]
     pub choices: Pairs<'a>,
@@ -35,6 +36,9 @@ pub struct ChoicesQuery<'a> {
     pub alternatives: bool,
     /// For `variants` and `explain`: how many variants or repairs at most.
     pub limit: Option<usize>,
+    /// For `explain`: the attributes whose choices no repair may change.
+    #[serde(default)]
+    pub keep: Vec<String>,
     /// For `variants`: the last variant of the page before.
     #[serde(borrow)]
     #[schema(value_type = Option<HashMap<String, String>>)]
@@ -48,16 +52,40 @@ pub struct Legality<'a> {
     pub version: Option<Version>,
     /// Of a batch: whether all are.
     pub legal: bool,
+    /// Tables and constraints.
     pub violated: Vec<Cow<'a, str>>,
-    /// For a variant that is legal as an exception, the tables that it breaks.
+    /// For a variant that is legal as an exception, those that it breaks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Cow<'a, str>>,
+    /// The constraints among the violated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<BrokenConstraint>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Unknown>,
     /// One for each variant of a batch.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(no_recursion)]
     pub results: Option<Vec<Legality<'a>>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct BrokenConstraint {
+    pub name: String,
+    pub formula: String,
+    /// What its author has to say to whoever breaks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+impl From<&Constraint> for BrokenConstraint {
+    fn from(constraint: &Constraint) -> Self {
+        let formula = constraint.formula();
+        Self {
+            name: constraint.name().into(),
+            formula: formula.formula.clone(),
+            message: formula.message.clone(),
+        }
+    }
 }
 
 /// Lists of values by attribute. `L` lets the daemon write them without building them first.
@@ -82,7 +110,7 @@ pub struct OptionsShape {
     pub version: Version,
     /// The legal variants that agree with the choices.
     pub count: Count,
-    /// For every attribute, the values that those variants have.
+    /// For every attribute, the values that those variants have. One with `min` and `max` lists ranges, such as `600..1200`.
     pub options: IndexMap<String, Vec<String>>,
     /// The first question that still offers a choice.
     pub next: Option<String>,
@@ -101,9 +129,48 @@ pub struct Attributes<'a> {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Domain<'a> {
     pub name: &'a str,
-    pub values: Vec<&'a str>,
-    /// Whether the schema lists the values, so that a table can bring no others.
+    /// With `min` and `max`, one range.
+    pub values: Vec<Cow<'a, str>>,
+    /// Whether the schema settles the values, so that a table can bring no others.
     pub declared: bool,
+    #[serde(flatten)]
+    pub details: Option<Box<Details<'a>>>,
+}
+
+/// What the schema says of an attribute besides its values.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Details<'a> {
+    /// Without it, the values are text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#type: Option<ValueType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assume: Option<&'a str>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub groups: IndexMap<&'a str, Group<'a>>,
+    /// What the attribute is called, by language.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub label: &'a IndexMap<String, String>,
+    /// By language, what its values and groups are called.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub labels: &'a IndexMap<String, IndexMap<String, String>>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Group<'a> {
+    /// As they are declared: values, ranges and other groups.
+    pub members: &'a [String],
+    /// All that those come to.
+    pub values: Vec<Cow<'a, str>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -112,8 +179,10 @@ pub struct Explanation {
     pub fits: bool,
     /// Chosen attributes that do not fit together, though they would without any one of them.
     pub conflict: Vec<String>,
-    /// Tables that together rule the conflict out, of which none can be spared.
+    /// The tables and the constraints together rule the conflict out, and none of them can be spared.
     pub tables: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<BrokenConstraint>,
     /// A value for each chosen attribute, the fewest changes first.
     #[schema(value_type = Vec<HashMap<String, String>>)]
     pub repairs: Vec<Variant>,
@@ -124,7 +193,7 @@ pub struct Explanation {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Completion {
     pub version: Version,
-    /// The first legal variant that agrees with the choices.
+    /// The first legal variant that agrees with the choices, and with each default that fits.
     #[schema(value_type = Option<HashMap<String, String>>)]
     pub variant: Option<Variant>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -29,6 +29,9 @@ pub struct Status {
     pub updates: Updates,
     /// Those of legal rows come first.
     pub tables: Vec<TableStatus>,
+    /// How many it has.
+    #[serde(default)]
+    pub constraints: usize,
     pub plan: PlanStatus,
     pub policy: PolicyStatus,
     /// The strong update under way.

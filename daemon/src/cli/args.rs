@@ -73,7 +73,7 @@ pub enum Command {
         #[command(flatten)]
         dialect: Dialect,
     },
-    /// Make a kb equal to a folder: a table for each file, and perhaps schema.toml and gold.csv
+    /// Make a kb equal to a folder: a table for each file, and perhaps schema.toml, constraints.toml and gold.csv
     Import {
         kb: Name,
         dir: PathBuf,
@@ -155,6 +155,13 @@ pub enum Command {
     },
     /// Print the schema of a kb, or replace it by a file
     Schema {
+        kb: Name,
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Print the constraints of a kb, or replace them all by a file
+    Constraints {
         kb: Name,
         file: Option<PathBuf>,
         #[command(flatten)]
@@ -246,7 +253,7 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
-    /// Tell whether a whole variant is legal, and which tables it violates
+    /// Tell whether a whole variant is legal, and which tables and constraints it violates
     Check {
         #[command(flatten)]
         question: Question,
@@ -265,8 +272,14 @@ pub enum Command {
         alternatives: bool,
     },
     /// Tell why some choices do not fit, and the nearest that would
-    Explain(Question),
-    /// Complete some choices to a legal variant
+    Explain {
+        #[command(flatten)]
+        question: Question,
+        /// Attributes whose choices no repair may change
+        #[arg(long, value_name = "ATTRIBUTE", value_delimiter = ',')]
+        keep: Vec<String>,
+    },
+    /// Complete some choices to a legal variant, with the defaults that fit
     Complete(Question),
     /// List the legal variants that agree with some choices, as CSV
     Variants {
@@ -325,7 +338,7 @@ pub enum Command {
 pub struct Output {
     #[command(flatten)]
     pub rules: RulesParams,
-    /// Write a CSV file for each table, schema.toml and gold.csv to this folder, which `import` reads back
+    /// Write a CSV file for each table, schema.toml, constraints.toml and gold.csv to this folder, which `import` reads back
     #[arg(long, value_name = "DIR", conflicts_with = "table")]
     pub out: Option<PathBuf>,
 }
@@ -356,6 +369,7 @@ pub struct Examples {
 #[derive(Args)]
 pub struct Question {
     pub kb: Name,
+    /// But for `check` and `origin`, a choice may also be a range or a group, such as `width=600..900`
     #[arg(value_name = "ATTRIBUTE=VALUE", value_parser = choice)]
     pub choices: Vec<(String, String)>,
 }

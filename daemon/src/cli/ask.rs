@@ -42,11 +42,11 @@ impl Question {
         &self,
         common: &Common,
         path: &str,
-        switch: Option<(&str, bool)>,
+        setting: Option<(&str, Value)>,
     ) -> Done {
         let mut body = json!({ "choices": self.choices()? });
-        if let Some((name, is_on)) = switch {
-            body[name] = is_on.into();
+        if let Some((name, value)) = setting {
+            body[name] = value;
         }
         common.show(&common.client()?.post::<T>(Route::of(&self.kb, path), &body)?)
     }

@@ -15,9 +15,10 @@ use super::print;
 use super::progress::with_progress;
 use crate::api::{
     Dialect, ExamplesParams, FileParams, GeneralizeParams, Generalized, GoldAnswer, LogParams,
-    Outcome, RemoveParams, Rollback, Stage, Status, StrongParams, VersionRecord, Versions,
+    Outcome, Problem, RemoveParams, Rollback, Stage, Status, StrongParams, VersionRecord, Versions,
 };
 use crate::intake::bundle::Bundle;
+use crate::intake::{is_taxonomy, parse_schema, read_schema};
 use crate::model::{Name, Version};
 
 impl Terms {
@@ -157,7 +158,36 @@ pub fn schema(common: &Common, kb: &str, file: Option<&Path>, terms: &Terms) -> 
     let Some((name, bytes)) = file.map(upload).transpose()? else {
         return print::bytes(&common.client()?.bytes("GET", Route::of(kb, "schema"), &[])?);
     };
+    let bytes = file.map_or(Ok(None), |file| with_taxonomies(file, &bytes))?.unwrap_or(bytes);
     terms.send(common, kb, "PUT", terms.route(kb, "schema", name), &bytes)
+}
+
+/// A schema with what its taxonomies say written into it, if it names any. They lie beside it.
+fn with_taxonomies(file: &Path, bytes: &[u8]) -> anyhow::Result<Option<Vec<u8>>> {
+    // The daemon tells what is wrong with one that cannot be read.
+    let Ok(schema) = parse_schema(bytes) else { return Ok(None) };
+    let names =
+        schema.attributes.values().filter_map(|declaration| declaration.taxonomy.as_deref());
+    let names = names.filter(|name| is_taxonomy(name) && !name.contains('/'));
+    let files: Vec<_> =
+        names.map(|name| upload(&file.with_file_name(name))).collect::<Result<_, _>>()?;
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let content = |name: &str| {
+        files
+            .iter()
+            .find(|(own, _)| own.as_deref() == Some(name))
+            .map(|(_, bytes)| bytes.as_slice())
+    };
+    Ok(Some(toml::to_string(&read_schema(bytes, content).map_err(Problem::from)?)?.into()))
+}
+
+pub fn constraints(common: &Common, kb: &str, file: Option<&Path>, terms: &Terms) -> Done {
+    let Some((name, bytes)) = file.map(upload).transpose()? else {
+        return print::bytes(&common.client()?.bytes("GET", Route::of(kb, "constraints"), &[])?);
+    };
+    terms.send(common, kb, "PUT", terms.route(kb, "constraints", name), &bytes)
 }
 
 pub fn remove(common: &Common, kb: &str, table: Option<Name>, terms: &Terms) -> Done {

@@ -12,7 +12,7 @@ use super::client::Route;
 use super::input::load;
 use super::{Done, print};
 use crate::api::{Dialect, Problem, RulesParams, Status, VersionParams};
-use crate::intake::SCHEMA;
+use crate::intake::{CONSTRAINTS, SCHEMA, write_constraints};
 
 const GOLD: &str = "gold.csv";
 
@@ -29,7 +29,7 @@ impl Output {
         &self,
         dir: &Path,
         tables: &[(String, TableKind)],
-        [schema, gold]: [Vec<u8>; 2],
+        [schema, constraints, gold]: [Vec<u8>; 3],
         rules: impl Fn(RulesParams) -> anyhow::Result<Vec<u8>>,
     ) -> Done {
         ensure!(
@@ -54,14 +54,17 @@ impl Output {
             tables.iter().map(csv).collect::<anyhow::Result<_>>()?;
         std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
         files.iter().try_for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes))?;
-        std::fs::write(dir.join(SCHEMA), schema)?;
-        let mut others = format!(" and {SCHEMA}");
-        if !gold.is_empty() {
-            std::fs::write(dir.join(GOLD), gold)?;
-            others = format!(", {SCHEMA} and {GOLD}");
+        let mut written = vec![print::counted(files.len(), "table")];
+        for (name, bytes) in [(SCHEMA, schema), (CONSTRAINTS, constraints), (GOLD, gold)] {
+            if name == SCHEMA || !bytes.is_empty() {
+                std::fs::write(dir.join(name), bytes)?;
+                written.push(name.into());
+            }
         }
-        let tables = print::counted(files.len(), "table");
-        print::bytes(format!("Wrote {tables}{others} to {}.\n", dir.display()).as_bytes())
+        let last = written.pop().unwrap_or_default();
+        print::bytes(
+            format!("Wrote {} and {last} to {}.\n", written.join(", "), dir.display()).as_bytes(),
+        )
     }
 }
 
@@ -81,7 +84,11 @@ pub fn induce(
     output.write_folder(
         dir,
         &tables,
-        [toml::to_string(kb.schema())?.into(), state.gold.to_csv(kb)],
+        [
+            toml::to_string(kb.schema())?.into(),
+            write_constraints(kb.formulas()).into(),
+            state.gold.to_csv(kb),
+        ],
         rules,
     )
 }
@@ -122,7 +129,10 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
     let tables: Vec<_> = legal.chain(others).collect();
     let file =
         |path| client.bytes("GET", Route::of(kb, path).with(&VersionParams { version }), &[]);
-    output.write_folder(dir, &tables, [file("schema")?, file("gold")?], |params| {
-        client.bytes("GET", route(params, version), &[])
-    })
+    output.write_folder(
+        dir,
+        &tables,
+        [file("schema")?, file("constraints")?, file("gold")?],
+        |params| client.bytes("GET", route(params, version), &[]),
+    )
 }

@@ -92,6 +92,9 @@ fn run(command: Command, common: &Common) -> Done {
             change::generalize(common, &kb, cases.as_deref(), top, &terms, &dialect)
         }
         Command::Schema { kb, file, terms } => change::schema(common, &kb, file.as_deref(), &terms),
+        Command::Constraints { kb, file, terms } => {
+            change::constraints(common, &kb, file.as_deref(), &terms)
+        }
         Command::Gold { kb, file, terms, dialect } => {
             change::gold(common, &kb, file.as_deref(), &terms, &dialect)
         }
@@ -134,10 +137,10 @@ fn run(command: Command, common: &Common) -> Done {
         Command::Options { question, alternatives } => question.ask::<crate::api::Options>(
             common,
             "options",
-            Some(("alternatives", alternatives)),
+            Some(("alternatives", alternatives.into())),
         ),
-        Command::Explain(question) => {
-            question.ask::<crate::api::Explanation>(common, "explain", None)
+        Command::Explain { question, keep } => {
+            question.ask::<crate::api::Explanation>(common, "explain", Some(("keep", keep.into())))
         }
         Command::Complete(question) => {
             question.ask::<crate::api::Completion>(common, "complete", None)

@@ -19,7 +19,7 @@ use crate::api::{
 };
 use crate::intake::bundle::Bundle;
 use crate::intake::folder::Folder;
-use crate::intake::{Reader, intent, read_schema};
+use crate::intake::{Reader, intent, parse_schema, read_constraints};
 use crate::model::{Change, Name};
 use crate::reviser::{Precondition, Request, Reviser};
 
@@ -29,6 +29,7 @@ pub fn routes() -> Routes {
         .routes(routes!(import))
         .routes(routes!(apply))
         .routes(routes!(declare))
+        .routes(routes!(constrain))
         .routes(routes!(gold))
         .routes(routes!(remove))
         .routes(routes!(rollback))
@@ -124,7 +125,7 @@ async fn examples(
 
 /// Makes the kb equal to a folder, in one version.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/import", tag = "changes", security(("token" = [])), params(FileParams, Caution, Dialect),
-    request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml and gold.csv"),
+    request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml, constraints.toml, taxonomies and gold.csv"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn import(
     app: AppState,
@@ -161,7 +162,17 @@ async fn apply(
     request_body(content = String, content_type = "application/toml", description = "A schema.toml"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn declare(app: AppState, request: Request, KbName(kb): KbName, body: Body) -> Answer {
-    let read = |_: Reader, _: Option<&str>, bytes: &[u8]| read_schema(bytes).map(Change::Schema);
+    let read = |_: Reader, _: Option<&str>, bytes: &[u8]| parse_schema(bytes).map(Change::Schema);
+    answer(&app.submit(kb, request, Dialect::default(), body, read).await?)
+}
+
+/// Replaces all constraints. A file that lacks one of them is held.
+#[utoipa::path(put, path = "/v1/kbs/{kb}/constraints", tag = "changes", security(("token" = [])), params(FileParams, Caution),
+    request_body(content = String, content_type = "application/toml", description = "A constraints.toml"),
+    responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
+async fn constrain(app: AppState, request: Request, KbName(kb): KbName, body: Body) -> Answer {
+    let read =
+        |_: Reader, _: Option<&str>, bytes: &[u8]| read_constraints(bytes).map(Change::Constraints);
     answer(&app.submit(kb, request, Dialect::default(), body, read).await?)
 }
 

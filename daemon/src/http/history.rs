@@ -15,6 +15,7 @@ use crate::api::{
     ChoicesQuery, Code, Diff, DiffParams, LogParams, Provenance, RulesParams, VersionParams,
     Versions, invalid_query,
 };
+use crate::intake::write_constraints;
 use crate::model::{State, Version};
 use crate::reviser::{Printed, Reviser};
 
@@ -22,6 +23,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(rules))
         .routes(routes!(schema))
+        .routes(routes!(constraints))
         .routes(routes!(gold_standard))
         .routes(routes!(versions))
         .routes(routes!(diff))
@@ -101,6 +103,20 @@ async fn schema(
             "application/toml",
             toml::to_string(state.kb.schema()).map_err(|error| Code::Internal.because(error))?,
         ))
+    };
+    app.report(kb, print).await
+}
+
+/// The constraints, as a `constraints.toml`. It is empty if there are none.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/constraints", tag = "history", params(VersionParams),
+    responses((status = 200, description = "By name", body = String, content_type = "application/toml")))]
+async fn constraints(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<VersionParams>,
+) -> Answer {
+    let print = move |kb: &Reviser| {
+        Ok(typed("application/toml", write_constraints(asked_state(kb, &params)?.kb.formulas())))
     };
     app.report(kb, print).await
 }

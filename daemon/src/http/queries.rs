@@ -69,7 +69,7 @@ async fn status(
     app.paced(&name, answer).await
 }
 
-/// The attributes and their domains.
+/// The attributes with their domains, types, groups and labels.
 #[utoipa::path(get, path = "/v1/kbs/{kb}/attributes", tag = "queries", responses((status = 200, description = "In the order of the questions", body = Attributes)))]
 async fn attributes(app: AppState, FoundKb(kb): FoundKb) -> Answer {
     let snapshot = kb.read.snapshot();
@@ -94,7 +94,7 @@ impl App {
     }
 }
 
-/// Whether a whole variant, or each of a batch, is legal, and which tables it violates.
+/// Whether a whole variant, or each of a batch, is legal, and which tables and constraints it violates.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/check", tag = "queries", request_body = CheckQuery, responses((status = 200, description = "The verdict", body = Legality)))]
 async fn check(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let counted = kb.clone();
@@ -129,7 +129,13 @@ async fn explain(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let limits = app.limits().kb;
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
-        json(&snapshot.explain(&query.choices.chosen()?, query.limit, &limits, pace)?)
+        json(&snapshot.explain(
+            &query.choices.chosen()?,
+            &query.keep,
+            query.limit,
+            &limits,
+            pace,
+        )?)
     };
     app.ask(&kb, body, answer).await
 }

@@ -10,7 +10,7 @@ use revisor_rules::{Action, Fault};
 use rustix::fs::StatVfsMountFlags;
 
 use crate::intake::intent::action;
-use crate::intake::{SCHEMA, is_scratch_file};
+use crate::intake::{CONSTRAINTS, SCHEMA, is_scratch_file};
 use crate::store::format::Stamp;
 
 pub fn stamp_of(file: &Metadata) -> Stamp {
@@ -41,6 +41,7 @@ enum Turn {
     Schema,
     Replacements,
     Additions,
+    Constraints,
     Prohibitions,
     Withdrawals,
     ByTime((i64, i64)),
@@ -73,6 +74,7 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
         let is_schema = file.path.parent() == Some(folder) && name.eq_ignore_ascii_case(SCHEMA);
         let turn = match (is_read_only || file.is_behind_link, is_schema) {
             (true, true) => Turn::Schema,
+            (true, false) if name.eq_ignore_ascii_case(CONSTRAINTS) => Turn::Constraints,
             (true, false) => match action(&name.to_string_lossy()) {
                 Ok(Action::Replace) => Turn::Replacements,
                 Ok(Action::Withdraw) => Turn::Withdrawals,

@@ -56,3 +56,8 @@ pub fn unpack(
 pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
+
+/// In any letter case.
+pub fn content<'f>(files: &'f Files, name: &str) -> Option<&'f [u8]> {
+    files.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, bytes)| bytes.as_slice())
+}

@@ -5,11 +5,12 @@ use std::io;
 use std::path::Path;
 
 use rayon::prelude::*;
-use revisor_rules::{Action, Fault, Faults, Schema, Step, TableKind};
+use revisor_rules::{Action, Fault, Faults, Formulas, Schema, Step, TableKind};
 
 use super::archive::{self, Files};
 use super::{
-    Reader, SCHEMA, folder, intent, is_scratch_file, is_table_file, read_file, read_schema,
+    CONSTRAINTS, Reader, SCHEMA, folder, intent, is_scratch_file, is_table_file, is_taxonomy,
+    parse_schema, read_constraints, read_file, read_schema,
 };
 use crate::config::Limits;
 use crate::model::{Change, Name};
@@ -18,6 +19,7 @@ pub struct Bundle(pub Files);
 
 enum Item {
     Schema(Schema),
+    Constraints(Formulas),
     Rows(Option<Name>, Action, revisor_rules::Sheet),
 }
 
@@ -26,18 +28,29 @@ pub fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults
     if !path.contains('/') && path.to_ascii_lowercase().ends_with(".zip") {
         return Bundle::from_zip(bytes, Some(path), reader)?.read(reader);
     }
-    Ok(match item(reader, path, bytes)? {
+    Ok(match item(reader, path, bytes, &Files::new())? {
+        Item::Constraints(formulas) => Change::Constraints(formulas),
         Item::Schema(schema) => Change::Schema(schema),
         Item::Rows(table, action, sheet) => Change::Examples { table, action, sheet },
     })
 }
 
-fn item(reader: Reader, path: &str, bytes: &[u8]) -> Result<Item, Faults> {
+/// `others` are the files that came with it.
+fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item, Faults> {
     let (table, name) =
         path.split_once('/').map_or((None, path), |(table, name)| (Some(table), name));
     if table.is_none() && name.eq_ignore_ascii_case(SCHEMA) {
-        return read_schema(bytes).map(Item::Schema);
+        return read_schema(bytes, |name| archive::content(others, name)).map(Item::Schema);
     }
+    if table.is_none() && name.eq_ignore_ascii_case(CONSTRAINTS) {
+        return read_constraints(bytes).map(Item::Constraints);
+    }
+    if is_taxonomy(name) {
+        return Err(Fault::new("no schema that names this taxonomy came with it")
+            .hint("send both files in one zip, or by `apply`")
+            .into());
+    }
+    folder::check_name(name)?;
     if name.contains('/') {
         return Err(Fault::new("it lies in a folder inside the folder of a table").into());
     }
@@ -118,7 +131,7 @@ impl Bundle {
         let inner: Option<Vec<&str>> =
             files.iter().map(|(path, _)| path.strip_prefix(&top)?.strip_prefix('/')).collect();
         let is_wrapped = inner.is_some_and(|inner| {
-            inner.iter().any(|path| path.contains('/') || path.eq_ignore_ascii_case(SCHEMA))
+            inner.iter().any(|path| path.contains('/') || folder::is_of_product(path))
                 || name.map(intent::stem) == Some(&top) && reader.kb.find_table(&top).is_err()
         });
         for (path, _) in files.iter_mut().filter(|_| is_wrapped) {
@@ -129,14 +142,25 @@ impl Bundle {
 
     pub fn read(&self, reader: Reader) -> Result<Change, Faults> {
         let read = |(path, bytes): &(String, Vec<u8>)| {
-            item(reader, path, bytes).map_err(|faults| faults.in_file(Some(path)))
+            item(reader, path, bytes, &self.0).map_err(|faults| faults.in_file(Some(path)))
         };
+        let declared =
+            archive::content(&self.0, SCHEMA).map(parse_schema).transpose()?.unwrap_or_default();
+        let taxonomies = || {
+            declared.attributes.values().filter_map(|declaration| declaration.taxonomy.as_deref())
+        };
+        let files = self
+            .0
+            .par_iter()
+            .filter(|(path, _)| !taxonomies().any(|name| name.eq_ignore_ascii_case(path)));
         let mut schema = None;
+        let mut constraints = None;
         let mut steps = Vec::new();
         let mut faults = Faults::default();
-        for item in self.0.par_iter().map(read).collect::<Vec<_>>() {
+        for item in files.map(read).collect::<Vec<_>>() {
             match item {
                 Ok(Item::Schema(own)) => schema = Some(own),
+                Ok(Item::Constraints(own)) => constraints = Some(own),
                 Ok(Item::Rows(table, action, sheet)) => {
                     steps.push(Step { table: table.map(|name| name.to_string()), action, sheet })
                 }
@@ -148,10 +172,10 @@ impl Bundle {
             return Err(Faults::from(fault).in_file(Some(path)));
         }
         if self.0.is_empty() {
-            faults.push(Fault::new("there is no table file, and no schema.toml"));
+            faults.push(Fault::new("there is no table file, schema.toml or constraints.toml"));
         }
         steps.sort_by_key(|step| turn(reader, step));
-        faults.or(Change::Apply { schema, steps })
+        faults.or(Change::Apply { schema, constraints, steps })
     }
 }
 

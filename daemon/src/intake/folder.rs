@@ -1,4 +1,4 @@
-//! A product as a folder: a table for each file, and perhaps `schema.toml` and a gold standard.
+//! A product as a folder: a table for each file, and perhaps `schema.toml`, `constraints.toml`, taxonomies and a gold standard.
 
 use std::fs;
 use std::io;
@@ -7,10 +7,13 @@ use std::path::Path;
 use rayon::prelude::*;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Action, Draft, Fault, Faults, Kb, Sheet, TableKind};
+use revisor_rules::{Action, Draft, Fault, Faults, Kb, Sheet, TableKind, spelling};
 
-use super::archive::{self, Files, file_name};
-use super::{Reader, SCHEMA, is_scratch_file, is_table_file, read_file, read_schema};
+use super::archive::{self, Files, content, file_name};
+use super::{
+    CONSTRAINTS, Reader, SCHEMA, is_scratch_file, is_table_file, is_taxonomy, read_constraints,
+    read_file, read_schema,
+};
 use crate::api::{Dialect, Problem};
 use crate::config::Limits;
 use crate::intake::intent;
@@ -21,10 +24,31 @@ pub struct Folder(Files);
 
 /// A spreadsheet that cannot be read matters too, since passing over it would drop a table in silence.
 pub(super) fn matters(name: &str) -> bool {
-    let is_read = is_table_file(name) || name.eq_ignore_ascii_case(SCHEMA);
+    let is_read = is_table_file(name) || is_taxonomy(name) || meant_name(name).is_some();
     !is_scratch_file(name)
         && !name.eq_ignore_ascii_case("readme.txt")
         && (is_read || is_unreadable_table(name))
+}
+
+/// Whether it says something of the whole product, and is no table.
+pub(super) fn is_of_product(name: &str) -> bool {
+    [SCHEMA, CONSTRAINTS].iter().any(|own| name.eq_ignore_ascii_case(own)) || is_taxonomy(name)
+}
+
+/// A slip in one of these names must not drop all constraints in silence.
+fn meant_name(name: &str) -> Option<&'static str> {
+    let name = name.to_ascii_lowercase();
+    let stem = name.strip_suffix(".toml").or(name.strip_suffix(".toml.txt"))?;
+    let is_meant = |own: &&str| {
+        stem.contains(intent::stem(own)) || spelling::nearest(stem, [intent::stem(own)]).is_some()
+    };
+    [SCHEMA, CONSTRAINTS].into_iter().find(is_meant)
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), Fault> {
+    let Some(meant) = meant_name(name) else { return Ok(()) };
+    Err(Fault::new("no file of a product has this name")
+        .hint(format!("name it `{meant}`, or take it out")))
 }
 
 fn is_unreadable_table(name: &str) -> bool {
@@ -34,6 +58,7 @@ fn is_unreadable_table(name: &str) -> bool {
 }
 
 fn table_of(file: &str, files: &[&str]) -> Result<Name, Fault> {
+    check_name(file)?;
     if is_unreadable_table(file) {
         let fault = Fault::new("it looks like a table, but files with this ending cannot be read");
         return Err(fault.hint("save it as .xlsx, .ods or .csv, or take it out of the folder"));
@@ -84,9 +109,12 @@ impl Folder {
         effort: Effort,
         watch: &Watch,
     ) -> Result<(State, Vec<String>), Problem> {
-        let Product { schema, tables, gold } = self.read(dialect, limits)?;
-        let draft =
-            Draft::new(&Kb::default(), limits.kb).import_kinds(schema, with_kinds(tables))?;
+        let Product { schema, constraints, tables, gold } = self.read(dialect, limits)?;
+        let draft = Draft::new(&Kb::default(), limits.kb).import_kinds(
+            schema,
+            constraints,
+            with_kinds(tables),
+        )?;
         let notes = draft.notes().map(str::to_owned).collect();
         let kb = draft.induced(effort.into(), watch)?;
         let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
@@ -96,8 +124,7 @@ impl Folder {
     /// No kb has a say in it, so that a folder always gives the same product.
     pub fn read(&self, dialect: &Dialect, limits: &Limits) -> Result<Product, Faults> {
         let reader = Reader { dialect, limits, kb: &Kb::default() };
-        let (schemas, files): (Vec<_>, Vec<_>) =
-            self.0.iter().partition(|(name, _)| name.eq_ignore_ascii_case(SCHEMA));
+        let files: Vec<_> = self.0.iter().filter(|(name, _)| !is_of_product(name)).collect();
         if files.len() > reader.limits.kb.tables + 1 {
             return Err(Fault::new(format!(
                 "it has more than the limit of {} tables",
@@ -128,14 +155,22 @@ impl Folder {
         };
         let mut product = Product::default();
         let mut faults = Faults::default();
-        match schemas.first().map(|(_, bytes)| read_schema(bytes)).transpose() {
+        match content(&self.0, CONSTRAINTS).map(read_constraints).transpose() {
+            Ok(constraints) => product.constraints = constraints.unwrap_or_default(),
+            Err(more) => faults.extend([more]),
+        }
+        match content(&self.0, SCHEMA)
+            .map(|bytes| read_schema(bytes, |name| content(&self.0, name)))
+            .transpose()
+        {
             Ok(schema) => product.schema = schema.unwrap_or_default(),
             Err(more) => faults.extend([more]),
         }
         for sheet in sheets {
             match sheet {
                 Ok((_, sheet))
-                    if files.len() > 1 && sheet.file.as_deref().is_some_and(intent::is_gold) =>
+                    if (files.len() > 1 || !product.constraints.is_empty())
+                        && sheet.file.as_deref().is_some_and(intent::is_gold) =>
                 {
                     if let Some(other) = product.gold.replace(sheet) {
                         let fault = Fault::new("another file is the gold standard too");
@@ -146,9 +181,9 @@ impl Folder {
                 Err(more) => faults.extend([more]),
             }
         }
-        if product.tables.is_empty() && faults.is_empty() {
+        if product.tables.is_empty() && product.constraints.is_empty() && faults.is_empty() {
             faults.push(
-                Fault::new("there is no table file")
+                Fault::new("there is no table file, and no constraint")
                     .hint("tables are CSV, TSV, xlsx, ods, JSON or JSON Lines"),
             );
         }

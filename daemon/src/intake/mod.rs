@@ -3,6 +3,7 @@
 mod archive;
 mod body;
 pub mod bundle;
+mod constraints;
 mod delimited;
 pub mod folder;
 mod header;
@@ -10,6 +11,7 @@ pub mod intent;
 mod json;
 mod quotes;
 mod schema;
+mod taxonomy;
 mod text;
 mod workbook;
 
@@ -20,7 +22,9 @@ use std::path::Path;
 use revisor_rules::quality::Gold;
 use revisor_rules::{Fault, Faults, Kb, Sheet};
 
-pub use self::schema::{SCHEMA, read_schema};
+pub use self::constraints::{CONSTRAINTS, read_constraints, write_constraints};
+pub use self::schema::{SCHEMA, parse_schema, read_schema};
+pub use self::taxonomy::is_taxonomy;
 pub use self::text::decode;
 use crate::api::{Dialect, Expected};
 use crate::config::Limits;

@@ -1,6 +1,6 @@
 //! A change as it is asked for.
 
-use revisor_rules::{Action, Rename, Schema, Sheet, Step};
+use revisor_rules::{Action, Formulas, Rename, Schema, Sheet, Step};
 
 use super::{Name, Version};
 
@@ -15,6 +15,7 @@ pub enum Change {
     /// Several files as one version.
     Apply {
         schema: Option<Schema>,
+        constraints: Option<Formulas>,
         steps: Vec<Step>,
     },
     /// The rows that explain some examples.
@@ -26,6 +27,7 @@ pub enum Change {
     },
     Rename(Rename),
     Schema(Schema),
+    Constraints(Formulas),
     Gold(Sheet),
     /// One table, or all.
     Remove(Option<Name>),
@@ -38,10 +40,16 @@ impl Change {
     pub fn restates(&self) -> bool {
         match self {
             Self::Examples { action, .. } => *action == Action::Replace,
-            Self::Apply { schema, steps } => {
-                schema.is_some() || steps.iter().any(|step| step.action == Action::Replace)
+            Self::Apply { schema, constraints, steps } => {
+                schema.is_some()
+                    || constraints.is_some()
+                    || steps.iter().any(|step| step.action == Action::Replace)
             }
-            Self::Import(_) | Self::Schema(_) | Self::Gold(_) | Self::Rollback(_) => true,
+            Self::Import(_)
+            | Self::Schema(_)
+            | Self::Constraints(_)
+            | Self::Gold(_)
+            | Self::Rollback(_) => true,
             Self::Generalize(_)
             | Self::AddValue { .. }
             | Self::Rename(_)
@@ -55,6 +63,7 @@ impl Change {
 #[derive(Clone, Debug, Default)]
 pub struct Product {
     pub schema: Schema,
+    pub constraints: Formulas,
     pub tables: Vec<(String, Sheet)>,
     pub gold: Option<Sheet>,
 }

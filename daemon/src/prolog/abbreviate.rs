@@ -6,8 +6,11 @@ use foldhash::HashMap;
 /// So many atoms keep their spelling.
 const SPELLED: usize = 5_000;
 
-/// Texts of ours, with a code for each quoted atom after the first few thousand.
-pub fn abbreviated<const N: usize>(texts: [&str; N]) -> [String; N] {
+/// Texts of ours, with a code for each quoted atom after the first few thousand, unless it must stay.
+pub fn abbreviated<const N: usize>(
+    texts: [&str; N],
+    must_stay: impl Fn(&str) -> bool,
+) -> [String; N] {
     let mut numbers: HashMap<&str, usize> = HashMap::default();
     texts.map(|mut rest| {
         let mut short = String::with_capacity(rest.len());
@@ -17,6 +20,7 @@ pub fn abbreviated<const N: usize>(texts: [&str; N]) -> [String; N] {
             short += &rest[..start];
             match *numbers.entry(atom).or_insert(count) {
                 ..SPELLED => short += atom,
+                _ if must_stay(atom.trim_matches('\'')) => short += atom,
                 number => short += &code(number),
             }
             rest = &rest[start + atom.len()..];
@@ -59,7 +63,7 @@ mod tests {
         let awkward = ["it's", r"\", r"\x", "ž", "ž'", r"ž\", "x", ""];
         let atoms = (0..1000).flat_map(|n| awkward.map(|text| atom(&format!("{n}{text}"))));
         let text = atoms.map(|atom| format!("f({atom}).\n")).collect::<String>();
-        let [first, second] = abbreviated([&text, &text]);
+        let [first, second] = abbreviated([&text, &text], |_| false);
         let lines: Vec<&str> = first.lines().collect();
         assert_eq!(first, second);
         assert!(lines[..SPELLED].iter().copied().eq(text.lines().take(SPELLED)));

@@ -53,12 +53,20 @@ impl Scryer {
         seed: u64,
         watch: &Watch,
     ) -> Result<(), Problem> {
-        let program = Export::new(induced, None)?.to_bytes(Format::Prolog)?;
+        let program = Export::new(induced, None)?.without_constraints().to_bytes(Format::Prolog)?;
+        // The program calculates with the atoms of a grid.
+        let grids: Vec<_> = induced
+            .questions()
+            .iter()
+            .map(|id| induced.attribute(*id))
+            .filter(|own| own.is_grid())
+            .collect();
+        let is_amount = |text: &str| grids.iter().any(|grid| grid.find(text).is_some());
         // The cases come first, so that theirs are the values that keep their spelling.
-        let [cases, program] = abbreviate::abbreviated([
-            &sample::cases(truth, tables, seed),
-            &String::from_utf8_lossy(&program),
-        ]);
+        let [cases, program] = abbreviate::abbreviated(
+            [&sample::cases(truth, tables, seed), &String::from_utf8_lossy(&program)],
+            is_amount,
+        );
         match self.run((program + &cases).as_bytes(), watch) {
             _ if watch.is_cancelled() => Err(InductionError::Cancelled.into()),
             result => result.map_err(|error| {

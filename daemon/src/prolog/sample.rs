@@ -18,7 +18,7 @@ pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
     let mut facts = String::from("\nrevisor_case(_, _, _) :- fail.\n");
     let mut rng = Rng::with_seed(seed);
     for table in tables {
-        let values: usize = table.listed().iter().map(ValueSet::len).sum();
+        let values: usize = table.listed().iter().map(ValueSet::weight).sum();
         let count =
             (ATTEMPTS / tables.len() / (table.clause_count() + values + 1_000)).clamp(4, 100);
         // The exceptions are what an induction has to take in, so some of them are always asked.
@@ -29,7 +29,8 @@ pub fn cases(truth: &Kb, tables: &[&Table], seed: u64) -> String {
             let mut near_miss = || {
                 let mut row = row.clone();
                 let column = rng.usize(..row.len());
-                row[column] = *rng.choice(truth.attribute(table.columns()[column]).ordered())?;
+                let domain = truth.attribute(table.columns()[column]).domain();
+                row[column] = domain.nth(rng.usize(..domain.len().max(1)))?;
                 (!table.contains(&row)).then_some(row)
             };
             let absent = (0..20).find_map(|_| near_miss());
@@ -61,5 +62,5 @@ fn case(kb: &Kb, table: &Table, row: &[ValueId]) -> String {
 }
 
 fn some_row(rule: &Rule, rng: &mut Rng) -> Vec<ValueId> {
-    rule.iter().filter_map(|set| set.iter().nth(rng.usize(..set.len()))).collect()
+    rule.iter().filter_map(|set| set.nth(rng.usize(..set.len()))).collect()
 }

@@ -13,6 +13,7 @@ use crate::model::{State, Version};
 /// No table can have these names.
 const SCHEMA: &str = "/schema";
 const GOLD: &str = "/gold";
+const CONSTRAINTS: &str = "/constraints";
 /// This many of the newest checkpoints are never thinned.
 const RECENT: usize = 16;
 /// Replaying a version costs about as much as loading this many clauses.
@@ -48,7 +49,10 @@ impl Checkpointer {
         if content.edits.iter().any(|edit| matches!(edit, Edit::Rename(_))) {
             self.dirty.extend(self.last.0.keys().cloned());
         }
-        let edited = content.all_edits().map(|edit| edit.table().unwrap_or(SCHEMA));
+        let edited = content.all_edits().map(|edit| match edit {
+            Edit::Constrain(_) => CONSTRAINTS,
+            _ => edit.table().unwrap_or(SCHEMA),
+        });
         let gold = content.gold.as_ref().map(|_| GOLD);
         self.dirty.extend(edited.chain(gold).map(str::to_owned));
     }
@@ -88,9 +92,9 @@ impl Checkpointer {
         batch: &mut Batch,
     ) -> Result<Self, StoreError> {
         let mut checkpoint = self.last.clone();
-        checkpoint
-            .0
-            .retain(|name, _| name == SCHEMA || name == GOLD || state.kb.table(name).is_some());
+        checkpoint.0.retain(|name, _| {
+            [SCHEMA, GOLD, CONSTRAINTS].contains(&name.as_str()) || state.kb.table(name).is_some()
+        });
         for name in &self.dirty {
             let Some(content) = piece(name, state) else { continue };
             batch.put(Kind::Piece.of(kb, version.0).named(name), &content);
@@ -106,6 +110,11 @@ impl Checkpointer {
 fn piece(name: &str, State { kb, gold }: &State) -> Option<Content> {
     Some(match name {
         SCHEMA => Content::of_edits(vec![Edit::Declare(kb.schema().clone())]),
+        CONSTRAINTS => {
+            let all =
+                kb.formulas().iter().map(|(name, formula)| (name.clone(), Some(formula.clone())));
+            Content::of_edits(vec![Edit::Constrain(all.collect())])
+        }
         GOLD => Content { gold: Some(gold.clone()), ..Content::default() },
         table => Content::of_edits(vec![Edit::Define(kb.definition(kb.table(table)?))]),
     })

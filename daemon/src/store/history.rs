@@ -45,6 +45,10 @@ impl Store {
             checkpointer.mark(&content);
             checkpointer.count(&content, &state.kb);
         }
+        state
+            .kb
+            .check_formulas()
+            .map_err(|faults| Kind::Version.of(kb, version.0).damaged(faults))?;
         Ok((state, checkpointer))
     }
 

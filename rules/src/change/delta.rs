@@ -6,13 +6,15 @@ use std::sync::Arc;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
-use crate::{AttributeId, Difference, Kb, Rename, RowSet, Table, TableKind};
+use crate::{AttributeId, Difference, Formula, Kb, Rename, RowSet, Table, TableKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Delta {
     pub is_schema_changed: bool,
     pub renames: Vec<Rename>,
     pub tables: Vec<TableChange>,
+    /// By name.
+    pub constraints: Vec<ConstraintChange>,
     /// The attributes whose domain has gained or lost a value.
     pub domains: Vec<AttributeId>,
 }
@@ -24,6 +26,43 @@ pub struct TableChange {
     /// Those that it has now or, if it has gone, had.
     pub columns: Arc<[AttributeId]>,
     pub effect: Effect,
+}
+
+/// A formula, or its message, that has come, gone or changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ConstraintChange {
+    pub name: String,
+    pub before: Option<Formula>,
+    pub after: Option<Formula>,
+}
+
+impl ConstraintChange {
+    /// By name.
+    pub(crate) fn between(before: &crate::Formulas, after: &crate::Formulas) -> Vec<Self> {
+        if std::ptr::eq(before, after) {
+            return Vec::new();
+        }
+        let changed =
+            before.iter().filter(|(name, old)| after.get(*name) != Some(old)).map(|(name, _)| name);
+        let mut names: Vec<&String> =
+            changed.chain(after.keys().filter(|name| !before.contains_key(*name))).collect();
+        names.sort_unstable();
+        let change = |name: &String| Self {
+            name: name.clone(),
+            before: before.get(name).cloned(),
+            after: after.get(name).cloned(),
+        };
+        names.into_iter().map(change).collect()
+    }
+
+    pub fn fate(&self) -> Fate {
+        match (&self.before, &self.after) {
+            (None, _) => Fate::Created,
+            (_, None) => Fate::Removed,
+            _ => Fate::Revised,
+        }
+    }
 }
 
 /// The rows that came to a table and went from it, by what they mean for the product.
@@ -194,6 +233,7 @@ impl Delta {
             is_schema_changed,
             renames: renames.map(|rename| Rename::clone(rename)).collect(),
             tables,
+            constraints: ConstraintChange::between(before.formulas(), after.formulas()),
             domains,
         }
     }
@@ -201,7 +241,9 @@ impl Delta {
     /// The shift of each changed table, if only rows have come and gone.
     pub fn rows_alone(&self) -> Option<Vec<Shift<'_>>> {
         let shifts: Option<_> = self.tables.iter().map(TableChange::shift).collect();
-        shifts.filter(|_| !self.is_schema_changed && self.renames.is_empty())
+        shifts.filter(|_| {
+            !self.is_schema_changed && self.renames.is_empty() && self.constraints.is_empty()
+        })
     }
 
     /// How many rows came to all tables, and how many went.

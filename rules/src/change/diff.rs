@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use num_bigint::BigUint;
 
-use crate::induce::{Effort, Examples, Instance, Watch, induce};
+use crate::export::Speller;
+use crate::induce::{Effort, Examples, Task, Watch};
 use crate::plan::Planner;
 use crate::{
-    Difference, Draft, Effect, Fate, Kb, Limits, Revision, RowSet, Rule, Table, TableChange,
-    TableKind, interrupt,
+    ConstraintChange, Difference, Draft, Effect, Fate, Kb, Limits, Revision, RowSet, Rule, Table,
+    TableChange, TableKind, interrupt,
 };
 
 pub struct Diff {
     pub tables: Vec<TableDiff>,
+    pub constraints: Vec<ConstraintChange>,
     pub schema_changed: bool,
     pub attributes_added: Vec<String>,
     pub attributes_removed: Vec<String>,
@@ -30,7 +32,7 @@ pub struct TableDiff {
     pub withdrawn: Side,
 }
 
-/// For each column, its values.
+/// For each column, its values, its ranges or the name of its group.
 pub type SpelledRule = Vec<Vec<String>>;
 
 /// Some rows of a table: those that `rules` allow, and `except` does not.
@@ -60,6 +62,7 @@ impl Diff {
             planner.gained_and_lost([from, to], [&before, &after], &revision.delta).unzip();
         Self {
             tables: revision.table_diffs(from),
+            constraints: revision.delta.constraints.clone(),
             schema_changed: revision.delta.is_schema_changed,
             attributes_added: to.attributes_beyond(from),
             attributes_removed: from.attributes_beyond(to),
@@ -125,14 +128,13 @@ impl Side {
             lines = set.to_rules();
             Examples::Rules(&lines)
         };
-        let instance = Instance {
-            examples,
-            order: kb.value_order(table.columns(), &set.listed()),
-            start: &[],
-        };
-        let rules = induce(&instance, Effort::Default, &Watch::default()).rules;
-        let owned = |texts: Vec<&str>| texts.into_iter().map(str::to_owned).collect();
-        let spelled = |rule: &Rule| kb.spelled(table, rule).into_iter().map(owned).collect();
+        let rules =
+            Task { kb, columns: table.columns(), examples, values: &set.listed(), start: &[] }
+                .rules();
+        let speller = Speller::new(kb, table.columns());
+        let owned =
+            |texts: Vec<std::borrow::Cow<str>>| texts.into_iter().map(String::from).collect();
+        let spelled = |rule: &Rule| speller.cells(rule).map(owned).collect();
         // An exception matters only where it meets the rules, whose values this kb is sure to know.
         let listed: Rule = set.listed().into_iter().collect();
         Self {

@@ -1,5 +1,6 @@
 //! Changes of a kb, spelled out in text, so that they can be stored and applied again.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use num_bigint::BigUint;
@@ -9,8 +10,8 @@ use super::Listing;
 use crate::model::{Clause, Exception};
 use crate::quote::quoted;
 use crate::{
-    AttributeId, Baseline, Budget, Difference, Kb, Rename, RowSet, Rule, Schema, Table, TableKind,
-    ValueSet,
+    AttributeId, Baseline, Budget, Difference, Formula, Kb, Rename, RowSet, Rule, Schema, Table,
+    TableKind, ValueSet,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,8 @@ pub enum Edit {
     /// Replaces the schema.
     Declare(Schema),
     Rename(Rename),
+    /// Sets some constraints, and removes those that have no formula.
+    Constrain(BTreeMap<String, Option<Formula>>),
     /// Creates a table, or replaces one with its rules.
     Define(Definition),
     /// Gives a table other rules for the same rows.
@@ -46,7 +49,7 @@ impl Edit {
     /// The table that it touches, if it touches one.
     pub fn table(&self) -> Option<&str> {
         match self {
-            Self::Declare(_) | Self::Rename(_) => None,
+            Self::Declare(_) | Self::Rename(_) | Self::Constrain(_) => None,
             Self::Define(Definition { name: table, .. })
             | Self::Induce(Definition { name: table, .. })
             | Self::Revise { table, .. }
@@ -61,7 +64,7 @@ impl Edit {
     }
 }
 
-/// For each column, its values.
+/// For each column, its values or, on a grid, its spans.
 type StoredRule = Vec<Vec<Arc<str>>>;
 
 /// The whole state of a table.
@@ -142,6 +145,16 @@ impl Kb {
         match edit {
             Edit::Declare(schema) => self.declare(schema),
             Edit::Rename(rename) => self.rename(rename)?,
+            Edit::Constrain(changes) => {
+                let mut formulas = self.formulas().clone();
+                for (name, formula) in changes {
+                    match formula {
+                        Some(formula) => formulas.insert(name.clone(), formula.clone()),
+                        None => formulas.remove(name),
+                    };
+                }
+                self.constrain(formulas);
+            }
             Edit::Define(definition) | Edit::Induce(definition) => {
                 let table = self.read_definition(definition)?;
                 self.put(table);
@@ -227,9 +240,7 @@ impl Kb {
                 let first =
                     if set.is_large() { *firsts.entry((*id, set)).or_insert(place) } else { place };
                 if first == place {
-                    sets.push(
-                        set.iter().map(|value| self.attribute(*id).shared_text(value)).collect(),
-                    );
+                    sets.push(self.attribute(*id).stored(set));
                 } else {
                     sets.push(Vec::new());
                     repeats.push(first);
@@ -240,9 +251,13 @@ impl Kb {
         (rules, repeats)
     }
 
-    /// A table of another kb, in the numbers of this one. It is not put into it.
-    pub(crate) fn translated(&mut self, other: &Self, table: &Table) -> Table {
-        self.read_definition(&other.definition(table)).expect("a kb's own table fits")
+    /// A table of another kb, in the numbers of this one. It is not put into it. `None` if an attribute has another grid.
+    pub(crate) fn translated(&mut self, other: &Self, table: &Table) -> Option<Table> {
+        for theirs in table.columns().iter().map(|id| other.attribute(*id)) {
+            let own = self.intern_attribute(theirs.name());
+            self.attribute(own).is_stored_like(theirs).then_some(())?;
+        }
+        self.read_definition(&other.definition(table)).ok()
     }
 
     /// The table that a definition describes, in the numbers of this kb. It is not put into it.
@@ -266,7 +281,12 @@ impl Kb {
                     let first = repeats.next().and_then(|first| rules.get(*first));
                     return first.map_or(ValueSet::EMPTY, |first| first.rule[place].clone());
                 }
-                texts.iter().map(|text| self.intern_value(*id, text)).collect()
+                if !self.attribute(*id).is_grid() {
+                    return texts.iter().map(|text| self.intern_value(*id, text)).collect();
+                }
+                let spans: Option<Vec<_>> =
+                    texts.iter().map(|text| self.intern_stored(*id, text)).collect();
+                ValueSet::union_of(spans.iter().flatten())
             };
             let rule: Rule = columns.iter().zip(sets).enumerate().map(set).collect();
             if sets.len() != columns.len() || rule.volume() == 0 {

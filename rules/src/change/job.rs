@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::induce::{self, Effort, Examples, Induced, Instance, Watch};
+use crate::induce::{self, Effort, Examples, Induced, Instance, Task, Watch};
 use crate::quote::quoted;
 use crate::sets::{Finder, overlap};
 use crate::{
-    AttributeId, Baseline, Budget, Fault, Kb, Rows, Rule, Table, TableKind, TooIntricate, ValueId,
-    ValueSet, filter,
+    AttributeId, Baseline, Budget, Fault, Faults, Kb, Rows, Rule, Table, TableKind, TooIntricate,
+    filter,
 };
 
 const TOO_MUCH: &str = "allow a row that is not legal";
@@ -34,9 +34,15 @@ pub enum InductionError {
     Cancelled,
     #[error("the rules induced for table {} {flaw}", quoted(.table))]
     Inexact { table: Arc<str>, flaw: &'static str },
-    /// The product's exceptions cannot follow the new tables.
+    /// The product's constraints or exceptions cannot follow the new tables.
     #[error(transparent)]
-    Refused(#[from] Fault),
+    Refused(#[from] Faults),
+}
+
+impl From<Fault> for InductionError {
+    fn from(fault: Fault) -> Self {
+        Self::Refused(fault.into())
+    }
 }
 
 /// What the new rules must allow.
@@ -73,15 +79,6 @@ impl Kb {
                 .collect(),
         }
     }
-
-    /// For each column, its `listed` values in an order that their texts decide.
-    pub(crate) fn value_order(
-        &self,
-        columns: &[AttributeId],
-        listed: &[ValueSet],
-    ) -> Vec<Vec<ValueId>> {
-        columns.iter().zip(listed).map(|(id, listed)| self.attribute(*id).sorted(listed)).collect()
-    }
 }
 
 impl Job {
@@ -101,14 +98,13 @@ impl Job {
                 (Examples::Rules(&program), table.listed().to_vec())
             }
         };
-        let instance = Instance {
-            examples,
-            order: kb.value_order(&self.columns, &listed),
-            start: &self.start,
-        };
-        let induced =
-            (!watch.is_cancelled()).then(|| (inducer.algorithm)(&instance, inducer.effort, watch));
-        let induced = induced.filter(|_| !watch.is_cancelled()).ok_or(InductionError::Cancelled)?;
+        let task =
+            Task { kb, columns: &self.columns, examples, values: &listed, start: &self.start };
+        let induced = task.solve(|instance| {
+            let induced = (!watch.is_cancelled())
+                .then(|| (inducer.algorithm)(instance, inducer.effort, watch));
+            induced.filter(|_| !watch.is_cancelled()).ok_or(InductionError::Cancelled)
+        })?;
         self.proven(filter::conjunctive(induced.rules), induced.lower_bound)
     }
 

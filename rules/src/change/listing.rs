@@ -14,7 +14,7 @@ type ListedRule = Vec<Vec<u32>>;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Listing {
-    /// For each column, the values that occur.
+    /// For each column, the values that occur and, on a grid, the spans.
     pub values: Vec<Vec<Arc<str>>>,
     /// Row after row, each cell as a place among its column's values.
     pub cells: Vec<u32>,
@@ -39,18 +39,24 @@ impl Listing {
             return Self::default();
         }
         let mut values = vec![Vec::new(); columns.len()];
-        let mut places: HashMap<(usize, ValueId), u32> = HashMap::default();
-        let mut place = |column: usize, value: ValueId| {
-            *places.entry((column, value)).or_insert_with(|| {
-                values[column].push(kb.attribute(columns[column]).shared_text(value));
+        let mut places: HashMap<(usize, ValueId, ValueId), u32> = HashMap::default();
+        let mut place = |column: usize, first: ValueId, last: ValueId| {
+            *places.entry((column, first, last)).or_insert_with(|| {
+                values[column].extend(
+                    kb.attribute(columns[column]).stored(&ValueSet::range(first.0..=last.0)),
+                );
                 values[column].len() as u32 - 1
             })
         };
         let cells = set.rows.iter().flat_map(|row| row.iter().enumerate());
-        let cells = cells.map(|(column, value)| place(column, *value)).collect();
+        let cells = cells.map(|(column, value)| place(column, *value, *value)).collect();
         let mut listed = |rule: &Rule| -> ListedRule {
-            let listed = |(column, set): (usize, &ValueSet)| {
-                set.iter().map(|value| place(column, value)).collect()
+            let listed = |(column, set): (usize, &ValueSet)| match set.is_on_grid() {
+                true => set
+                    .ranges()
+                    .map(|span| place(column, ValueId(*span.start()), ValueId(*span.end())))
+                    .collect(),
+                false => set.iter().map(|value| place(column, value, value)).collect(),
             };
             rule.iter().enumerate().map(listed).collect()
         };
@@ -73,14 +79,24 @@ impl Listing {
             return Err("its rows have another width");
         }
         let intern = |(column, texts): (&AttributeId, &Vec<Arc<str>>)| {
-            texts.iter().map(|text| kb.intern_value(*column, text)).collect()
+            texts.iter().map(|text| kb.intern_stored(*column, text)).collect()
         };
-        let values: Vec<Vec<ValueId>> = columns.iter().zip(&self.values).map(intern).collect();
-        let value = |(place, values): (&u32, &Vec<ValueId>)| values.get(*place as usize).copied();
-        let cells: Option<_> = self.cells.iter().zip(values.iter().cycle()).map(value).collect();
+        let values: Option<Vec<Vec<ValueSet>>> =
+            columns.iter().zip(&self.values).map(intern).collect();
+        let values = values.ok_or("a value is not on its grid")?;
+        let only = |sets: &Vec<ValueSet>| {
+            sets.iter().map(|set| set.first().filter(|_| set.len() == 1)).collect()
+        };
+        let singles: Vec<Vec<Option<ValueId>>> = values.iter().map(only).collect();
+        let value =
+            |(place, values): (&u32, &Vec<Option<ValueId>>)| *values.get(*place as usize)?;
+        let cells: Option<_> = self.cells.iter().zip(singles.iter().cycle()).map(value).collect();
         let rule = |sets: &ListedRule| {
-            let set = |(places, values): (&Vec<u32>, _)| {
-                places.iter().map(|place| value((place, values))).collect()
+            let set = |(places, values): (&Vec<u32>, &Vec<ValueSet>)| {
+                let is_listed = places.iter().all(|place| (*place as usize) < values.len());
+                is_listed.then(|| {
+                    ValueSet::union_of(places.iter().map(|place| &values[*place as usize]))
+                })
             };
             let rule: Rule = sets.iter().zip(&values).map(set).collect::<Option<_>>()?;
             (sets.len() == width && rule.volume() > 0).then_some(rule)

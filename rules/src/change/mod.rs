@@ -9,7 +9,7 @@ mod listing;
 mod strong;
 mod trace;
 
-pub use self::delta::{Delta, Effect, Fate, Shift, TableChange};
+pub use self::delta::{ConstraintChange, Delta, Effect, Fate, Shift, TableChange};
 pub(crate) use self::draft::doubtful;
 pub use self::draft::{Action, Admission, Breach, Draft, FIRST_TABLE, Revision, Step};
 pub use self::edit::{Definition, Edit, Misfit};

@@ -25,9 +25,11 @@ impl Trace {
     pub fn is_touched_by(&mut self, edit: &Edit, before: Option<&Kb>) -> bool {
         let Some(columns) = self.columns_then.clone() else { return false };
         match edit {
-            Edit::Declare(_) | Edit::Induce(_) | Edit::Measure { .. } | Edit::Remove { .. } => {
-                false
-            }
+            Edit::Declare(_)
+            | Edit::Constrain(_)
+            | Edit::Induce(_)
+            | Edit::Measure { .. }
+            | Edit::Remove { .. } => false,
             Edit::Rename(rename) => {
                 // The older edits have the old name.
                 _ = self.kb.rename(&rename.inverse());
@@ -49,8 +51,7 @@ impl Trace {
     }
 
     fn is_defined_otherwise(&mut self, definition: &Definition, before: Option<&Kb>) -> bool {
-        let old = before.and_then(|kb| Some(kb.definition(kb.table(&definition.name)?)));
-        let old = old.and_then(|old| self.kb.read_definition(&old).ok());
+        let old = before.and_then(|kb| self.kb.translated(kb, kb.table(&definition.name)?));
         let old = old.filter(|old| old.has_columns(&self.columns));
         self.columns_then = old.as_ref().map(|old| old.columns().into());
         let new =

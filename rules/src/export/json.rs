@@ -24,6 +24,16 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
             write!(out, "]")?;
         }
     }
+    if !export.constraints.is_empty() {
+        write!(out, ",\"constraints\":{{")?;
+        for (place, constraint) in export.constraints.iter().enumerate() {
+            out.write_all(if place == 0 { b"\n" } else { b",\n" })?;
+            serde_json::to_writer(&mut *out, constraint.name())?;
+            write!(out, ":")?;
+            serde_json::to_writer(&mut *out, constraint.formula())?;
+        }
+        write!(out, "}}")?;
+    }
     writeln!(out, "}}")
 }
 
@@ -40,7 +50,7 @@ fn write_tables(export: &Export, programs: &[&Program], out: &mut impl Write) ->
                 out,
                 ",",
                 "domains",
-                &attributes.map(|a| a.texts(a.domain())).collect::<Vec<_>>(),
+                &attributes.map(|a| a.spans(a.domain())).collect::<Vec<_>>(),
             )?;
         }
         field(out, ",", "lower_bound", &program.lower_bound)?;

@@ -2,18 +2,21 @@
 
 mod json;
 mod prolog;
+mod speller;
 mod variants;
 
+use std::borrow::Cow;
 use std::io;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::prolog::atom;
+pub(crate) use self::speller::Speller;
 pub use self::variants::VariantsCsv;
 use crate::cell::{Cell, CsvLayout, FORBIDDEN_MARK};
-use crate::induce::{self, Effort, Examples, Induced, Instance, TooManyRules};
+use crate::induce::{self, Effort, Examples, Induced, Task, TooManyRules};
 use crate::quote::{quoted, quoted_list};
-use crate::{Fault, Kb, Rule, Table, ValueId};
+use crate::{Constraint, Fault, Kb, Rule, Table, ValueId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -42,6 +45,7 @@ pub struct Export<'a> {
     kb: &'a Kb,
     form: Form,
     programs: Vec<Program<'a>>,
+    constraints: Vec<&'a Constraint>,
 }
 
 struct Program<'a> {
@@ -54,7 +58,7 @@ struct Program<'a> {
 }
 
 impl<'a> Export<'a> {
-    /// One table, or all.
+    /// One table, or all of them and the constraints.
     pub fn new(kb: &'a Kb, table: Option<&str>) -> Result<Self, Fault> {
         let of_table = |table: &'a Table| Program {
             table,
@@ -69,7 +73,12 @@ impl<'a> Export<'a> {
         };
         // A prohibition is quickest to test once the tables have given its attributes their values.
         programs.sort_by_key(|program| program.table.kind());
-        Ok(Self { kb, form: Form::Legal, programs })
+        let constraints = kb.constraints().filter(|_| table.is_none()).collect();
+        Ok(Self { kb, form: Form::Legal, programs, constraints })
+    }
+
+    pub fn without_constraints(self) -> Self {
+        Self { constraints: Vec::new(), ..self }
     }
 
     /// Turns to the forbidden form, in which each table may take `budget` rules.
@@ -78,18 +87,22 @@ impl<'a> Export<'a> {
             crate::interrupt::point();
             let table = program.table;
             let legal: Vec<Rule> = table.program().collect();
-            let order = table
-                .columns()
-                .iter()
-                .map(|id| self.kb.attribute(*id).ordered().to_vec())
-                .collect();
-            let instance = Instance { examples: Examples::Rules(&legal), order, start: &legal };
+            let domains: Vec<_> =
+                table.columns().iter().map(|id| self.kb.attribute(*id).domain().clone()).collect();
+            let task = Task {
+                kb: self.kb,
+                columns: table.columns(),
+                examples: Examples::Rules(&legal),
+                values: &domains,
+                start: &legal,
+            };
             let refusal = |error: TooManyRules| {
                 Fault::new(format!("table {}: {error}", quoted(table.name())))
                     .hint("a sparse table is shorter in the legal form; or raise the budget")
             };
-            let Induced { rules, lower_bound } =
-                induce::forbidden(&instance, effort, budget).map_err(refusal)?;
+            let Induced { rules, lower_bound } = task
+                .solve(|instance| induce::forbidden(instance, effort, budget))
+                .map_err(refusal)?;
             *program = Program { table, forbids: true, exceptions: Vec::new(), rules, lower_bound };
         }
         Ok(Self { form: Form::Forbidden, ..self })
@@ -101,8 +114,9 @@ impl<'a> Export<'a> {
             (Format::Prolog, _) => prolog::write(self, &mut bytes),
             (Format::Json, _) => json::write(self, &mut bytes),
             (Format::Csv, [Program { table, forbids, exceptions, rules, .. }]) => {
-                let cells =
-                    |rule| self.kb.spelled(table, rule).into_iter().map(Cell::write).collect();
+                let speller = Speller::new(self.kb, table.columns());
+                let cell = |texts: Vec<Cow<str>>| Cell::write(texts.iter().map(|text| &**text));
+                let cells = |rule| speller.cells(rule).map(cell).collect();
                 let mut rows: Vec<Vec<String>> =
                     exceptions.iter().chain(rules).map(cells).collect();
                 let texts = rows.iter().flatten().map(String::as_str);
@@ -137,13 +151,13 @@ impl Kb {
             .collect()
     }
 
-    /// A rule of a table with its values spelled out, in the order of their domains.
-    pub fn spelled<'a>(&'a self, table: &Table, rule: &Rule) -> Vec<Vec<&'a str>> {
+    /// A rule of a table with its values spelled out in the order of their domains, and ranges on a grid.
+    pub fn spelled<'a>(&'a self, table: &Table, rule: &Rule) -> Vec<Vec<Cow<'a, str>>> {
         table
             .columns()
             .iter()
             .zip(rule.iter())
-            .map(|(id, set)| self.attribute(*id).texts(set))
+            .map(|(id, set)| self.attribute(*id).spans(set))
             .collect()
     }
 }

@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::{Export, Program};
-use crate::{AttributeId, Kb, TableKind, ValueSet, filter};
+use super::{Export, Program, Speller};
+use crate::{Attribute, AttributeId, Constraint, Kb, Restriction, TableKind, ValueSet, filter};
 
 const HEAD: &str = include_str!("head.pl");
+const GRID: &str = include_str!("grid.pl");
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
-    let Export { kb, programs, .. } = export;
+    let Export { kb, programs, constraints, .. } = export;
     writeln!(out, "{HEAD}")?;
     let is_whole = programs.len() == kb.tables().len();
     let is_used = |id: &&AttributeId| {
@@ -31,16 +32,49 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
             list(kb.column_names(program.table))
         )?;
     }
-    define_if(tables.is_empty(), "columns(_, _)", out)?;
+    for constraint in constraints {
+        let names = scope(kb, constraint).into_iter().map(|id| kb.attribute(id).name());
+        writeln!(out, "columns({}, {}).", atom(constraint.name()), list(names))?;
+    }
+    define_if(tables.is_empty() && constraints.is_empty(), "columns(_, _)", out)?;
     let (forbidding, allowing): (Vec<&Program>, Vec<&Program>) =
         tables.iter().partition(|program| program.forbids);
-    for program in &forbidding {
-        writeln!(out, "revisor_forbids({}).", atom(program.table.name()))?;
+    let names = forbidding.iter().map(|program| program.table.name());
+    for name in names.chain(constraints.iter().map(|constraint| constraint.name())) {
+        writeln!(out, "revisor_forbids({}).", atom(name))?;
     }
-    define_if(forbidding.is_empty(), "revisor_forbids(_)", out)?;
+    define_if(forbidding.is_empty() && constraints.is_empty(), "revisor_forbids(_)", out)?;
     writeln!(out)?;
-    for attribute in &attributes {
+    write_domains(&attributes, out)?;
+
+    let shared = shared_sets(kb, programs);
+    for (number, (id, set)) in shared.iter().enumerate() {
+        let test = test(kb.attribute(*id), "Value", set);
+        writeln!(out, "\nrevisor_set({number}, Value) :-\n    {test}.")?;
+    }
+    for (programs, head) in
+        [(admitted, "admits(_)"), (allowing, "allows(_, _)"), (forbidding, "forbids(_, _)")]
+    {
+        programs.iter().try_for_each(|program| write_table(kb, program, &shared, out))?;
+        let has_constraints = head.starts_with("forbids") && !constraints.is_empty();
+        let is_empty =
+            programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0);
+        define_if(is_empty && !has_constraints, head, out)?;
+    }
+    write_constraints(kb, constraints, out)
+}
+
+fn write_domains(attributes: &[&Attribute], out: &mut impl Write) -> io::Result<()> {
+    for attribute in attributes {
         let name = atom(attribute.name());
+        if attribute.is_grid() {
+            writeln!(
+                out,
+                "value({name}, Value) :- {}.",
+                test(attribute, "Value", attribute.domain())
+            )?;
+            continue;
+        }
         for value in attribute.ordered() {
             writeln!(out, "value({name}, {}).", atom(attribute.text(*value)))?;
         }
@@ -50,20 +84,77 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
         "value(_, _)",
         out,
     )?;
-    let shared = shared_sets(kb, programs);
-    for (number, (id, set)) in shared.iter().enumerate() {
-        let values = list(kb.attribute(*id).texts(set).into_iter());
-        writeln!(out, "\nrevisor_set({number}, Value) :-\n    member(Value, {values}).")?;
+
+    for attribute in attributes {
+        for (group, set) in attribute.groups() {
+            let [name, group] = [attribute.name(), group].map(atom);
+            writeln!(
+                out,
+                "\ngroup({name}, {group}, Value) :-\n    {}.",
+                test(attribute, "Value", &set)
+            )?;
+        }
     }
-    for (programs, head) in
-        [(admitted, "admits(_)"), (allowing, "allows(_, _)"), (forbidding, "forbids(_, _)")]
-    {
-        programs.iter().try_for_each(|program| write_table(kb, program, &shared, out))?;
-        define_if(
-            programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0),
-            head,
+
+    let grids: Vec<_> = attributes
+        .iter()
+        .filter_map(|attribute| Some((attribute, attribute.scale()?, attribute.grid()?)))
+        .collect();
+    if !grids.is_empty() {
+        writeln!(out, "\n{GRID}")?;
+    }
+    for (attribute, scale, grid) in grids {
+        let places = grid.min.decimals().max(grid.step.decimals());
+        let value_type =
+            if scale.is_date { "date".to_owned() } else { format!("decimals({places})") };
+        writeln!(
             out,
+            "revisor_grid({}, {value_type}, {}).",
+            atom(attribute.name()),
+            grid.step.shifted(places)
         )?;
+    }
+    Ok(())
+}
+
+/// Its attributes, in the order of the questions.
+fn scope(kb: &Kb, constraint: &Constraint) -> Vec<AttributeId> {
+    let mut scope: Vec<AttributeId> = constraint.attributes().collect();
+    scope.sort_by_key(|id| kb.question_number(*id));
+    scope
+}
+
+/// Each is a forbidden table, whose clauses are its rules. Its own text is only ever an atom.
+fn write_constraints(kb: &Kb, constraints: &[&Constraint], out: &mut impl Write) -> io::Result<()> {
+    let mut parts = Vec::new();
+    let none = SharedSets::default();
+    for constraint in constraints {
+        let name = atom(constraint.name());
+        let columns = scope(kb, constraint);
+        let printer = Printer::new(kb, &columns, &none);
+        writeln!(out, "\n% Rules of the constraint {name}: {}.", printer.variables.join(", "))?;
+        define_if(constraint.rule_count() == 0, &format!("forbids({name}, _)"), out)?;
+        for (number, piece) in constraint.restrictions().enumerate() {
+            if piece.forbids() {
+                printer.write_piece(&format!("forbids({name}, "), piece, out)?;
+                continue;
+            }
+            writeln!(out, "forbids({name}, Row) :- \\+ revisor_part({name}, {number}, Row).")?;
+            printer.write_piece(&format!("revisor_part({name}, {number}, "), piece, &mut parts)?;
+            define_if(
+                piece.size() == 0,
+                &format!("revisor_part({name}, {number}, _)"),
+                &mut parts,
+            )?;
+        }
+    }
+    if !constraints.is_empty() {
+        writeln!(out, "\n{}", String::from_utf8_lossy(&parts))?;
+    }
+    for constraint in constraints {
+        let crate::Formula { formula, message, .. } = constraint.formula();
+        let texts = [constraint.name(), formula, message.as_deref().unwrap_or_default()];
+        writeln!(out, "constraint({}).", texts.map(atom).join(", "))?;
     }
     Ok(())
 }
@@ -105,49 +196,92 @@ fn write_table(
         _ => (format!("allows({table}, "), program.table.columns()),
     };
     let places = crate::model::sieve::places(columns, program.table.columns());
-    let variables = variables(columns.iter().map(|id| kb.attribute(*id).name()));
+    let printer = Printer::new(kb, columns, shared);
     for (kind, rules) in [("Exceptions", &program.exceptions), ("Rules", &program.rules)] {
         if !rules.is_empty() {
-            writeln!(out, "\n% {kind} of {table}: {}.", variables.join(", "))?;
+            writeln!(out, "\n% {kind} of {table}: {}.", printer.variables.join(", "))?;
         }
         for rule in rules {
-            let (row, body) =
-                clause(kb, columns, &variables, shared, places.iter().map(|place| &rule[*place]));
-            writeln!(out, "{start}[{row}]){body}.")?;
+            printer.write_clause(&start, places.iter().map(|place| &rule[*place]), out)?;
         }
     }
     Ok(())
 }
 
-fn clause<'r>(
-    kb: &Kb,
-    columns: &[AttributeId],
-    variables: &[String],
-    shared: &SharedSets,
-    sets: impl Iterator<Item = &'r ValueSet>,
-) -> (String, String) {
-    let mut row = Vec::new();
-    let mut goals = Vec::new();
-    for ((id, variable), set) in columns.iter().zip(variables).zip(sets) {
-        let attribute = kb.attribute(*id);
-        if set.len() == 1 {
-            row.extend(set.iter().map(|only| atom(attribute.text(only))));
-        } else if filter::frame(set, attribute.domain()).is_none() {
-            row.push("_".to_owned());
-        } else {
-            row.push(variable.clone());
-            goals.push(match shared.get_index_of(&(*id, set)) {
-                Some(number) => format!("revisor_set({number}, {variable})"),
-                None => format!("member({variable}, {})", list(attribute.texts(set).into_iter())),
-            });
-        }
+/// Prints clauses over some columns.
+struct Printer<'a> {
+    kb: &'a Kb,
+    columns: &'a [AttributeId],
+    variables: Vec<String>,
+    speller: Speller<'a>,
+    shared: &'a SharedSets<'a>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(kb: &'a Kb, columns: &'a [AttributeId], shared: &'a SharedSets<'a>) -> Self {
+        let variables = variables(columns.iter().map(|id| kb.attribute(*id).name()));
+        Self { kb, columns, variables, speller: Speller::new(kb, columns), shared }
     }
-    let body = if goals.is_empty() {
-        String::new()
-    } else {
-        format!(" :-\n    {}", goals.join(",\n    "))
+
+    fn write_piece(&self, start: &str, piece: Restriction, out: &mut impl Write) -> io::Result<()> {
+        let places: Vec<Option<usize>> =
+            self.columns.iter().map(|id| piece.scope().iter().position(|own| own == id)).collect();
+        for rule in piece.rules().iter() {
+            let set = |(id, place): (&AttributeId, &Option<usize>)| {
+                place.map_or(self.kb.attribute(*id).domain(), |place| &rule[place])
+            };
+            self.write_clause(start, self.columns.iter().zip(&places).map(set), out)?;
+        }
+        Ok(())
+    }
+
+    fn write_clause<'r>(
+        &self,
+        start: &str,
+        sets: impl Iterator<Item = &'r ValueSet>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        let mut row = Vec::new();
+        let mut goals = Vec::new();
+        for (column, set) in sets.enumerate() {
+            let id = self.columns[column];
+            let attribute = self.kb.attribute(id);
+            let variable = &self.variables[column];
+            if set.len() == 1 {
+                row.extend(set.iter().map(|only| atom(attribute.text(only))));
+            } else if filter::frame(set, attribute.domain()).is_none() {
+                row.push("_".to_owned());
+            } else {
+                row.push(variable.clone());
+                goals.push(
+                    match (self.speller.group(column, set), self.shared.get_index_of(&(id, set))) {
+                        (Some(group), _) => format!(
+                            "group({}, {}, {variable})",
+                            atom(attribute.name()),
+                            atom(group)
+                        ),
+                        (None, Some(number)) => format!("revisor_set({number}, {variable})"),
+                        (None, None) => test(attribute, variable, set),
+                    },
+                );
+            }
+        }
+        let neck = if goals.is_empty() { "" } else { " :-\n    " };
+        writeln!(out, "{start}[{}]){neck}{}.", row.join(", "), goals.join(",\n    "))
+    }
+}
+
+/// The goal that a variable is one of some values.
+fn test(attribute: &Attribute, variable: &str, set: &ValueSet) -> String {
+    if !attribute.is_grid() {
+        return format!("member({variable}, {})", list(attribute.texts(set).into_iter()));
+    }
+    let range = |span: &std::borrow::Cow<str>| {
+        let (first, last) = span.split_once("..").unwrap_or((span, span));
+        format!("{}-{}", atom(first), atom(last))
     };
-    (row.join(", "), body)
+    let ranges: Vec<String> = attribute.spans(set).iter().map(range).collect();
+    format!("within({}, {variable}, [{}])", atom(attribute.name()), ranges.join(", "))
 }
 
 /// Variables that read like the names, and differ from each other.

@@ -20,7 +20,9 @@ impl VariantsCsv {
         let attributes =
             || kb.questions().iter().map(|id| (kb.attribute(*id), options.values(*id)));
         let names = attributes().map(|(attribute, _)| attribute.name());
-        let texts = attributes().flat_map(|(a, values)| values.iter().map(|value| a.text(value)));
+        let texts = attributes()
+            .filter(|(a, _)| !a.is_grid())
+            .flat_map(|(a, values)| values.iter().map(|value| a.text(value)));
         let layout = CsvLayout::new(names, texts);
         let cells = vec![Default::default(); kb.questions().len()];
         Self { walk: walk.expecting(kb, limit), layout, has_header: false, left: limit, cells }

@@ -12,6 +12,7 @@ mod order;
 mod reach;
 mod reshape;
 mod search;
+mod task;
 mod watch;
 
 use std::cmp::Reverse;
@@ -28,6 +29,7 @@ use self::merge::Classes;
 pub(crate) use self::order::cheapest_first;
 use self::reach::Reach;
 use self::search::CoverSearch;
+pub(crate) use self::task::Task;
 pub use self::watch::Watch;
 use crate::sets::Grid;
 use crate::{Rows, Rule, ValueId};

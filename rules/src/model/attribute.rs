@@ -1,11 +1,17 @@
 //! An attribute: its dictionary of values, its domain, and what a typed text means to it.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use super::dictionary::{Dictionary, SpellingKey};
+use super::groups::Groups;
+use super::points::Points;
+use super::scale::{Amount, Grid, Scale};
+use super::selection::Selection;
 use crate::spelling::{self, fold, natural_order, tidy};
+use crate::text::number::Decimal;
 use crate::{Declaration, ValueId, ValueSet};
 
 /// An attribute's number in its kb.
@@ -36,15 +42,47 @@ pub(crate) enum Doubt {
     Number,
 }
 
+/// The place of each value of a domain in its order. Unlike its number, that does not depend on the order in which
+/// values came.
+#[derive(Clone, Copy)]
+pub(crate) enum Ranking<'a> {
+    Listed { ranks: &'a [u32], ordered: &'a [ValueId] },
+    Grid { first: u32 },
+}
+
+impl Ranking<'_> {
+    #[inline]
+    pub fn rank(self, value: ValueId) -> u32 {
+        match self {
+            Self::Listed { ranks, .. } => ranks[value.index()],
+            Self::Grid { first } => value.0.wrapping_sub(first),
+        }
+    }
+
+    #[inline]
+    pub fn value(self, rank: u32) -> ValueId {
+        match self {
+            Self::Listed { ordered, .. } => ordered[rank as usize],
+            Self::Grid { first } => ValueId(first + rank),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Attribute {
     name: Arc<str>,
     dictionary: Dictionary,
     domain: ValueSet,
-    ordered: Arc<[ValueId]>,
+    /// On a grid, it is made at its first use.
+    ordered: OnceLock<Arc<[ValueId]>>,
     ranks: OnceLock<Arc<[u32]>>,
     declaration: Option<Arc<Declaration>>,
     aliases: Arc<HashMap<String, ValueId>>,
+    /// Of numbers and dates.
+    scale: Option<Arc<Scale>>,
+    /// A grid has these in place of a dictionary.
+    points: Option<Arc<Points>>,
+    groups: Arc<Groups>,
 }
 
 impl Attribute {
@@ -53,10 +91,13 @@ impl Attribute {
             name,
             dictionary: Dictionary::default(),
             domain: ValueSet::EMPTY,
-            ordered: Arc::new([]),
+            ordered: OnceLock::new(),
             ranks: OnceLock::new(),
             declaration: None,
             aliases: Arc::default(),
+            scale: None,
+            points: None,
+            groups: Arc::default(),
         }
     }
 
@@ -68,38 +109,152 @@ impl Attribute {
         &self.domain
     }
 
-    /// The domain in its declared order or, if undeclared, in natural order.
+    /// The domain in its declared order or, if undeclared, in natural order. Numbers and dates ascend.
     pub fn ordered(&self) -> &[ValueId] {
-        &self.ordered
+        self.ordered.get_or_init(|| self.domain.iter().collect())
     }
 
     #[inline]
     pub fn text(&self, value: ValueId) -> &str {
-        self.dictionary.text(value)
+        match &self.points {
+            None => self.dictionary.text(value),
+            // Only a value that this attribute never had is beyond them.
+            Some(points) => points.text(value, |value| self.written(value)).unwrap_or("?"),
+        }
+    }
+
+    /// Whether its domain is every step from a `min` to a `max`.
+    #[inline]
+    pub fn is_grid(&self) -> bool {
+        self.points.is_some()
+    }
+
+    pub(crate) fn scale(&self) -> Option<&Scale> {
+        self.scale.as_deref()
+    }
+
+    pub(crate) fn grid(&self) -> Option<&Grid> {
+        self.scale()?.grid.as_ref()
+    }
+
+    /// What a number or a date amounts to.
+    pub(crate) fn amount(&self, value: ValueId) -> Option<Decimal> {
+        match self.grid() {
+            Some(grid) => Some(grid.amount(value)),
+            None => self.scale()?.read_back(self.text(value)),
+        }
+    }
+
+    fn written(&self, point: ValueId) -> String {
+        self.scale()
+            .zip(self.amount(point))
+            .map(|(scale, amount)| scale.write(amount))
+            .unwrap_or_default()
     }
 
     /// The values of a set in the order of [`ordered`](Self::ordered).
     pub fn sorted(&self, set: &ValueSet) -> Vec<ValueId> {
         let mut values: Vec<ValueId> = set.iter().collect();
-        if values.len() > 1 && set.is_subset(&self.domain) {
-            let ranks = self.ranks();
-            values.sort_unstable_by_key(|value| ranks[value.index()]);
+        if values.len() < 2 || self.is_grid() {
             return values;
         }
-        self.naturally(values)
+        if !set.is_subset(&self.domain) {
+            return self.naturally(values);
+        }
+        let ranking = self.ranking();
+        values.sort_unstable_by_key(|value| ranking.rank(*value));
+        values
     }
 
-    /// By value of the domain, its place in [`ordered`](Self::ordered). Unlike its number, that
-    /// does not depend on the order in which values came.
-    pub(crate) fn ranks(&self) -> &[u32] {
-        self.ranks.get_or_init(|| {
+    /// The first so many values of a set of the domain, in that order.
+    pub(crate) fn first_of(&self, set: &ValueSet, count: usize) -> ValueSet {
+        match (self.is_grid(), set.nth(count)) {
+            (_, None) => set.clone(),
+            (true, Some(next)) => set.intersection(&ValueSet::range(0..=next.0 - 1)),
+            (false, _) => self
+                .ordered()
+                .iter()
+                .copied()
+                .filter(|value| set.contains(*value))
+                .take(count)
+                .collect(),
+        }
+    }
+
+    /// The values of the domain that follow one in that order.
+    pub(crate) fn after(&self, value: ValueId) -> ValueSet {
+        match self.is_grid() {
+            true => self.domain.difference(&ValueSet::range(0..=value.0)),
+            false => self.ordered().iter().copied().rev().take_while(|own| *own != value).collect(),
+        }
+    }
+
+    pub(crate) fn ranking(&self) -> Ranking<'_> {
+        if let Some(grid) = self.grid() {
+            return Ranking::Grid { first: *grid.numbers().start() };
+        }
+        let ordered = self.ordered();
+        let ranks = self.ranks.get_or_init(|| {
             let mut ranks = vec![0; self.dictionary.len()];
-            (0..).zip(self.ordered.iter()).for_each(|(rank, value)| ranks[value.index()] = rank);
+            (0..).zip(ordered).for_each(|(rank, value)| ranks[value.index()] = rank);
             ranks.into()
-        })
+        });
+        Ranking::Listed { ranks, ordered }
     }
 
-    fn naturally(&self, values: Vec<ValueId>) -> Vec<ValueId> {
+    /// A set as people read it: its values in their order or, on a grid, its longest ranges, such as `600..1200`.
+    pub fn spans(&self, set: &ValueSet) -> Vec<Cow<'_, str>> {
+        if !self.is_grid() {
+            return self.sorted(set).into_iter().map(|value| self.text(value).into()).collect();
+        }
+        let span = |range: std::ops::RangeInclusive<u32>| match [range.start(), range.end()]
+            .map(|end| self.written(ValueId(*end)))
+        {
+            [first, last] if first == last => first.into(),
+            [first, last] => format!("{first}..{last}").into(),
+        };
+        set.ranges().map(span).collect()
+    }
+
+    /// The same as texts of their own.
+    pub fn owned_spans(&self, set: &ValueSet) -> Vec<String> {
+        self.spans(set).into_iter().map(Cow::into_owned).collect()
+    }
+
+    /// A set as it is stored: its values by number or, on a grid, its spans.
+    pub(crate) fn stored(&self, set: &ValueSet) -> Vec<Arc<str>> {
+        match self.is_grid() {
+            true => self.spans(set).into_iter().map(Arc::from).collect(),
+            false => set.iter().map(|value| self.dictionary.text(value).clone()).collect(),
+        }
+    }
+
+    /// The points of a stored span.
+    pub(crate) fn read_span(&self, text: &str) -> Option<ValueSet> {
+        let (first, last) = text.split_once("..").unwrap_or((text, text));
+        let [first, last] = [first, last].map(|end| self.id(end));
+        Some(ValueSet::range(first?.0..=last?.0))
+    }
+
+    /// Each group with its values, in their declared order.
+    pub fn groups(&self) -> impl Iterator<Item = (&str, ValueSet)> {
+        self.groups.all.iter().map(|(name, selection)| (name.as_str(), self.in_domain(selection)))
+    }
+
+    pub(crate) fn group_selection(&self, name: &str) -> Option<&Selection> {
+        self.groups.find(name)
+    }
+
+    /// Numbers and dates ascend, and text is in natural order.
+    fn order(&self, a: ValueId, b: ValueId) -> std::cmp::Ordering {
+        self.amount(a).cmp(&self.amount(b)).then_with(|| natural_order(self.text(a), self.text(b)))
+    }
+
+    fn naturally(&self, mut values: Vec<ValueId>) -> Vec<ValueId> {
+        if self.scale.is_some() {
+            values.sort_by_cached_key(|value| self.amount(*value));
+            return values;
+        }
         let mut named: Vec<_> = values.into_iter().map(|value| (self.text(value), value)).collect();
         named.sort_by(|a, b| natural_order(a.0, b.0));
         named.into_iter().map(|(_, value)| value).collect()
@@ -113,24 +268,30 @@ impl Attribute {
     #[inline]
     pub fn find(&self, text: &str) -> Option<ValueId> {
         let in_domain = |value: ValueId| self.domain.contains(value);
-        self.id(text).filter(|value| in_domain(*value)).or_else(|| {
+        let exact = if self.is_grid() { None } else { self.dictionary.id(text) };
+        exact.filter(|value| in_domain(*value)).or_else(|| {
             match self.meaning(&tidy(text), in_domain) {
                 Meaning::Known(value) | Meaning::Respelled(value) => Some(value),
                 Meaning::Doubtful(..) | Meaning::New => None,
             }
+            .filter(|value| in_domain(*value))
         })
     }
 
     pub fn nearest(&self, text: &str) -> Option<&str> {
-        spelling::nearest(text, self.ordered.iter().map(|value| self.text(*value)))
+        if let Some((grid, scale)) = self.grid().zip(self.scale()) {
+            return Some(self.text(grid.nearest(scale.amount(text).ok()?)));
+        }
+        let values = self.ordered().iter().map(|value| self.text(*value));
+        spelling::nearest(text, self.groups.all.keys().map(String::as_str).chain(values))
     }
 
-    /// Whether the schema lists its values, so that it accepts no others.
+    /// Whether the schema settles its values, so that it accepts no others.
     pub fn is_closed(&self) -> bool {
-        self.declaration.as_ref().is_some_and(|declaration| declaration.values.is_some())
+        self.declaration.as_ref().is_some_and(|declaration| declaration.is_closed())
     }
 
-    pub(crate) fn declaration(&self) -> Option<&Declaration> {
+    pub fn declaration(&self) -> Option<&Declaration> {
         self.declaration.as_deref()
     }
 
@@ -140,26 +301,31 @@ impl Attribute {
 
     #[inline]
     pub(crate) fn id(&self, text: &str) -> Option<ValueId> {
-        self.dictionary.id(text)
+        match self.grid() {
+            None => self.dictionary.id(text),
+            Some(grid) => grid.point(self.scale()?.read_back(text)?),
+        }
     }
 
-    pub(crate) fn shared_text(&self, value: ValueId) -> Arc<str> {
-        self.dictionary.text(value).clone()
-    }
-
-    /// Whether the schema spells the value out, in its list or with aliases.
+    /// Whether the schema spells the value out: in its list, in a group or with aliases.
     pub(crate) fn is_declared(&self, value: ValueId) -> bool {
         let has_aliases = |d: &Declaration| d.aliases.contains_key(self.text(value));
         self.is_closed() && self.domain.contains(value)
             || self.declaration().is_some_and(has_aliases)
+            || self.groups.members.contains(value)
     }
 
     pub(crate) fn meaning(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Meaning {
         let known = |text: &str| self.id(text).filter(|value| is_known(*value));
         let alias = self.declaration().and_then(|d| self.aliases.get(&d.alias_key(text)));
-        match (known(text), alias) {
+        // `1.200` must not pass for the point 1.2 before the scale has weighed it.
+        match (known(text).filter(|_| !self.is_grid()), alias) {
             (Some(value), _) => return Meaning::Known(value),
             (None, Some(value)) => return Meaning::Respelled(*value),
+            (None, None) if let Some(scale) = self.scale() => {
+                let value = scale.amount(text).ok().and_then(|amount| known(&scale.write(amount)));
+                return value.map_or(Meaning::New, Meaning::Known);
+            }
             (None, None) if self.is_exact() => return Meaning::New,
             (None, None) => {}
         }
@@ -199,7 +365,7 @@ impl Attribute {
 
     /// One more than the highest number of a value.
     pub(crate) fn numbered(&self) -> usize {
-        self.dictionary.len()
+        self.grid().map_or(self.dictionary.len(), |grid| *grid.numbers().end() as usize + 1)
     }
 
     pub(super) fn set_name(&mut self, name: Arc<str>) {
@@ -211,11 +377,57 @@ impl Attribute {
         self.dictionary = self.dictionary.renamed(value, text);
     }
 
-    /// Takes a declaration or drops one. The kb then settles the domain, unless it is closed.
+    /// Whether a stored value of the other means the same here.
+    pub(crate) fn is_stored_like(&self, other: &Self) -> bool {
+        match (self.grid(), other.grid()) {
+            (Some(_), Some(_)) => self.can_take(other.declaration()),
+            (own, theirs) => own.is_none() && theirs.is_none(),
+        }
+    }
+
+    /// Whether its values can keep their numbers under a declaration.
+    pub(crate) fn can_take(&self, declaration: Option<&Declaration>) -> bool {
+        let scale = declaration.and_then(|declaration| Scale::of(declaration).ok()?);
+        match (self.grid(), scale.as_ref().and_then(|scale| scale.grid)) {
+            (None, None) => true,
+            (None, Some(_)) => self.dictionary.len() == 0,
+            (Some(own), Some(other)) => {
+                own.is_numbered_like(&other)
+                    && self.scale().map(|own| own.is_date) == scale.map(|other| other.is_date)
+            }
+            (Some(_), None) => false,
+        }
+    }
+
+    /// Takes a declaration that it [can take](Self::can_take), or drops one. The kb then settles the domain, unless it is closed.
     pub(crate) fn declare(&mut self, declaration: Option<&Declaration>) {
-        let values = declaration.and_then(|d| d.values.as_ref()).into_iter().flatten();
-        self.ordered = values.map(|text| self.intern(text)).collect();
-        (self.domain, self.ranks) = (self.ordered.iter().copied().collect(), OnceLock::new());
+        self.scale = declaration.and_then(|declaration| Scale::of(declaration).ok()?).map(Arc::new);
+        self.ranks = OnceLock::new();
+        if let Some(numbers) = self.grid().map(Grid::numbers) {
+            // The values of the versions before it keep their texts.
+            let old = self.points.as_ref().map_or(numbers.clone(), |points| points.numbers.clone());
+            let all = *old.start().min(numbers.start())..=*old.end().max(numbers.end());
+            self.points = self
+                .points
+                .take()
+                .filter(|_| all == old)
+                .or_else(|| Some(Arc::new(Points::new(all))));
+            self.domain = ValueSet::range(numbers);
+            self.ordered = OnceLock::new();
+        } else {
+            let texts = declaration.and_then(|d| d.values.as_ref()).into_iter().flatten();
+            let values: Vec<ValueId> = texts.map(|text| self.intern(text)).collect();
+            self.domain = values.iter().copied().collect();
+            self.ordered = OnceLock::from(Arc::from(if self.scale.is_some() {
+                self.naturally(values)
+            } else {
+                values
+            }));
+        }
+        self.groups = declaration
+            .map(|own| Groups::of(&own.groups, |member| self.member(member)))
+            .unwrap_or_default()
+            .into();
         let mut aliases = HashMap::default();
         if let Some(declaration) = declaration {
             for (text, names) in &declaration.aliases {
@@ -227,11 +439,22 @@ impl Attribute {
         self.declaration = declaration.cloned().map(Arc::new);
     }
 
+    fn member(&mut self, text: &str) -> Selection {
+        let Some(scale) = self.scale.clone() else {
+            return ValueSet::one(self.intern(text)).into();
+        };
+        match scale.parse(text) {
+            Ok(Amount::One(amount)) => ValueSet::one(self.intern(&scale.write(amount))).into(),
+            Ok(Amount::Range(ends)) => self.range(ends).unwrap_or_default(),
+            Err(_) => Selection::default(),
+        }
+    }
+
     /// Sets the domain of an attribute that is not closed.
     pub(crate) fn set_domain(&mut self, domain: ValueSet) {
-        let order = |a: &ValueId, b: &ValueId| natural_order(self.text(*a), self.text(*b));
+        let order = |a: &ValueId, b: &ValueId| self.order(*a, *b);
         let arrivals = self.naturally(domain.difference(&self.domain).iter().collect());
-        let mut staying = self.ordered.to_vec();
+        let mut staying = self.ordered().to_vec();
         if self.domain.len() + arrivals.len() > domain.len() {
             staying.retain(|value| domain.contains(*value));
         }
@@ -244,6 +467,8 @@ impl Attribute {
             ordered.push(arrival);
         }
         ordered.extend_from_slice(rest);
-        (self.domain, self.ordered, self.ranks) = (domain, ordered.into(), OnceLock::new());
+        self.domain = domain;
+        self.ordered = OnceLock::from(Arc::from(ordered));
+        self.ranks = OnceLock::new();
     }
 }

@@ -1,4 +1,4 @@
-//! A knowledge base: one product's attributes and tables.
+//! A knowledge base: one product's attributes, tables and constraints.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -6,20 +6,23 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use num_bigint::BigUint;
 
+use super::constraint::Constraints;
 use crate::quote::quoted;
 use crate::spelling::{self, alike, fold, tidy};
 use crate::{
-    ADMITTED, Attribute, AttributeId, Cost, Fault, Rename, Restriction, Schema, Table, Tally,
-    ValueId, ValueSet,
+    ADMITTED, Attribute, AttributeId, Budget, Constraint, Cost, Fault, Faults, Formulas, Rename,
+    Restriction, Schema, Table, Tally, ValueId, ValueSet,
 };
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
 #[derive(Clone, Debug, Default)]
 pub struct Kb {
-    /// By number. One that no table or declaration names any more keeps its place.
+    /// By number. One that no table or declaration names any more keeps its place. So does one that has got
+    /// another grid, and with it a new number.
     attributes: Vec<Arc<Attribute>>,
     by_name: Arc<HashMap<Arc<str>, AttributeId>>,
     tables: BTreeMap<Arc<str>, Arc<Table>>,
+    constraints: Constraints,
     schema: Arc<Schema>,
     /// Those since it was loaded, which its numbers do not show.
     renames: Vec<Arc<Rename>>,
@@ -31,10 +34,14 @@ pub struct Kb {
 #[derive(Debug)]
 struct Shape {
     questions: Vec<AttributeId>,
-    is_asked: Vec<bool>,
+    /// By attribute, its place among them.
+    numbers: Vec<Option<u32>>,
     /// The questions by their folded names.
     folded: HashMap<String, AttributeId>,
+    /// In how many tables each is.
     degrees: Vec<usize>,
+    /// The questions that have a choice where a query makes none.
+    assuming: Vec<AttributeId>,
 }
 
 impl Kb {
@@ -66,16 +73,45 @@ impl Kb {
         self.admitted().or(self.table(crate::WITHDRAWN)).is_some()
     }
 
-    /// By name.
-    pub fn restrictions(&self) -> impl Iterator<Item = Restriction<'_>> + Clone {
-        self.tables().filter_map(Restriction::of)
+    pub fn formulas(&self) -> &Formulas {
+        &self.constraints.formulas
     }
 
-    /// The scopes that give the product its attributes and its shape. Exceptions only follow those.
+    /// By name.
+    pub fn constraints(&self) -> impl ExactSizeIterator<Item = &Constraint> + Clone {
+        self.constraints.lowered(self).by_name.values().map(Arc::as_ref)
+    }
+
+    pub fn constraint(&self, name: &str) -> Option<&Constraint> {
+        self.constraints.lowered(self).by_name.get(name).map(Arc::as_ref)
+    }
+
+    /// Whether it has neither a table nor a constraint, and so no product.
+    pub fn is_retired(&self) -> bool {
+        self.tables.is_empty() && self.formulas().is_empty()
+    }
+
+    /// The tables by name, and then the pieces of the constraints.
+    pub fn restrictions(&self) -> impl Iterator<Item = Restriction<'_>> + Clone {
+        let pieces = self.constraints().flat_map(Constraint::restrictions);
+        self.tables().filter_map(Restriction::of).chain(pieces)
+    }
+
+    /// That of a table, or the pieces of a constraint.
+    pub(crate) fn restrictions_named<'k>(
+        &'k self,
+        name: &str,
+    ) -> impl Iterator<Item = Restriction<'k>> + Clone + use<'k> {
+        let pieces = self.constraint(name).into_iter().flat_map(Constraint::restrictions);
+        self.restriction(name).into_iter().chain(pieces)
+    }
+
+    /// The columns that give the product its attributes. Exceptions only follow those.
     pub(crate) fn scopes(&self) -> impl Iterator<Item = &[AttributeId]> {
         self.tables().filter(|table| !table.kind().is_exceptional()).map(Table::columns)
     }
 
+    /// That of a table.
     pub fn restriction(&self, name: &str) -> Option<Restriction<'_>> {
         self.table(name).and_then(Restriction::of)
     }
@@ -107,9 +143,23 @@ impl Kb {
         &self.shape().questions
     }
 
-    /// How many restrictions have an attribute that is among the questions.
+    /// How many tables and constraints have an attribute that is among the questions.
     pub(crate) fn degree(&self, id: AttributeId) -> usize {
-        self.shape().degrees[id.index()]
+        let in_constraints = self.constraints.lowered(self).degrees.get(id.index());
+        self.shape().degrees[id.index()] + in_constraints.unwrap_or(&0)
+    }
+
+    pub(super) fn assuming(&self) -> &[AttributeId] {
+        &self.shape().assuming
+    }
+
+    pub(super) fn shared_attribute(&self, id: AttributeId) -> Arc<Attribute> {
+        self.attributes[id.index()].clone()
+    }
+
+    /// The number that an attribute's name has now.
+    pub(crate) fn successor(&self, id: AttributeId) -> AttributeId {
+        self.by_name.get(self.attribute(id).name()).copied().unwrap_or(id)
     }
 
     /// The attribute that a caller means by `name`, in any letter case.
@@ -122,7 +172,12 @@ impl Kb {
     /// Whether an attribute is among the questions.
     #[inline]
     pub fn is_asked(&self, id: AttributeId) -> bool {
-        self.shape().is_asked.get(id.index()) == Some(&true)
+        self.question_number(id).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn question_number(&self, id: AttributeId) -> Option<u32> {
+        *self.shape().numbers.get(id.index())?
     }
 
     /// As [`attribute_id`](Self::attribute_id), with a suggestion when there is none.
@@ -170,31 +225,74 @@ impl Kb {
     }
 
     pub(crate) fn intern_attribute(&mut self, name: &str) -> AttributeId {
-        self.by_name.get(name).copied().unwrap_or_else(|| {
-            let id = AttributeId(self.attributes.len() as u32);
-            let name = Arc::<str>::from(name);
-            Arc::make_mut(&mut self.by_name).insert(name.clone(), id);
-            self.attributes.push(Arc::new(Attribute::new(name)));
-            id
-        })
+        self.by_name.get(name).copied().unwrap_or_else(|| self.new_attribute(name))
     }
 
+    fn new_attribute(&mut self, name: &str) -> AttributeId {
+        let id = AttributeId(self.attributes.len() as u32);
+        let name = Arc::<str>::from(name);
+        Arc::make_mut(&mut self.by_name).insert(name.clone(), id);
+        self.attributes.push(Arc::new(Attribute::new(name)));
+        id
+    }
+
+    /// For an attribute that is on no grid.
     pub(crate) fn intern_value(&mut self, attribute: AttributeId, text: &str) -> ValueId {
         let attribute = &mut self.attributes[attribute.index()];
         attribute.id(text).unwrap_or_else(|| Arc::make_mut(attribute).intern(text))
     }
 
+    /// The values of a stored text. `None` if they are not on the attribute's grid.
+    pub(crate) fn intern_stored(&mut self, id: AttributeId, text: &str) -> Option<ValueSet> {
+        match self.attribute(id) {
+            grid if grid.is_grid() => grid.read_span(text),
+            _ => Some(ValueSet::one(self.intern_value(id, text))),
+        }
+    }
+
+    /// An attribute whose values cannot keep their numbers gets a new one. Its tables must then be defined anew.
     pub(crate) fn declare(&mut self, schema: &Schema) {
         for name in schema.attributes.keys() {
             self.intern_attribute(name);
         }
-        for index in 0..self.attributes.len() {
-            let attribute = Arc::make_mut(&mut self.attributes[index]);
-            attribute.declare(schema.attributes.get(attribute.name()));
-            self.settle_domain(AttributeId(index as u32));
+        for mut id in (0..self.attributes.len() as u32).map(AttributeId) {
+            let name = self.attribute(id).name().to_owned();
+            let declaration = schema.attributes.get(&name);
+            if self.successor(id) != id || self.attribute(id).declaration() == declaration {
+                continue;
+            }
+            if !self.attribute(id).can_take(declaration) {
+                id = self.new_attribute(&name);
+            }
+            Arc::make_mut(&mut self.attributes[id.index()]).declare(declaration);
+            self.settle_domain(id);
         }
         self.schema = Arc::new(schema.clone());
+        self.forget_shape();
+    }
+
+    /// [Lower](Self::lower) them before anything asks for a restriction.
+    pub(crate) fn constrain(&mut self, formulas: Formulas) {
+        self.constraints.set(formulas);
+    }
+
+    /// Turns the formulas into rules under the present domains, or tells why that cannot be done.
+    pub(crate) fn lower(&self, budget: &mut Budget) -> Result<(), Faults> {
+        self.constraints.lower(self, budget)
+    }
+
+    /// Call it after [`apply`](Self::apply), for edits that may be damaged.
+    pub fn check_formulas(&self) -> Result<(), Faults> {
+        self.lower(&mut Budget::new(u64::MAX))
+    }
+
+    pub(crate) fn forget_places(&mut self) {
+        self.constraints.forget_places();
+    }
+
+    fn forget_shape(&mut self) {
         self.shape = Arc::default();
+        self.constraints.invalidate();
     }
 
     pub(crate) fn put(&mut self, table: Table) {
@@ -216,14 +314,14 @@ impl Kb {
         }
         if old.is_none_or(|old| old.columns() != table.columns()) && !table.kind().is_exceptional()
         {
-            self.shape = Arc::default();
+            self.forget_shape();
         }
     }
 
     pub(crate) fn remove(&mut self, name: &str) {
         if let Some(old) = self.tables.remove(name) {
             old.columns().iter().for_each(|id| self.settle_domain(*id));
-            self.shape = Arc::default();
+            self.forget_shape();
         }
     }
 
@@ -270,11 +368,19 @@ impl Kb {
         let Rename { attribute: name, value, to } = rename;
         let id = self.by_name.get(name.as_str()).copied().filter(|id| self.is_asked(*id));
         let id = id.ok_or("no such attribute")?;
+        self.check_formulas().map_err(|_| "a formula does not fit the attributes")?;
+        let formulas = self.constraints.renamed(self, rename);
         match value {
             Some(text) => self.rename_value(id, text, to)?,
             None => self.rename_attribute(id, to)?,
         }
-        self.declare(&rename.in_schema(&self.schema));
+        // The order of the values may be another, even where the declaration is not.
+        let schema = rename.in_schema(&self.schema);
+        Arc::make_mut(&mut self.attributes[id.index()])
+            .declare(schema.attributes.get(if value.is_some() { name } else { to }));
+        self.settle_domain(id);
+        self.declare(&schema);
+        self.constrain(formulas);
         self.renames.push(Arc::new(rename.clone()));
         Ok(())
     }
@@ -286,7 +392,11 @@ impl Kb {
                 || attribute.is_declared(*value)
                 || self.is_named_as_forbidden(id, *value)
         };
-        let value = attribute.id(text).filter(is_used).ok_or("no such value")?;
+        let value = attribute
+            .id(text)
+            .filter(is_used)
+            .filter(|_| !attribute.is_grid())
+            .ok_or("no such value")?;
         if attribute.id(to).as_ref().is_some_and(is_used) {
             return Err("the new name is in use");
         }
@@ -317,6 +427,7 @@ impl Kb {
     fn set_domain(&mut self, id: AttributeId, domain: ValueSet) {
         if domain != *self.attribute(id).domain() {
             Arc::make_mut(&mut self.attributes[id.index()]).set_domain(domain);
+            self.constraints.invalidate();
         }
     }
 
@@ -333,15 +444,19 @@ impl Kb {
         let declared = self.schema.attributes.keys().map(|name| self.by_name[name.as_str()]);
         let declared =
             declared.filter(|id| degrees[id.index()] > 0 || self.attribute(*id).is_closed());
-        let mut is_asked = vec![false; self.attributes.len()];
+        let mut numbers = vec![None; self.attributes.len()];
         let mut questions = Vec::new();
         for id in declared.chain(columns()) {
-            if !is_asked[id.index()] {
-                is_asked[id.index()] = true;
+            if numbers[id.index()].is_none() {
+                numbers[id.index()] = Some(questions.len() as u32);
                 questions.push(id);
             }
         }
         let folded = questions.iter().map(|id| (fold(self.attribute(*id).name()), *id)).collect();
-        Shape { questions, is_asked, folded, degrees }
+        let assumes = |id: &AttributeId| {
+            self.attribute(*id).declaration().is_some_and(|own| own.assume.is_some())
+        };
+        let assuming = questions.iter().copied().filter(assumes).collect();
+        Shape { questions, numbers, folded, degrees, assuming }
     }
 }

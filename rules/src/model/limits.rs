@@ -11,12 +11,14 @@ pub struct Limits {
     pub rows: u64,
     /// Rows times columns, counted in the same way.
     pub cells: u64,
-    /// Of an attribute.
+    /// Of an attribute that is on no grid.
     pub values: usize,
     /// Of a value, or of the name of an attribute.
     pub value_bytes: usize,
     /// Of a kb.
     pub tables: usize,
+    /// Of a kb.
+    pub constraints: usize,
     /// Of a kb.
     pub attributes: usize,
     /// The nodes that compiling a plan may try, beyond a share that grows with the rules. Counting
@@ -33,6 +35,7 @@ impl Default for Limits {
             values: 500_000,
             value_bytes: 1024,
             tables: 5_000,
+            constraints: 10_000,
             attributes: 2_000,
             plan_nodes: 2_000_000,
         }

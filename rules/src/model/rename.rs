@@ -63,17 +63,31 @@ impl Rename {
             value.clone_from(&self.to);
         }
         rename_key(&mut declaration.aliases, old, &self.to);
+        declaration.labels.values_mut().for_each(|labels| rename_key(labels, old, &self.to));
+        let chosen = declaration
+            .default
+            .iter_mut()
+            .chain(&mut declaration.assume)
+            .map(|literal| &mut literal.0);
+        for value in
+            declaration.groups.values_mut().flatten().chain(chosen).filter(|value| *value == old)
+        {
+            value.clone_from(&self.to);
+        }
         declaration
             .aliases
             .values_mut()
             .for_each(|aliases| aliases.retain(|alias| *alias != self.to));
-        let Some(Ok(Cell::Values(values))) = declaration.empty.as_deref().map(Cell::parse) else {
-            return;
+        let (values, is_negated) = match declaration.empty.as_deref().map(Cell::parse) {
+            Some(Ok(Cell::Values(values))) => (values, false),
+            Some(Ok(Cell::Not(values))) => (values, true),
+            _ => return,
         };
         if values.iter().any(|value| value == old) {
-            let renamed =
-                values.iter().map(|value| if value == old { self.to.as_str() } else { value });
-            declaration.empty = Some(Cell::write(renamed));
+            let cell = Cell::write(
+                values.iter().map(|value| if value == old { self.to.as_str() } else { value }),
+            );
+            declaration.empty = Some(if is_negated { format!("not({cell})") } else { cell });
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{AttributeId, Choices, Rule, Table, TableKind, ValueId};
+use crate::{AttributeId, Choices, Constraint, Rule, Table, TableKind, ValueId};
 
 /// A variant is legal if every restriction of its kb allows it, or if it is admitted as an exception.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,8 @@ pub enum Restriction<'k> {
     Table(&'k Table),
     /// A forbidden table, or the withdrawn variants.
     Prohibition(&'k Table),
+    /// The piece of a constraint at this place.
+    Piece(&'k Constraint, usize),
 }
 
 impl<'k> Restriction<'k> {
@@ -24,47 +26,87 @@ impl<'k> Restriction<'k> {
         }
     }
 
-    pub fn table(self) -> &'k Table {
-        match self {
-            Self::Table(table) | Self::Prohibition(table) => table,
-        }
+    pub fn constraint(self) -> Option<&'k Constraint> {
+        if let Self::Piece(constraint, _) = self { Some(constraint) } else { None }
     }
 
-    /// Unique in its kb.
+    /// Only the pieces of one constraint share a name.
     pub fn name(self) -> &'k str {
-        self.table().name()
+        match self {
+            Self::Table(table) | Self::Prohibition(table) => table.name(),
+            Self::Piece(constraint, _) => constraint.name(),
+        }
     }
 
     /// The attributes that it restricts.
     pub fn scope(self) -> &'k [AttributeId] {
-        self.table().columns()
+        match self {
+            Self::Table(table) | Self::Prohibition(table) => table.columns(),
+            Self::Piece(constraint, place) => &constraint.piece(place).scope,
+        }
     }
 
     /// Rules over its scope for exactly what it allows or, if it [forbids](Self::forbids), rules out.
     pub fn rules(self) -> &'k Arc<[Rule]> {
-        self.table().joined_rules()
+        match self {
+            Self::Table(table) | Self::Prohibition(table) => table.joined_rules(),
+            Self::Piece(constraint, place) => &constraint.piece(place).rules,
+        }
     }
 
     /// What a few forbidden rows leave can take very many rules, so they are never turned round.
     pub fn forbids(self) -> bool {
-        matches!(self, Self::Prohibition(_))
+        match self {
+            Self::Table(_) => false,
+            Self::Prohibition(_) => true,
+            Self::Piece(constraint, place) => constraint.piece(place).forbids,
+        }
+    }
+
+    /// Whether it lists what is legal, so that what breaks it may just lack a row.
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Table(_))
+    }
+
+    /// Whether somebody has said in so many words that what breaks it must not be.
+    pub(crate) fn is_stated(self) -> bool {
+        match self {
+            Self::Table(table) | Self::Prohibition(table) => table.kind() == TableKind::Forbidden,
+            Self::Piece(..) => true,
+        }
     }
 
     /// About how many rules it has, without the work of making them.
     pub fn size(self) -> usize {
-        self.table().clause_count()
+        match self {
+            Self::Table(table) | Self::Prohibition(table) => table.clause_count(),
+            Self::Piece(..) => self.rules().len(),
+        }
     }
 
     /// For a row over its scope.
     #[inline]
     pub fn allows(self, row: &[ValueId]) -> bool {
-        self.table().contains(row) != self.forbids()
+        let is_matched = match self {
+            Self::Table(table) | Self::Prohibition(table) => table.contains(row),
+            Self::Piece(constraint, place) => constraint.piece(place).has(row),
+        };
+        is_matched != self.forbids()
     }
 
     /// Whether it rules the choices out. `None` while an attribute of its scope is open.
     #[inline]
     pub fn is_violated_by(self, choices: &Choices) -> Option<bool> {
         let row: SmallVec<[ValueId; 16]> = choices.row(self.scope())?;
-        Some(!self.allows(&row))
+        // A formula says nothing of a value that is not there.
+        let is_moot = self.constraint().is_some() && row.contains(&super::UNKNOWN);
+        Some(!is_moot && !self.allows(&row))
+    }
+
+    /// Keeps one of the pieces of each constraint, which must follow each other.
+    pub(crate) fn one_of_each(restrictions: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut named: Vec<Self> = restrictions.collect();
+        named.dedup_by_key(|restriction| restriction.name());
+        named
     }
 }

@@ -79,6 +79,6 @@ impl Admitted {
     }
 
     pub fn agreeing(&self, choices: &Choices) -> impl Iterator<Item = Matches<'_>> {
-        self.matching(|id| choices.get(id).map(ValueSet::one))
+        self.matching(|id| choices.wanted(id))
     }
 }

@@ -10,10 +10,15 @@ use crate::{AttributeId, ValueSet};
 /// A vast constraint goes by rule once deciding an attribute would multiply its rules by more.
 const MOST_COPIES: f64 = 1.5;
 
+/// So many attributes are decided together at most.
+const MOST_CURVED: usize = 3;
+
 pub enum Division {
     Decide(AttributeId, Vec<Class>),
     /// Take the rules of the component's only constraint one by one.
     ByRule(u32),
+    /// Decide these attributes together.
+    Regions(Vec<AttributeId>),
 }
 
 /// Some values that the same rules allow.
@@ -26,14 +31,21 @@ pub struct Class {
 pub struct Chooser {
     /// By attribute.
     degrees: Vec<u32>,
+    has_curves: bool,
 }
 
 impl Chooser {
     pub fn new(network: &Network) -> Self {
-        Self { degrees: vec![0; network.attribute_count()] }
+        Self { degrees: vec![0; network.attribute_count()], has_curves: network.has_curves() }
     }
 
-    pub fn next(&mut self, network: &mut Network, component: &Component) -> Division {
+    /// `wants_one` says that one solution is enough.
+    pub fn next(
+        &mut self,
+        network: &mut Network,
+        component: &Component,
+        wants_one: bool,
+    ) -> Division {
         let vast =
             component.constraints.iter().copied().filter(|constraint| network.is_vast(*constraint));
         let vast = vast.max_by_key(|constraint| network.live(*constraint).len());
@@ -47,7 +59,25 @@ impl Chooser {
         }
         // To untie a vast constraint, divide no finer than the others need.
         let attribute = self.most_shared(network, component, &component.attributes);
-        Division::Decide(attribute, classes(network, attribute, vast))
+        let curved =
+            if self.has_curves { curved_with(network, component, attribute) } else { Vec::new() };
+        if curved.is_empty() {
+            return Division::Decide(attribute, classes(network, attribute, vast));
+        }
+        if !wants_one && vast.is_none() && curved.len() <= MOST_CURVED {
+            return Division::Regions(curved);
+        }
+        // Thousands of branches should have as little below them as can be, so the curves come last.
+        let all: Vec<_> = component
+            .constraints
+            .iter()
+            .flat_map(|constraint| network.curved(*constraint))
+            .collect();
+        let plain: Vec<_> =
+            component.attributes.iter().copied().filter(|id| !all.contains(id)).collect();
+        let attribute =
+            if plain.is_empty() { curved[0] } else { self.most_shared(network, component, &plain) };
+        Division::Decide(attribute, classes(network, attribute, None))
     }
 
     /// Decides one of some attributes of the component.
@@ -77,6 +107,49 @@ impl Chooser {
         };
         candidates.iter().copied().min_by_key(rank).expect("a component has attributes")
     }
+}
+
+/// The attributes that curves tie to one, the best to decide first. It is empty if there is no such curve.
+fn curved_with(
+    network: &Network,
+    component: &Component,
+    attribute: AttributeId,
+) -> Vec<AttributeId> {
+    let mut curves: Vec<(u32, _)> = component
+        .constraints
+        .iter()
+        .map(|own| (*own, network.curved(*own)))
+        .filter(|(_, ids)| !ids.is_empty())
+        .collect();
+    let mut tied = vec![attribute];
+    let mut taken = Vec::new();
+    while let Some(place) =
+        curves.iter().position(|(_, ids)| ids.iter().any(|id| tied.contains(id)))
+    {
+        let (constraint, ids) = curves.remove(place);
+        tied.extend(Vec::from_iter(ids.iter().filter(|id| !tied.contains(id))));
+        taken.push((constraint, ids));
+    }
+    if taken.is_empty() {
+        return Vec::new();
+    }
+    // The one with most partners unties most. Among equals, take the one whose values lie in fewest rules.
+    let rank = |id: &AttributeId| {
+        let own = || taken.iter().filter(|(_, ids)| ids.contains(id));
+        let partners =
+            tied.iter().filter(|other| own().any(|(_, ids)| ids.contains(other))).count();
+        let columns = network
+            .restricting(*id)
+            .filter(|(constraint, _)| own().any(|(own, _)| own == constraint));
+        let sets = columns.flat_map(|(constraint, column)| {
+            network.live(constraint).iter().map(move |rule| network.condition(*rule, column))
+        });
+        let domain = network.domain(*id);
+        (Reverse(partners), sets.map(|set| set.count_in(domain)).sum::<usize>() / domain.len())
+    };
+    let mut ranked = tied.clone();
+    ranked.sort_by_cached_key(rank);
+    ranked
 }
 
 /// A rule that says nothing of the decided attribute goes down every branch. So in a vast

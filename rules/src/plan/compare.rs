@@ -98,6 +98,11 @@ impl Planner {
         let [before, after] = versions.map(|version| version.kb);
         let mut trial = self.trial();
         let gone = delta.tables.iter().filter_map(|change| before.restriction(&change.table));
+        let is_gone = |old: &&crate::Constraint| {
+            !after.constraint(old.name()).is_some_and(|new| std::ptr::eq(*old, new))
+        };
+        let gone = gone
+            .chain(before.constraints().filter(is_gone).flat_map(crate::Constraint::restrictions));
         let constraints = trial.workspace.constraints(after.restrictions().chain(gone));
         let mut domains = domains(after);
         let mut attributes = after.questions().to_vec();

@@ -1,18 +1,21 @@
 //! Compiles a network top-down: propagate, split into independent parts, decide, share.
 
-use super::by_rule;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
 use super::chooser::{Chooser, Class, Division};
 use super::graph::{Branch, Leaf, Part};
 use super::memory::{Memory, Solved};
 use super::network::Network;
+use super::{by_rule, regions};
 use crate::sets::Components;
-use crate::{AttributeId, Budget, Rule, interrupt};
+use crate::{AttributeId, Budget, Rule, TooIntricate, filter, interrupt};
 
 /// Looking at this many conditions, or keeping this many words of a key, costs about one node.
 const STEPS_PER_NODE: u64 = 64;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("the tables are too entangled for a plan of {0} nodes")]
+#[error("the tables and constraints are too entangled for a plan of {0} nodes")]
 pub struct OverBudget(pub u64);
 
 /// Attributes and the constraints that tie them to each other and to nothing else.
@@ -220,11 +223,12 @@ impl<'a> Compiler<'a> {
                 component.attributes.iter().copied().filter(|id| self.is_visible(id)).collect();
             self.chooser.among(&mut self.network, component, &visible)
         } else {
-            self.chooser.next(&mut self.network, component)
+            self.chooser.next(&mut self.network, component, self.stops_at_first)
         };
         let branches = match division {
             Division::Decide(attribute, classes) => self.decide(component, attribute, classes)?,
             Division::ByRule(constraint) => self.by_rule(constraint)?,
+            Division::Regions(attributes) => self.by_region(component, &attributes)?,
         };
 
         // 3. Share the node with any equal one, and remember it with what it cost.
@@ -280,15 +284,80 @@ impl<'a> Compiler<'a> {
         let rules: Vec<Rule> = network.live(constraint).iter().take(wanted).map(narrowed).collect();
         let attributes: Vec<AttributeId> = scope.iter().map(|(attribute, _)| *attribute).collect();
 
+        let branches = self.within_budget(|_, memory, budget| {
+            by_rule::branches(&attributes, &rules, memory, budget)
+        })?;
+        Ok(branches.into())
+    }
+
+    /// A branch for each region of some attributes, with a part that lists its combinations.
+    fn by_region(
+        &mut self,
+        component: &Component,
+        attributes: &[AttributeId],
+    ) -> Result<Box<[Branch]>, OverBudget> {
+        let has_some =
+            |constraint: &u32| self.network.scope(*constraint).any(|id| attributes.contains(&id));
+        let constraints: Vec<u32> =
+            component.constraints.iter().copied().filter(has_some).collect();
+        let regions = self.within_budget(|network, _, budget| {
+            regions::regions(network, attributes, &constraints, budget)
+        })?;
+        let mut rest = component.clone();
+        rest.attributes.retain(|id| !attributes.contains(id));
+
+        // Regions under which the rest comes out the same are one.
+        let mut boxes_by_rest: IndexMap<Branch, Vec<Rule>, RandomState> = IndexMap::default();
+        for region in regions {
+            self.spend(STEPS_PER_NODE)?;
+            let mark = self.network.mark();
+            for constraint in &constraints {
+                let rules = region.rules.iter().filter(|(own, _)| own == constraint);
+                self.network.settle(*constraint, rules.map(|(_, rule)| *rule), attributes);
+            }
+            if self.network.propagate()
+                && let Some(branch) = self.split(&rest, None)?
+            {
+                boxes_by_rest.entry(branch).or_default().extend(region.boxes);
+            }
+            self.network.undo(mark);
+        }
+
+        let flat = |own: &Rule| {
+            let leaves =
+                attributes.iter().zip(own.iter()).map(|(id, set)| Leaf::new(*id, set.clone()));
+            Branch { leaves: leaves.collect(), parts: [].into() }
+        };
+        let joined = |(rest, boxes): (Branch, Vec<Rule>)| match &filter::conjunctive(boxes)[..] {
+            [only] => Branch {
+                leaves: [flat(only).leaves, rest.leaves].concat().into(),
+                parts: rest.parts,
+            },
+            several => {
+                let region = self.memory.node(several.iter().map(flat).collect());
+                Branch {
+                    leaves: rest.leaves,
+                    parts: [region].into_iter().chain(rest.parts).collect(),
+                }
+            }
+        };
+        Ok(boxes_by_rest.into_iter().map(joined).collect())
+    }
+
+    /// Runs work that counts its own steps.
+    fn within_budget<T>(
+        &mut self,
+        work: impl FnOnce(&Network, &mut Memory, &mut Budget) -> Result<T, TooIntricate>,
+    ) -> Result<T, OverBudget> {
         let allowed = self
             .budget
             .saturating_sub(self.work())
             .saturating_add(1)
             .saturating_mul(STEPS_PER_NODE);
         let mut budget = Budget::new(allowed);
-        let branches = by_rule::branches(&attributes, &rules, self.memory, &mut budget);
+        let result = work(&self.network, self.memory, &mut budget);
         self.spend(allowed - budget.left())?;
-        Ok(branches.map_err(|_| OverBudget(self.budget))?.into())
+        result.map_err(|_| OverBudget(self.budget))
     }
 
     fn write_key(&mut self, component: &Component) {
@@ -303,9 +372,12 @@ impl<'a> Compiler<'a> {
         for attribute in &component.attributes {
             let domain = network.domain(*attribute);
             key.extend([attribute.0, domain.len() as u32]);
-            domain
-                .words()
-                .for_each(|word| key.extend([word.at, word.bits as u32, (word.bits >> 32) as u32]));
+            for word in domain.words() {
+                key.extend([word.at, word.bits as u32, (word.bits >> 32) as u32]);
+                if word.bits == u64::MAX {
+                    key.push(word.span);
+                }
+            }
         }
     }
 }

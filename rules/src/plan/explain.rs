@@ -11,11 +11,11 @@ impl Plan {
             return None;
         }
         let mut conflict = choices.clone();
-        for (attribute, value) in choices.iter(kb) {
+        for attribute in choices.attributes(kb) {
             interrupt::point();
             conflict.set(attribute, None);
-            if self.fits(&conflict) {
-                conflict.set(attribute, Some(value));
+            if let Some(wanted) = choices.wanted(attribute).filter(|_| self.fits(&conflict)) {
+                conflict.set_range(attribute, wanted);
             }
         }
         Some(conflict)

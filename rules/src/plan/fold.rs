@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use num_bigint::BigUint;
 
 use super::Plan;
-use super::graph::{Branch, Leaf, Node};
+use super::graph::{Branch, Leaf, Node, Outline};
 use crate::Choices;
 
 /// What a pass works out for each node. `None` stands for no variant at all.
@@ -17,6 +17,10 @@ pub trait Measure {
     fn both(&self, a: Self::Value, b: &Self::Value) -> Self::Value;
     fn either(&self, a: Self::Value, b: Self::Value) -> Self::Value;
 
+    /// The value of a node, if its outline tells it.
+    fn of_outline(&self, _: &Outline) -> Option<Self::Value> {
+        None
+    }
     /// Whether one branch of a node is as good as all.
     const TAKES_FIRST: bool = false;
 }
@@ -24,7 +28,7 @@ pub trait Measure {
 /// Counts the variants that agree with the choices, as `T`.
 pub struct Counting<'c, T>(pub &'c Choices, pub std::marker::PhantomData<T>);
 
-pub trait Count: Clone + From<u32> + Into<BigUint> {
+pub trait Count: Clone + From<u32> + From<u64> + Into<BigUint> {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: &Self) -> Self;
 }
@@ -65,15 +69,26 @@ impl<T: Count> Measure for Counting<'_, T> {
     type Value = T;
 
     fn one(&self) -> T {
-        T::from(1)
+        T::from(1u32)
     }
 
     #[inline]
     fn with_leaf(&self, count: T, leaf: &Leaf) -> Option<T> {
         match self.0.get(leaf.attribute) {
             Some(chosen) => leaf.values.contains(chosen).then_some(count),
-            None => Some(count.times(&T::from(leaf.size))),
+            None if self.0.ranges().is_empty() => Some(count.times(&T::from(leaf.size))),
+            None => {
+                let size = self
+                    .0
+                    .range(leaf.attribute)
+                    .map_or(leaf.size, |range| range.count_in(&leaf.values) as u32);
+                (size > 0).then(|| count.times(&T::from(size)))
+            }
         }
+    }
+
+    fn of_outline(&self, outline: &Outline) -> Option<T> {
+        is_untouched(outline, self.0).then(|| T::from(outline.count))
     }
 
     #[inline]
@@ -98,12 +113,22 @@ impl<const FIRST: bool> Measure for Fitting<'_, FIRST> {
 
     #[inline]
     fn with_leaf(&self, (): (), leaf: &Leaf) -> Option<()> {
-        self.0.get(leaf.attribute).is_none_or(|chosen| leaf.values.contains(chosen)).then_some(())
+        self.0.accepts(leaf.attribute, &leaf.values).then_some(())
+    }
+
+    fn of_outline(&self, outline: &Outline) -> Option<()> {
+        is_untouched(outline, self.0).then_some(())
     }
 
     fn both(&self, (): (), (): &()) {}
 
     fn either(&self, (): (), (): ()) {}
+}
+
+fn is_untouched(outline: &Outline, choices: &Choices) -> bool {
+    outline.hull.leaves.iter().all(|leaf| {
+        choices.wanted(leaf.attribute).is_none_or(|wanted| leaf.values.is_subset(&wanted))
+    })
 }
 
 thread_local! {
@@ -171,7 +196,7 @@ impl<'p, M: Measure> Pass<'p, M> {
         self.places[node.id as usize] as usize
     }
 
-    /// By the place of each node, its branches that have a variant.
+    /// By the place of each node, its branches that have a variant, or the hull of them all.
     pub fn live_branches(&self) -> Vec<Vec<&'p Branch>> {
         let mut branches = vec![Vec::new(); self.seen.len()];
         self.alive.iter().for_each(|(owner, branch)| branches[*owner as usize].push(*branch));
@@ -218,7 +243,22 @@ impl<'p, M: Measure> Pass<'p, M> {
         let place = self.seen.len();
         self.places[node.id as usize] = place as u32;
         self.seen.push((node.id, None));
-        self.seen[place].1 = self.either_of(place as u32, node.branches.iter());
+        self.seen[place].1 = match &node.outline {
+            None => self.either_of(place as u32, node.branches.iter()),
+            Some(outline) => self.outlined(place as u32, node, outline),
+        };
         place
+    }
+
+    #[inline(never)]
+    fn outlined(&mut self, place: u32, node: &'p Node, outline: &'p Outline) -> Option<M::Value> {
+        if let Some(value) = self.measure.of_outline(outline) {
+            self.alive.push((place, &outline.hull));
+            return Some(value);
+        }
+        for leaf in &outline.hull.leaves {
+            self.measure.with_leaf(self.measure.one(), leaf)?;
+        }
+        self.either_of(place, node.branches.iter())
     }
 }

@@ -16,6 +16,15 @@ pub struct Node {
     /// Unique among the nodes of one planner.
     pub id: u32,
     pub branches: Box<[Branch]>,
+    pub outline: Option<Box<Outline>>,
+}
+
+/// What a query needs to know of many branches that trace a curve, unless it chooses one of their attributes.
+#[derive(Debug)]
+pub struct Outline {
+    /// For each attribute, all the values that some branch has.
+    pub hull: Branch,
+    pub count: u64,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -36,6 +45,40 @@ pub struct Leaf {
 /// A shared node. Two parts are equal only if they are the same node.
 #[derive(Clone, Debug)]
 pub struct Part(pub Arc<Node>);
+
+impl Node {
+    pub fn new(id: u32, branches: Box<[Branch]>) -> Self {
+        Self { id, outline: Outline::of(&branches).map(Box::new), branches }
+    }
+}
+
+impl Outline {
+    fn of(branches: &[Branch]) -> Option<Self> {
+        const FEW_BRANCHES: usize = 4;
+        let first = &branches.get(FEW_BRANCHES)?.leaves;
+        if !first.iter().any(|leaf| leaf.values.is_on_grid())
+            || branches.iter().any(|branch| !branch.parts.is_empty())
+        {
+            return None;
+        }
+        let size = |branch: &Branch| {
+            branch.leaves.iter().try_fold(1u64, |size, leaf| size.checked_mul(leaf.size.into()))
+        };
+        let count =
+            branches.iter().try_fold(0u64, |count, branch| count.checked_add(size(branch)?))?;
+        let hull = |Leaf { attribute, .. }: &Leaf| {
+            let leaves = branches
+                .iter()
+                .flat_map(|branch| &branch.leaves)
+                .filter(|leaf| leaf.attribute == *attribute);
+            Leaf::new(*attribute, ValueSet::union_of(leaves.map(|leaf| &leaf.values)))
+        };
+        Some(Self {
+            hull: Branch { leaves: first.iter().map(hull).collect(), parts: [].into() },
+            count,
+        })
+    }
+}
 
 impl Branch {
     /// Joins the branches that differ only in their first leaf.
@@ -61,7 +104,7 @@ impl Branch {
     /// Sets the values of one of its variants. `pick` chooses a place among so many.
     pub fn choose(&self, variant: &mut Choices, pick: &mut impl FnMut(usize) -> usize) {
         for leaf in &self.leaves {
-            variant.set(leaf.attribute, leaf.values.iter().nth(pick(leaf.size as usize)));
+            variant.set(leaf.attribute, leaf.values.nth(pick(leaf.size as usize)));
         }
         for Part(node) in &self.parts {
             node.branches[pick(node.branches.len())].choose(variant, pick);

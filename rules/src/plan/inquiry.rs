@@ -19,11 +19,11 @@ pub(crate) enum Implication<'k> {
 const IMPLICATION_NODES: u64 = 20_000;
 
 impl Planner {
-    /// Some restrictions that together allow no variant with these choices, of which none can be
-    /// spared. Empty if the choices fit, or if a value is outside its domain.
+    /// Some tables and constraints, a restriction for each, that together allow no variant with these choices, of which
+    /// none can be spared. Empty if the choices fit, or if a value is outside its domain.
     pub fn blame<'k>(&mut self, kb: &'k Kb, choices: &Choices) -> Vec<Restriction<'k>> {
         let domains = domains_under(kb, choices);
-        if choices.iter(kb).any(|(id, _)| domains[id.index()].is_empty()) {
+        if choices.attributes(kb).any(|id| domains[id.index()].is_empty()) {
             return Vec::new();
         }
         let is_enough = |own: &Restriction| {
@@ -43,7 +43,26 @@ impl Planner {
         };
         let suspects =
             inquiry.refutation(&Vec::from_iter(0..constraints.len())).unwrap_or_default();
-        inquiry.minimal(suspects).into_iter().map(|place| restrictions[place]).collect()
+        let suspects = inquiry.minimal(suspects);
+        let mut blamed =
+            Restriction::one_of_each(suspects.iter().map(|place| restrictions[*place]));
+
+        // With all their pieces, some constraints may do without another of those.
+        let has_pieces = blamed
+            .iter()
+            .filter_map(|own| own.constraint())
+            .any(|own| own.restrictions().count() > 1);
+        for spared in blamed.clone().into_iter().filter(|_| has_pieces) {
+            let is_other =
+                |name| name != spared.name() && blamed.iter().any(|own| own.name() == name);
+            let others = Vec::from_iter(
+                (0..restrictions.len()).filter(|place| is_other(restrictions[*place].name())),
+            );
+            if inquiry.refutation(&others).is_some() {
+                blamed.retain(|own| own.name() != spared.name());
+            }
+        }
+        blamed
     }
 
     /// Whether some restrictions imply one that may be among them.
@@ -55,8 +74,14 @@ impl Planner {
     ) -> Implication<'k> {
         let others: Vec<Restriction> =
             among.filter(|other| other.name() != implied.name()).collect();
-        let constraints = self.workspace.constraints(others.iter().copied());
-        let rules: Vec<&Rule> = implied.rules().iter().collect();
+        let mut constraints = self.workspace.constraints(others.iter().copied());
+        let rules: Vec<&Rule> = implied.rules().iter().filter(|_| implied.is_table()).collect();
+        if !implied.is_table() {
+            let mut denial = self.workspace.constraints([implied].into_iter()).swap_remove(0);
+            denial.forbids = !denial.forbids;
+            denial.is_vast = false;
+            constraints.push(denial);
+        }
         let mut memory = Memory::default();
         let mut solver = self
             .workspace

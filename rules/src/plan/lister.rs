@@ -2,6 +2,7 @@
 
 use super::fold::{Measure, Pass};
 use super::graph::{Branch, Leaf, Node};
+use crate::model::Ranking;
 use crate::{AttributeId, Kb, ValueId, ValueSet};
 
 /// Something that the variant under way has yet to settle.
@@ -17,7 +18,7 @@ pub struct Lister<'a, 'p, M: Measure> {
     /// By a node's place in the pass, its branches that have a variant.
     branches: Vec<Vec<&'p Branch>>,
     /// By attribute: its place among the questions, and the ranks of its values.
-    columns: Vec<(usize, &'a [u32])>,
+    columns: Vec<(usize, Ranking<'a>)>,
     open: Vec<Open<'p>>,
     row: Vec<u32>,
     rows: Vec<u32>,
@@ -26,9 +27,9 @@ pub struct Lister<'a, 'p, M: Measure> {
 impl<'a, 'p, M: Measure> Lister<'a, 'p, M> {
     /// The ranks of the values of each variant, for each question.
     pub fn list(kb: &'a Kb, range: &'a [Option<ValueSet>], pass: &'a Pass<'p, M>) -> Vec<u32> {
-        let mut columns = vec![(0, &[][..]); kb.attribute_count()];
+        let mut columns = vec![(0, Ranking::Grid { first: 0 }); kb.attribute_count()];
         for (place, id) in kb.questions().iter().enumerate() {
-            columns[id.index()] = (place, kb.attribute(*id).ranks());
+            columns[id.index()] = (place, kb.attribute(*id).ranking());
         }
         let mut lister = Self {
             range,
@@ -44,24 +45,38 @@ impl<'a, 'p, M: Measure> Lister<'a, 'p, M> {
     }
 
     fn each_branch(&mut self, place: usize) {
-        let depth = self.open.len();
         for index in 0..self.branches[place].len() {
-            let branch = self.branches[place][index];
-            for leaf in &branch.leaves {
-                match leaf.size {
-                    1 => leaf.values.iter().for_each(|value| self.set(leaf.attribute, value)),
-                    _ => self.open.push(Open::Leaf(leaf)),
-                }
-            }
-            self.open.extend(branch.parts.iter().map(|part| Open::Node(&part.0)));
-            self.settle_rest();
-            self.open.truncate(depth);
+            self.branch(self.branches[place][index]);
         }
+    }
+
+    #[inline]
+    fn branch(&mut self, branch: &'p Branch) {
+        let depth = self.open.len();
+        for leaf in &branch.leaves {
+            match leaf.size {
+                1 => leaf.values.iter().for_each(|value| self.set(leaf.attribute, value)),
+                _ => self.open.push(Open::Leaf(leaf)),
+            }
+        }
+        self.open.extend(branch.parts.iter().map(|part| Open::Node(&part.0)));
+        self.settle_rest();
+        self.open.truncate(depth);
+    }
+
+    /// Whether the pass has taken all branches of a node at once.
+    fn is_whole(&self, node: &Node) -> bool {
+        node.outline.as_ref().is_some_and(|outline| {
+            std::ptr::eq(self.branches[self.pass.place(node)][0], &outline.hull)
+        })
     }
 
     fn settle_rest(&mut self) {
         let Some(next) = self.open.pop() else { return self.rows.extend_from_slice(&self.row) };
         match next {
+            Open::Node(node) if self.is_whole(node) => {
+                node.branches.iter().for_each(|branch| self.branch(branch))
+            }
             Open::Node(node) => self.each_branch(self.pass.place(node)),
             Open::Leaf(leaf) => {
                 let range = self.range[leaf.attribute.index()].as_ref();
@@ -77,7 +92,7 @@ impl<'a, 'p, M: Measure> Lister<'a, 'p, M> {
 
     #[inline]
     fn set(&mut self, attribute: AttributeId, value: ValueId) {
-        let (place, ranks) = self.columns[attribute.index()];
-        self.row[place] = ranks[value.index()];
+        let (place, ranking) = self.columns[attribute.index()];
+        self.row[place] = ranking.rank(value);
     }
 }

@@ -92,7 +92,7 @@ impl Memory {
         let entry = found.or_insert_with(|| {
             self.ids += 1;
             self.branches += branches.len();
-            (hash, Part(Arc::new(Node { id: self.ids - 1, branches })))
+            (hash, Part(Arc::new(Node::new(self.ids - 1, branches))))
         });
         entry.get().1.clone()
     }

@@ -15,6 +15,7 @@ mod network;
 mod options;
 mod planner;
 
+mod regions;
 mod relax;
 mod repair;
 mod segment;

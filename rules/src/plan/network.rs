@@ -11,6 +11,9 @@ use smallvec::SmallVec;
 
 use crate::{AttributeId, Rule, ValueSet};
 
+/// So many rules trace no curve.
+pub const FEW_RULES: usize = 32;
+
 /// Every rule that a planner has seen, with its columns. A rule's place here stands for its
 /// content, so what was solved for some rules stays true whatever happens to their tables.
 pub type RuleBook = IndexSet<(Arc<[AttributeId]>, Rule), RandomState>;
@@ -24,6 +27,8 @@ pub struct Constraint {
     pub is_vast: bool,
     /// Whether they say what is not allowed.
     pub forbids: bool,
+    /// The attributes along which its rules trace a curve, as those of arithmetic do. They are none, or several.
+    pub curved: Arc<[AttributeId]>,
 }
 
 impl Constraint {
@@ -111,6 +116,20 @@ impl<'a> Network<'a> {
         self.constraints[constraint as usize].forbids
     }
 
+    /// The attributes along which its live rules still trace a curve.
+    pub fn curved(&self, constraint: u32) -> SmallVec<[AttributeId; 4]> {
+        let all = &self.constraints[constraint as usize].curved;
+        if all.is_empty() || self.live(constraint).len() <= FEW_RULES {
+            return SmallVec::new();
+        }
+        let left: SmallVec<_> = self.scope(constraint).filter(|id| all.contains(id)).collect();
+        if left.len() > 1 { left } else { SmallVec::new() }
+    }
+
+    pub fn has_curves(&self) -> bool {
+        self.constraints.iter().any(|constraint| !constraint.curved.is_empty())
+    }
+
     pub fn domain(&self, attribute: AttributeId) -> &ValueSet {
         &self.domains[attribute.index()]
     }
@@ -168,6 +187,31 @@ impl<'a> Network<'a> {
         self.arena.extend(rules);
         let scope = self.states[constraint as usize].scope.clone();
         self.set_state(constraint, ConstraintState { live: start..self.arena.len(), scope });
+    }
+
+    /// The same, where these attributes are settled and no longer count.
+    pub fn settle(
+        &mut self,
+        constraint: u32,
+        rules: impl Iterator<Item = u32>,
+        settled: &[AttributeId],
+    ) {
+        let attributes = &self.constraints[constraint as usize].columns;
+        let is_open = |column: &u32| !settled.contains(&attributes[*column as usize]);
+        let columns: SmallVec<[u32; 16]> =
+            self.columns(constraint).iter().copied().filter(is_open).collect();
+        let start = self.arena.len();
+        self.arena.extend(rules);
+        let middle = self.arena.len();
+        self.arena.extend(columns);
+        self.set_state(
+            constraint,
+            ConstraintState { live: start..middle, scope: middle..self.arena.len() },
+        );
+        if !self.is_queued[constraint as usize] {
+            self.is_queued[constraint as usize] = true;
+            self.queue.push(constraint);
+        }
     }
 
     pub fn narrow(&mut self, attribute: AttributeId, domain: ValueSet) {

@@ -140,7 +140,10 @@ impl Plan {
             Some(chosen) if total.is_some() => ValueSet::one(chosen),
             _ => found.finish(),
         };
-        let values = (0..).zip(found).map(values).collect();
+        let mut values: Vec<ValueSet> = (0..).zip(found).map(values).collect();
+        for (id, range) in choices.ranges() {
+            values[id.index()] = values[id.index()].intersection(range);
+        }
         (total, values)
     }
 }

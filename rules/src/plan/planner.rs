@@ -88,7 +88,7 @@ impl Planner {
         // whether a restart would manage.
         let room = || self.limit(after, 0, Allowance::Change).saturating_sub(plan.work);
         let extended = match restricting[..] {
-            _ if delta.is_schema_changed => None,
+            _ if delta.is_schema_changed || !delta.constraints.is_empty() => None,
             [] => Some(plan.with_branch(after, None, None, plan.ids)),
             [only] => self.extend(plan, after, only, room()),
             _ => None,

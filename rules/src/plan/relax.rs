@@ -28,11 +28,11 @@ impl<'k> Relaxer<'k> {
     }
 
     /// Whole variants that agree with the choices, and differ in the rows that the tables lack for them.
-    /// None breaks a prohibition, so there may be none.
+    /// None breaks a prohibition or a constraint, so there may be none.
     pub fn completions(&self, choices: &Choices) -> Vec<Choices> {
         // 1. A restriction whose attributes are all chosen is broken or not, whatever the others become.
         let verdicts =
-            self.restrictions.iter().map(|own| (own.is_violated_by(choices), own.forbids()));
+            self.restrictions.iter().map(|own| (own.is_violated_by(choices), !own.is_table()));
         let verdicts: Vec<_> = verdicts.collect();
         if verdicts.contains(&(Some(true), true)) {
             return Vec::new();
@@ -64,7 +64,7 @@ impl<'k> Relaxer<'k> {
         let restriction = self.restrictions[place];
         let domains: crate::Rule =
             restriction.scope().iter().map(|id| inquiry.domains[id.index()].clone()).collect();
-        !restriction.forbids() && !restriction.rules().iter().any(|rule| rule.meets(&domains))
+        restriction.is_table() && !restriction.rules().iter().any(|rule| rule.meets(&domains))
     }
 
     fn relaxations(&self, inquiry: &Inquiry, open: &[usize]) -> Vec<Vec<usize>> {
@@ -113,7 +113,7 @@ impl<'k> Relaxer<'k> {
     }
 
     fn tables_among(&self, mut places: Vec<usize>) -> Vec<usize> {
-        places.retain(|place| !self.restrictions[*place].forbids());
+        places.retain(|place| self.restrictions[*place].is_table());
         places
     }
 
@@ -138,8 +138,11 @@ impl<'k> Relaxer<'k> {
                 variants.extend(plan.complete(kb, &choices));
                 continue;
             };
-            for value in
-                kb.attribute(*id).sorted(&possible[id.index()]).into_iter().take(COMPLETIONS).rev()
+            let attribute = kb.attribute(*id);
+            for value in attribute
+                .sorted(&attribute.first_of(&possible[id.index()], COMPLETIONS))
+                .into_iter()
+                .rev()
             {
                 let mut narrower = choices.clone();
                 narrower.set(*id, Some(value));

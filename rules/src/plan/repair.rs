@@ -11,7 +11,7 @@ use super::Plan;
 use super::admitted::Admitted;
 use super::graph::{Branch, Leaf, Node};
 use crate::sets::cell_key;
-use crate::{AttributeId, Choices, Kb, ValueId, interrupt};
+use crate::{AttributeId, Choices, Kb, ValueId, ValueSet, interrupt};
 
 /// The choices that a repair changes.
 enum Changes {
@@ -22,9 +22,11 @@ enum Changes {
 struct Repair {
     changes: Rc<Changes>,
     len: usize,
+    /// How far it moves the numbers and dates, each in about billionths of its grid.
+    distance: u64,
     /// A bit for each attribute that it changes.
     attributes: SmallVec<[u64; 2]>,
-    /// Of the changes, in any order.
+    /// Of the changes, in any order. On a grid only the nearest value is worth offering, so all hash alike.
     hash: u64,
 }
 
@@ -34,22 +36,34 @@ type Repairs = Rc<[Rc<Repair>]>;
 struct RepairSearch<'a> {
     kb: &'a Kb,
     choices: &'a Choices,
+    kept: &'a [AttributeId],
     most: usize,
     unchanged: Repairs,
     /// By node number: how many branches have yet to use it, and its repairs until they have.
-    nodes: Vec<(u32, Option<Repairs>)>,
+    nodes: Vec<(u32, Option<Option<Repairs>>)>,
 }
 
 impl Plan {
     /// Up to `most` ways to make the choices fit, the fewest changes first. None changes a choice
     /// that it could keep.
     pub fn repairs(&self, kb: &Kb, choices: &Choices, most: usize) -> Vec<Choices> {
+        self.repairs_keeping(kb, choices, &[], most)
+    }
+
+    /// The same among those that leave the choices of some attributes as they are. There may be none.
+    pub fn repairs_keeping(
+        &self,
+        kb: &Kb,
+        choices: &Choices,
+        kept: &[AttributeId],
+        most: usize,
+    ) -> Vec<Choices> {
         if self.fits(choices) {
             return vec![choices.clone()];
         }
         let nodes = vec![(0, None); self.ids as usize];
         let mut search =
-            RepairSearch { kb, choices, most: most.max(1), unchanged: Rc::new([]), nodes };
+            RepairSearch { kb, choices, kept, most: most.max(1), unchanged: Rc::new([]), nodes };
         self.tops().for_each(|top| search.count_uses(top));
         let regular = search.either_of(self.tops());
         let repairs = search.with_admitted(regular, &self.admitted).unwrap_or_default();
@@ -65,26 +79,26 @@ impl Plan {
 impl RepairSearch<'_> {
     /// Takes in the listed exceptions, the nearest first, for as long as one can be among the best.
     fn with_admitted(&self, mut best: Option<Repairs>, admitted: &Admitted) -> Option<Repairs> {
-        let differing =
-            |(columns, row): (&[AttributeId], &[ValueId])| {
-                let cells = columns.iter().copied().zip(row.iter().copied());
-                Vec::from_iter(cells.filter(|(id, value)| {
-                    self.choices.get(*id).is_some_and(|chosen| chosen != *value)
-                }))
-            };
+        let differing = |(columns, row): (&[AttributeId], &[ValueId])| {
+            let cells = columns.iter().copied().zip(row.iter().copied());
+            Vec::from_iter(
+                cells.filter(|(id, value)| !self.choices.accepts(*id, &ValueSet::one(*value))),
+            )
+        };
         let rows = admitted
             .segments()
             .flat_map(|segment| segment.rows().map(|row| (&*segment.columns, row)));
         let mut changes: Vec<_> = rows.map(differing).collect();
+        changes.retain(|change| change.iter().all(|(id, _)| !self.kept.contains(id)));
         changes.sort_by_key(Vec::len);
         for change in changes {
             interrupt::point();
             if best.as_ref().is_some_and(|best| {
-                best.len() == self.most && best[self.most - 1].len <= change.len()
+                best.len() == self.most && best[self.most - 1].cost() <= (change.len(), 0)
             }) {
                 break;
             }
-            let each = change.into_iter().map(|(id, value)| Repair::one(id, value));
+            let each = change.into_iter().map(|(id, value)| self.one(id, value));
             let repairs: Repairs =
                 each.reduce(|a, b| Repair::both(&a, &b)).into_iter().map(Rc::new).collect();
             best = Some(match best {
@@ -105,22 +119,23 @@ impl RepairSearch<'_> {
         }
     }
 
-    fn node(&mut self, node: &Node) -> Repairs {
+    /// `None` if each of its branches would change a choice that is to be kept.
+    fn node(&mut self, node: &Node) -> Option<Repairs> {
         let known = self.nodes[node.id as usize].1.take();
-        let repairs = known.or_else(|| self.either_of(node.branches.iter()));
+        let repairs = known.unwrap_or_else(|| self.either_of(node.branches.iter()));
         let (uses, kept) = &mut self.nodes[node.id as usize];
         *uses -= 1;
         if *uses > 0 {
-            kept.clone_from(&repairs);
+            *kept = Some(repairs.clone());
         }
-        repairs.expect("a node has a branch")
+        repairs
     }
 
     fn either_of<'b>(&mut self, branches: impl Iterator<Item = &'b Branch>) -> Option<Repairs> {
         let mut best: Option<Repairs> = None;
         for branch in branches {
             interrupt::point();
-            let repairs = self.branch(branch);
+            let Some(repairs) = self.branch(branch) else { continue };
             best = Some(match best {
                 Some(best) => self.either(best, repairs),
                 None => repairs,
@@ -129,25 +144,61 @@ impl RepairSearch<'_> {
         best
     }
 
-    fn branch(&mut self, branch: &Branch) -> Repairs {
+    fn branch(&mut self, branch: &Branch) -> Option<Repairs> {
         let mut repairs = self.unchanged.clone();
-        for leaf in &branch.leaves {
-            if self.choices.get(leaf.attribute).is_some_and(|chosen| !leaf.values.contains(chosen))
-            {
-                repairs = self.both(repairs, self.leaf(leaf));
+        for leaf in
+            branch.leaves.iter().filter(|leaf| !self.choices.accepts(leaf.attribute, &leaf.values))
+        {
+            if self.kept.contains(&leaf.attribute) {
+                return None;
             }
+            repairs = self.both(repairs, self.leaf(leaf));
         }
         for part in &branch.parts {
-            let of_part = self.node(&part.0);
+            let of_part = self.node(&part.0)?;
             repairs = self.both(repairs, of_part);
         }
-        repairs
+        Some(repairs)
     }
 
     fn leaf(&self, leaf: &Leaf) -> Repairs {
-        let values = self.kb.attribute(leaf.attribute).sorted(&leaf.values);
-        let repair = |value| Rc::new(Repair::one(leaf.attribute, value));
-        values.into_iter().take(self.most).map(repair).collect()
+        let attribute = self.kb.attribute(leaf.attribute);
+        let repair = |value| Rc::new(self.one(leaf.attribute, value));
+        if !attribute.is_grid() {
+            return attribute
+                .sorted(&leaf.values)
+                .into_iter()
+                .take(self.most)
+                .map(repair)
+                .collect();
+        }
+        let ends =
+            leaf.values.ranges().flat_map(|range| [*range.start(), *range.end()]).map(ValueId);
+        ends.min_by_key(|end| self.steps_to(leaf.attribute, *end)).into_iter().map(repair).collect()
+    }
+
+    /// From what was chosen on a grid.
+    fn steps_to(&self, attribute: AttributeId, value: ValueId) -> u32 {
+        let wanted =
+            self.choices.wanted(attribute).filter(ValueSet::is_on_grid).unwrap_or(ValueSet::EMPTY);
+        let ends = wanted.ranges().flat_map(|range| [*range.start(), *range.end()]);
+        ends.map(|end| end.abs_diff(value.0)).min().unwrap_or(0)
+    }
+
+    fn one(&self, attribute: AttributeId, value: ValueId) -> Repair {
+        let mut attributes = smallvec![0; attribute.index() / 64 + 1];
+        attributes[attribute.index() / 64] = 1 << (attribute.index() % 64);
+        let hash = cell_key(attribute.index(), if value.is_on_grid() { 0 } else { value.0 });
+        let steps = if value.is_on_grid() { self.steps_to(attribute, value) } else { 0 };
+        let distance =
+            (u64::from(steps) << 30) / self.kb.attribute(attribute).domain().len() as u64;
+        Repair {
+            changes: Rc::new(Changes::One(attribute, value)),
+            len: 1,
+            distance,
+            attributes,
+            hash,
+        }
     }
 
     /// The two sides change different attributes, so no pair repeats or beats another.
@@ -159,7 +210,7 @@ impl RepairSearch<'_> {
         let partners = |(place, a)| b.iter().take(self.most / (place + 1)).map(move |b| (a, b));
         let mut pairs: Vec<(&Rc<Repair>, &Rc<Repair>)> =
             a.iter().enumerate().flat_map(partners).collect();
-        pairs.sort_by_key(|(a, b)| a.len + b.len);
+        pairs.sort_by_key(|(a, b)| (a.len + b.len, a.distance + b.distance));
         pairs.into_iter().take(self.most).map(|(a, b)| Rc::new(Repair::both(a, b))).collect()
     }
 
@@ -168,7 +219,7 @@ impl RepairSearch<'_> {
             return self.unchanged.clone();
         }
         let mut all: Vec<&Rc<Repair>> = a.iter().chain(b.iter()).collect();
-        all.sort_by_key(|repair| repair.len);
+        all.sort_by_key(|repair| repair.cost());
         let mut best: Vec<Rc<Repair>> = Vec::new();
         for repair in all {
             if best.len() < self.most && !best.iter().any(|other| other.beats(repair)) {
@@ -180,11 +231,8 @@ impl RepairSearch<'_> {
 }
 
 impl Repair {
-    fn one(attribute: AttributeId, value: ValueId) -> Self {
-        let mut attributes = smallvec![0; attribute.index() / 64 + 1];
-        attributes[attribute.index() / 64] = 1 << (attribute.index() % 64);
-        let hash = cell_key(attribute.index(), value.0);
-        Self { changes: Rc::new(Changes::One(attribute, value)), len: 1, attributes, hash }
+    fn cost(&self) -> (usize, u64) {
+        (self.len, self.distance)
     }
 
     fn both(a: &Self, b: &Self) -> Self {
@@ -192,7 +240,13 @@ impl Repair {
         let mut attributes = long.attributes.clone();
         attributes.iter_mut().zip(&short.attributes).for_each(|(all, more)| *all |= more);
         let changes = Rc::new(Changes::Both(a.changes.clone(), b.changes.clone()));
-        Self { changes, len: a.len + b.len, attributes, hash: a.hash ^ b.hash }
+        Self {
+            changes,
+            len: a.len + b.len,
+            distance: a.distance + b.distance,
+            attributes,
+            hash: a.hash ^ b.hash,
+        }
     }
 
     /// Whether it is the same as `other`, or changes only some of the attributes that `other` does.

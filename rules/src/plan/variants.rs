@@ -5,7 +5,7 @@
 
 use super::Plan;
 use super::fold::{Measure, Pass};
-use super::graph::Leaf;
+use super::graph::{Leaf, Outline};
 use super::lister::Lister;
 use super::segment::Matches;
 use crate::sets::Gathering;
@@ -38,9 +38,25 @@ impl Plan {
         Some(variant)
     }
 
-    /// The first legal variant that agrees with the choices.
+    /// The first legal variant that agrees with the choices. Each default that fits, in the order of the questions,
+    /// counts as one more choice.
     pub fn complete(&self, kb: &Kb, choices: &Choices) -> Option<Choices> {
-        self.variants(kb, choices, None).next()
+        let mut choices = choices.clone();
+        for id in kb.questions().iter().copied() {
+            let attribute = kb.attribute(id);
+            let default =
+                attribute.declaration().and_then(|own| attribute.find(&own.default.as_ref()?.0));
+            let Some(default) = default.filter(|value| choices.accepts(id, &ValueSet::one(*value)))
+            else {
+                continue;
+            };
+            let mut with_default = choices.clone();
+            with_default.set(id, Some(default));
+            if self.fits(&with_default) {
+                choices = with_default;
+            }
+        }
+        self.variants(kb, &choices, None).next()
     }
 }
 
@@ -67,15 +83,14 @@ impl Walk {
     pub fn new(kb: &Kb, choices: &Choices, after: Option<&Choices>) -> Self {
         let ids = (0..kb.attribute_count() as u32).map(AttributeId);
         let mut walk = Self {
-            range: ids.map(|id| choices.get(id).map(ValueSet::one)).collect(),
+            range: ids.map(|id| choices.wanted(id)).collect(),
             trail: Vec::new(),
             later: Vec::new(),
             is_range_listed: after.is_some(),
             batch_size: 4,
         };
         for (id, last) in after.into_iter().flat_map(|after| after.iter(kb)) {
-            let ordered = kb.attribute(id).ordered().iter().copied();
-            let later = ordered.rev().take_while(|value| *value != last).collect();
+            let later = kb.attribute(id).after(last);
             walk.split(id, walk.within(id, ValueSet::one(last)), walk.within(id, later));
         }
         walk
@@ -135,7 +150,7 @@ impl Walk {
             let places = crate::model::sieve::places(kb.questions(), matches.columns());
             for row in matches.rows() {
                 let rank = |(id, place): (&AttributeId, &usize)| {
-                    kb.attribute(*id).ranks()[row[*place].index()]
+                    kb.attribute(*id).ranking().rank(row[*place])
                 };
                 ranks.extend(kb.questions().iter().zip(&places).map(rank));
             }
@@ -151,9 +166,7 @@ impl Walk {
         };
         let (id, values) = kb.questions().iter().find_map(open).expect("the variants differ");
         let share = (self.batch_size * values.len() as u64 / count).max(1);
-        let ordered = kb.attribute(id).ordered().iter().copied();
-        let first: ValueSet =
-            ordered.filter(|value| values.contains(*value)).take(share as usize).collect();
+        let first = kb.attribute(id).first_of(&values, share as usize);
         let rest = values.difference(&first);
         self.split(id, first, rest);
     }
@@ -190,10 +203,10 @@ fn largest_batch(kb: &Kb) -> u64 {
 fn in_order(kb: &Kb, ranks: &[u32]) -> Vec<ValueId> {
     let mut rows: Vec<&[u32]> = ranks.chunks_exact(kb.questions().len()).collect();
     rows.sort();
-    let domains: Vec<_> = kb.questions().iter().map(|id| kb.attribute(*id).ordered()).collect();
+    let rankings: Vec<_> = kb.questions().iter().map(|id| kb.attribute(*id).ranking()).collect();
     let mut values = Vec::with_capacity(ranks.len());
     for row in rows {
-        values.extend(row.iter().zip(&domains).map(|(rank, domain)| domain[*rank as usize]));
+        values.extend(row.iter().zip(&rankings).map(|(rank, ranking)| ranking.value(*rank)));
     }
     values
 }
@@ -216,6 +229,13 @@ impl Measure for Within<'_> {
             Some(range) => range.count_in(&leaf.values) as u64,
         };
         (values > 0).then(|| count.saturating_mul(values))
+    }
+
+    fn of_outline(&self, outline: &Outline) -> Option<u64> {
+        let is_within = |leaf: &Leaf| {
+            self.0[leaf.attribute.index()].as_ref().is_none_or(|range| leaf.values.is_subset(range))
+        };
+        outline.hull.leaves.iter().all(is_within).then_some(outline.count)
     }
 
     fn both(&self, a: u64, b: &u64) -> u64 {

@@ -6,20 +6,23 @@ use foldhash::HashMap;
 
 use super::compile::Compiler;
 use super::memory::{Memory, MemoryMark};
-use super::network::{Constraint, Network, RuleBook};
+use super::network::{Constraint, FEW_RULES, Network, RuleBook};
+use crate::sets::Intervals;
 use crate::{AttributeId, Kb, Restriction, Rule, ValueSet, sets};
 
 #[derive(Default)]
 pub struct Workspace {
     book: RuleBook,
-    /// By name, the rules that each restriction last had, and their numbers in the book.
-    constraints: HashMap<Box<str>, (Arc<[Rule]>, Constraint)>,
+    /// By name, the rules that each table or each piece of a formula last had, and their numbers in the book.
+    constraints: HashMap<Box<str>, Vec<Known>>,
     pub memory: Memory,
     /// The memory's weight after its first compilation, against which its growth is measured.
     pub first_weight: u64,
     /// Plans that hold this token have their node numbers from this memory.
     pub lineage: Arc<()>,
 }
+
+type Known = (Arc<[Rule]>, Constraint);
 
 /// A state of a workspace, to go back to.
 pub struct WorkspaceMark {
@@ -74,7 +77,9 @@ impl Workspace {
 
     fn constraint_of(&mut self, restriction: Restriction) -> Constraint {
         let rules = restriction.rules();
-        if let Some((known, constraint)) = self.constraints.get(restriction.name())
+        let place = if let Restriction::Piece(_, place) = restriction { place } else { 0 };
+        if let Some((known, constraint)) =
+            self.constraints.get(restriction.name()).and_then(|all| all.get(place))
             && *constraint.columns == *restriction.scope()
             && constraint.forbids == restriction.forbids()
             && (Arc::ptr_eq(known, rules) || known == rules)
@@ -85,14 +90,20 @@ impl Workspace {
         if restriction.forbids() {
             constraint = constraint.forbidding();
         }
-        self.constraints.insert(restriction.name().into(), (rules.clone(), constraint.clone()));
+        if restriction.constraint().is_some() {
+            constraint.curved = curved(restriction.scope(), rules);
+            constraint.is_vast &= constraint.curved.is_empty();
+        }
+        let all = self.constraints.entry(restriction.name().into()).or_default();
+        all.truncate(place);
+        all.extend((all.len() == place).then(|| (rules.clone(), constraint.clone())));
         constraint
     }
 
     /// Forgets the restrictions that a kb no longer has.
     pub fn keep_constraints_of(&mut self, kb: &Kb) {
-        if self.constraints.len() > kb.restrictions().count() {
-            self.constraints.retain(|name, _| kb.restriction(name).is_some());
+        if self.constraints.len() > kb.tables().len() + kb.formulas().len() {
+            self.constraints.retain(|name, _| kb.restrictions_named(name).next().is_some());
         }
     }
 
@@ -108,7 +119,7 @@ impl Workspace {
         let number = |rule| self.book.insert_full((columns.clone(), rule)).0 as u32;
         let rules = rules.into_iter().map(number).collect();
         self.memory.weight += (self.book.len() - known) as u64;
-        Constraint { columns, rules, is_vast, forbids: false }
+        Constraint { columns, rules, is_vast, forbids: false, curved: Arc::default() }
     }
 
     pub fn mark(&self) -> WorkspaceMark {
@@ -122,7 +133,9 @@ impl Workspace {
     pub fn undo(&mut self, mark: WorkspaceMark) {
         if mark.rules < self.book.len() {
             let is_old = |rule: &u32| (*rule as usize) < mark.rules;
-            self.constraints.retain(|_, (_, constraint)| constraint.rules.iter().all(is_old));
+            self.constraints.retain(|_, all| {
+                all.iter().all(|(_, constraint)| constraint.rules.iter().all(is_old))
+            });
             self.book.truncate(mark.rules);
         }
         self.memory.undo(mark.memory);
@@ -130,10 +143,36 @@ impl Workspace {
     }
 }
 
-/// Whether rules stand for far more rows than they have values.
+/// Whether rules stand for far more rows than they have values. On a grid, a row is one for each interval.
 fn is_vast(rules: &[Rule]) -> bool {
-    let values: usize = rules.iter().flat_map(|rule| rule.iter()).map(ValueSet::len).sum();
-    sets::total_volume(rules) > (1 << 16) + 32 * values as u64
+    let is_vast = |rules: &[Rule]| {
+        let values: usize = rules.iter().flat_map(|rule| rule.iter()).map(ValueSet::len).sum();
+        sets::total_volume(rules) > (1 << 16) + 32 * values as u64
+    };
+    let Some(first) = rules.first().filter(|first| first.iter().any(ValueSet::is_on_grid)) else {
+        return is_vast(rules);
+    };
+    let of_column = |column: usize| {
+        first[column].is_on_grid().then(|| Intervals::of(rules.iter().map(|rule| &rule[column])))
+    };
+    is_vast(&Intervals::convert(
+        rules,
+        &Vec::from_iter((0..first.len()).map(of_column)),
+        Intervals::coarse,
+    ))
+}
+
+/// The attributes in which the rules have many different sets, if those are several.
+fn curved(scope: &[AttributeId], rules: &[Rule]) -> Arc<[AttributeId]> {
+    if rules.len() <= FEW_RULES {
+        return Arc::default();
+    }
+    let has_many = |(column, _): &(usize, &AttributeId)| {
+        foldhash::HashSet::from_iter(rules.iter().map(|rule| &rule[*column])).len() > FEW_RULES
+    };
+    let curved: Arc<[AttributeId]> =
+        scope.iter().enumerate().filter(has_many).map(|(_, id)| *id).collect();
+    if curved.len() > 1 { curved } else { Arc::default() }
 }
 
 pub fn domains(kb: &Kb) -> Vec<ValueSet> {
@@ -144,8 +183,8 @@ pub fn domains(kb: &Kb) -> Vec<ValueSet> {
 /// The domains under some choices. That of a value which is unknown is empty.
 pub fn domains_under(kb: &Kb, choices: &crate::Choices) -> Vec<ValueSet> {
     let mut domains = domains(kb);
-    for (id, value) in choices.iter(kb) {
-        domains[id.index()] = domains[id.index()].intersection(&ValueSet::one(value));
+    for (id, wanted) in choices.attributes(kb).filter_map(|id| Some((id, choices.wanted(id)?))) {
+        domains[id.index()] = domains[id.index()].intersection(&wanted);
     }
     domains
 }

@@ -183,8 +183,9 @@ fn translated(kb: &Kb, own: &Table, reference: &Kb, theirs: &Table) -> Option<Ta
         let number = |value: ValueId| {
             kb.attribute(*id).find(texts.text(value)).unwrap_or(ValueId(u32::MAX / 2 + value.0))
         };
-        let numbers: HashMap<_, _> =
-            theirs.listed()[place].iter().map(|value| (value, number(value))).collect();
+        let is_alike = texts.is_grid() && texts.is_stored_like(kb.attribute(*id));
+        let numbers: Option<HashMap<_, _>> = (!is_alike)
+            .then(|| theirs.listed()[place].iter().map(|value| (value, number(value))).collect());
         Some((place, numbers))
     };
     let columns: Vec<_> = own.columns().iter().map(column).collect::<Option<_>>()?;
@@ -192,8 +193,9 @@ fn translated(kb: &Kb, own: &Table, reference: &Kb, theirs: &Table) -> Option<Ta
         return None;
     }
     let rule = |rule: Rule| -> Rule {
-        let set = |(place, numbers): &(usize, HashMap<ValueId, ValueId>)| {
-            rule[*place].iter().map(|value| numbers[&value]).collect::<ValueSet>()
+        let set = |(place, numbers): &(usize, Option<HashMap<ValueId, ValueId>>)| match numbers {
+            Some(numbers) => rule[*place].iter().map(|value| numbers[&value]).collect::<ValueSet>(),
+            None => rule[*place].clone(),
         };
         columns.iter().map(set).collect()
     };

@@ -24,7 +24,7 @@ pub struct Generalization {
     pub cases: usize,
     /// The cases that the tables do not allow.
     pub failing: usize,
-    /// Of those and the exceptions, the ones that no row can explain: they break a prohibition, or have
+    /// Of those and the exceptions, the ones that no row can explain: they break a prohibition or a constraint, or have
     /// an unknown value of an attribute that is in no table.
     pub unexplainable: usize,
     pub rows: Vec<ProposedRow>,
@@ -125,7 +125,12 @@ fn with_values_of(cases: &Gold, kb: &Kb) -> Kb {
     for (id, text) in cases.unknown_values(kb) {
         let attribute = kb.attribute(id);
         let key = if attribute.is_exact() { text.to_owned() } else { crate::spelling::fold(text) };
-        if kb.legal_tables().any(|table| table.columns().contains(&id)) && seen.insert((id, key)) {
+
+        let is_free = attribute.scale().is_none() && attribute.group_selection(text).is_none();
+        if is_free
+            && kb.legal_tables().any(|table| table.columns().contains(&id))
+            && seen.insert((id, key))
+        {
             let known =
                 || attribute.texts(attribute.domain()).into_iter().map(str::to_owned).collect();
             let declaration = schema.attributes.entry(attribute.name().to_owned()).or_default();

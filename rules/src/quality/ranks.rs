@@ -2,32 +2,35 @@
 
 use std::cmp::Ordering;
 
+use crate::model::Ranking;
 use crate::sets::cell_key;
 use crate::{Kb, Rule, Table, ValueId};
 
 /// By column of a table and value.
-pub struct Ranks<'k>(Vec<&'k [u32]>);
+pub struct Ranks<'k>(Vec<Ranking<'k>>);
 
 impl<'k> Ranks<'k> {
     pub fn new(kb: &'k Kb, table: &Table) -> Self {
-        Self(table.columns().iter().map(|id| kb.attribute(*id).ranks()).collect())
+        Self(table.columns().iter().map(|id| kb.attribute(*id).ranking()).collect())
     }
 
     #[inline]
     pub fn key(&self, column: usize, value: ValueId) -> u64 {
-        cell_key(column, self.0[column][value.index()])
+        cell_key(column, self.0[column].rank(value))
     }
 
     #[inline]
     pub fn of_row(&self, row: &[ValueId]) -> impl Iterator<Item = u32> {
-        row.iter().zip(&self.0).map(|(value, ranks)| ranks[value.index()])
+        row.iter().zip(&self.0).map(|(value, ranking)| ranking.rank(*value))
     }
 
     /// Puts the first so many rows of a rule behind `cells`.
     pub fn append_first_rows(&self, rule: &Rule, most: usize, cells: &mut Vec<ValueId>) {
-        let sorted = |(set, ranks): (&crate::ValueSet, &&[u32])| {
-            let mut values: Vec<ValueId> = set.iter().collect();
-            values.sort_unstable_by_key(|value| ranks[value.index()]);
+        let sorted = |(set, ranking): (&crate::ValueSet, &Ranking)| {
+            // On a grid, the values come in their order.
+            let mut values: Vec<ValueId> =
+                set.iter().take(if set.is_on_grid() { most } else { usize::MAX }).collect();
+            values.sort_unstable_by_key(|value| ranking.rank(*value));
             values
         };
         let columns: Vec<Vec<ValueId>> = rule.iter().zip(&self.0).map(sorted).collect();

@@ -21,6 +21,8 @@ enum Postings {
 #[derive(Debug)]
 struct ColumnIndex {
     column: usize,
+    /// On a grid, it knows only in which of a few hundred stretches a value lies. The sets below are of those.
+    shift: Option<u32>,
     listed: ValueSet,
     /// The rules that have most of the listed values, and so count as having all.
     wide: Vec<u32>,
@@ -48,6 +50,19 @@ impl RuleIndex {
 
     /// The rising places of some rules, among which are all that meet the region.
     fn candidates(&self, region: &[ValueSet], rules: usize) -> Vec<u32> {
+        let coarsened: smallvec::SmallVec<[ValueSet; 24]>;
+        let mut region = region;
+        if self.columns.iter().any(|own| own.shift.is_some()) {
+            let shift = |column| {
+                self.columns.iter().find(|own| own.column == column).and_then(|own| own.shift)
+            };
+            coarsened = region
+                .iter()
+                .enumerate()
+                .map(|(column, set)| stretches(set, shift(column)))
+                .collect();
+            region = &coarsened;
+        }
         let telling = || {
             let is_telling = |own: &&ColumnIndex| {
                 region[own.column].len() <= MOST_VALUES
@@ -102,10 +117,15 @@ impl RuleIndex {
 impl ColumnIndex {
     fn of(rules: &[Rule], column: usize, words: usize) -> Self {
         let listed = ValueSet::union_of(rules.iter().map(|rule| &rule[column]));
+        let extent = listed.first().zip(listed.last()).filter(|_| listed.is_on_grid());
+        let shift = extent.map(|(first, last)| (last.0 - first.0 + 1).ilog2().saturating_sub(7));
+        let listed = stretches(&listed, shift);
+        let coarse: Vec<ValueSet> =
+            rules.iter().map(|rule| stretches(&rule[column], shift)).collect();
         let is_wide = |set: &ValueSet| {
             set.len() == listed.len() || set.len() > MOST_VALUES.max(listed.len() / 2)
         };
-        let sets = || (0..).zip(rules.iter().map(|rule| &rule[column]));
+        let sets = || (0..).zip(&coarse);
         let wide: Vec<u32> =
             sets().filter(|(_, set)| is_wide(set)).map(|(place, _)| place).collect();
         let narrow = || sets().filter(|(_, set)| !is_wide(set));
@@ -128,7 +148,16 @@ impl ColumnIndex {
         };
         let mut wide_bits = vec![0; words];
         wide.iter().for_each(|place| set_bit(&mut wide_bits, *place));
-        Self { column, listed, wide, wide_bits, postings }
+        Self { column, shift, listed, wide, wide_bits, postings }
+    }
+}
+
+fn stretches(set: &ValueSet, shift: Option<u32>) -> ValueSet {
+    match shift {
+        Some(shift) => {
+            set.ranges().map(|range| range.start() >> shift..=range.end() >> shift).collect()
+        }
+        None => set.clone(),
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod components;
 pub mod filter;
+mod gathering;
 mod grid;
 mod index;
+mod intervals;
 mod keys;
 pub(crate) mod overlap;
 mod partition;
@@ -13,8 +15,10 @@ mod rule;
 mod value;
 
 pub(crate) use self::components::Components;
+pub(crate) use self::gathering::Gathering;
 pub(crate) use self::grid::Grid;
 pub(crate) use self::index::{Finder, RuleIndex};
+pub(crate) use self::intervals::Intervals;
 pub(crate) use self::keys::{cell_key, row_key, scramble};
 pub use self::overlap::{Budget, TooIntricate};
 pub(crate) use self::partition::Partition;
@@ -24,7 +28,6 @@ pub use self::rows::Rows;
 pub(crate) use self::rows::listed;
 pub use self::rule::Rule;
 pub(crate) use self::rule::{is_listable, total_volume};
-pub(crate) use self::value::Gathering;
 pub use self::value::{ValueId, ValueSet, Values};
 
 /// Below this many rows, starting threads costs more than they save.

@@ -37,14 +37,19 @@ impl Budget {
         self.0 = self.0.saturating_add(steps);
     }
 
+    pub(crate) fn is_unlimited(&self) -> bool {
+        self.0 > u64::MAX / 2
+    }
+
     pub(crate) fn left(&self) -> u64 {
         self.0
     }
 
     pub(crate) fn spend(&mut self, steps: usize) -> Result<(), TooIntricate> {
         interrupt::point();
-        self.0 = self.0.checked_sub(steps as u64).ok_or(TooIntricate)?;
-        Ok(())
+        let left = self.0.checked_sub(steps as u64);
+        self.0 = left.unwrap_or(0);
+        left.map(drop).ok_or(TooIntricate)
     }
 }
 

@@ -4,7 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-use super::{ValueId, ValueSet};
+use super::{Intervals, ValueId, ValueSet};
 
 /// Up to this many values, a set is dealt out as it is.
 const FEW_VALUES: usize = 64;
@@ -18,6 +18,18 @@ pub struct Partition {
 
 impl Partition {
     pub fn of<'a>(values: &ValueSet, sets: impl Iterator<Item = &'a ValueSet>) -> Self {
+        if !values.is_on_grid() {
+            return Self::of_values(values, sets);
+        }
+        let held: Vec<ValueSet> = sets.map(|set| values.intersection(set)).collect();
+        let intervals = Intervals::of(held.iter().chain([values]));
+        let coarse: Vec<ValueSet> = held.iter().map(|set| intervals.coarse(set)).collect();
+        let mut partition = Self::of_values(&intervals.coarse(values), coarse.iter());
+        partition.classes.iter_mut().for_each(|(class, _)| *class = intervals.fine(class));
+        partition
+    }
+
+    fn of_values<'a>(values: &ValueSet, sets: impl Iterator<Item = &'a ValueSet>) -> Self {
         // 1. A set divides the values as its complement does, so take the smaller. A `*` is then free.
         let mut inverted = Vec::new();
         let mut marks: SmallVec<[ValueSet; 16]> = SmallVec::new();
@@ -58,7 +70,7 @@ impl Partition {
         if !inverted.is_empty() {
             classes.iter_mut().for_each(|(_, places)| *places = in_one(places, &inverted));
         }
-        let dealing: usize = marks.iter().map(|mark| mark.len() + values.len() / 64).sum();
+        let dealing: usize = marks.iter().map(|mark| mark.len() + values.words().count() - 1).sum();
         Self { steps: dealing + classes.len() * inverted.len(), classes }
     }
 }

@@ -1,4 +1,4 @@
-//! The syntax of a cell: `a|b` is several values, `*` is the whole domain, and `\` escapes.
+//! The syntax of a cell: `a|b` is several values, `*` is the whole domain, `not(a|b)` is all but those, and `\` escapes.
 
 use std::borrow::Cow;
 
@@ -16,6 +16,8 @@ pub enum Cell<'a> {
     Empty,
     Any,
     Values(Vec<Cow<'a, str>>),
+    /// Every value but these.
+    Not(Vec<Cow<'a, str>>),
 }
 
 impl<'a> Cell<'a> {
@@ -24,6 +26,12 @@ impl<'a> Cell<'a> {
         match text.trim() {
             "" => return Ok(Self::Empty),
             "*" => return Ok(Self::Any),
+            text if let Some(inner) = negated(text) => {
+                return match Self::parse(inner)? {
+                    Self::Values(values) => Ok(Self::Not(values)),
+                    _ => Err("`not(…)` takes one or more values"),
+                };
+            }
             text if !text.contains(['|', '\\']) => return Ok(Self::Values(vec![tidy(text)])),
             _ => {}
         }
@@ -35,7 +43,8 @@ impl<'a> Cell<'a> {
         while let Some((at, c)) = chars.next() {
             let is_escaped = |(next, c): &(usize, char)| {
                 *next < text.len()
-                    && (matches!(c, '|' | '*' | '\\') || at == 0 && FORMULA.contains(c))
+                    && (matches!(c, '|' | '*' | '\\')
+                        || at == 0 && (FORMULA.contains(c) || negated(&text[1..]).is_some()))
             };
             match c {
                 '\\' => value.push(chars.next_if(is_escaped).map_or(c, |(_, escaped)| escaped)),
@@ -64,10 +73,20 @@ impl<'a> Cell<'a> {
     }
 }
 
+/// What stands inside `not(…)`.
+fn negated(text: &str) -> Option<&str> {
+    let (word, rest) = text.split_at_checked(3)?;
+    word.eq_ignore_ascii_case("not").then_some(rest)?.strip_prefix('(')?.strip_suffix(')')
+}
+
 fn guard(cell: String) -> String {
     let is_number =
         cell.starts_with('-') && cell[1..].bytes().all(|b| b.is_ascii_digit() || b == b'.');
-    if cell.starts_with(FORMULA) && !is_number { format!(r"\{cell}") } else { cell }
+    if cell.starts_with(FORMULA) && !is_number || negated(&cell).is_some() {
+        format!(r"\{cell}")
+    } else {
+        cell
+    }
 }
 
 /// The header cell that reads back as this name. A backslash in front says that it is a name,

@@ -16,6 +16,9 @@ pub struct Fault {
     pub row: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub column: Option<String>,
+    /// In a formula, the place in the line `row`, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub character: Option<u64>,
     pub cause: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
@@ -48,7 +51,10 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let row = self.row.map(|row| format!("row {row}"));
+        let row = self.row.map(|row| match self.character {
+            Some(character) => format!("line {row}, column {character}"),
+            None => format!("row {row}"),
+        });
         let column = self.column.as_ref().map(|name| format!("column {}", quoted(name)));
         let cell = Vec::from_iter(row.into_iter().chain(column)).join(", ");
         let file = self.file.as_deref().map(quoted).unwrap_or_default();

@@ -1,7 +1,9 @@
 //! The crate against plain sets and brute force, on seeded random input.
 
+mod amounts;
 mod budget;
 mod exceptions;
+mod formulas;
 mod generalize;
 mod induction;
 mod interrupt;

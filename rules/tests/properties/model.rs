@@ -60,7 +60,7 @@ pub fn spelled(kb: &Kb, choices: &Choices) -> Variant {
 
 /// The rows of each clause, in the order in which they are tried.
 pub fn clauses(kb: &Kb, table: &Table) -> Vec<Vec<Row>> {
-    let owned = |set: Vec<&str>| set.into_iter().map(str::to_owned).collect();
+    let owned = |set: Vec<std::borrow::Cow<str>>| set.into_iter().map(String::from).collect();
     table
         .program()
         .map(|rule| product(&kb.spelled(table, &rule).into_iter().map(owned).collect::<Vec<_>>()))

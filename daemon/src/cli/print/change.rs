@@ -7,7 +7,8 @@ use revisor_rules::{Admission, Fate};
 
 use super::{MOST_LINES, Show, columns, counted, joined, pairs, plain, some, time};
 use crate::api::{
-    Count, Generalized, Held, HeldList, Origin, Outcome, Receipt, TableFigures, TableRecord,
+    ConstraintRecord, Count, Generalized, Held, HeldList, Origin, Outcome, Receipt, TableFigures,
+    TableRecord,
 };
 
 fn clauses(figures: &TableFigures) -> String {
@@ -47,6 +48,15 @@ pub fn table_line(table: &TableRecord) -> String {
     )
 }
 
+pub fn constraint_line(ConstraintRecord { name, fate }: &ConstraintRecord) -> String {
+    let what = match fate {
+        Fate::Created => "added",
+        Fate::Removed => "removed",
+        _ => "changed",
+    };
+    format!("constraint {}: {what}", plain(name))
+}
+
 pub fn variants_line(variants: &Count, gained: &Option<Count>, lost: &Option<Count>) -> String {
     match gained.as_ref().zip(lost.as_ref()) {
         Some((gained, lost)) => format!("  variants: {variants} ({gained} gained, {lost} lost)"),
@@ -78,6 +88,7 @@ fn effects(receipt: &Receipt, out: &mut String) -> fmt::Result {
     receipt.examples.iter().try_for_each(|admission| examples(admission, out))?;
     some(out, &receipt.renamed, "rename", ToString::to_string)?;
     some(out, &receipt.tables, "table", table_line)?;
+    some(out, &receipt.constraints, "constraint", constraint_line)?;
     if receipt.changed {
         writeln!(out, "{}", variants_line(&receipt.variants, &receipt.gained, &receipt.lost))?;
     }
@@ -198,7 +209,7 @@ impl Show for Generalized {
         if self.unexplainable > 0 {
             writeln!(
                 out,
-                "No row explains {} of them: they break a prohibition, or have an unknown value that no table could list.",
+                "No row explains {} of them: they break a prohibition or a constraint, or have an unknown value that no table could list.",
                 Count::from(self.unexplainable)
             )?;
         }

@@ -6,8 +6,8 @@ use revisor_rules::cell::Cell;
 use revisor_rules::quote::quoted_list;
 use revisor_rules::{Fate, TableKind};
 
-use super::change::{source, table_line, variants_line};
-use super::{Show, columns, counted, pairs, some, time};
+use super::change::{constraint_line, source, table_line, variants_line};
+use super::{Show, columns, counted, one_line, pairs, plain, some, time};
 use crate::api::{
     Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
 };
@@ -28,6 +28,7 @@ impl Show for VersionRecord {
         writeln!(out, "Version {}: {}{took}.", self.version, cause(self))?;
         some(out, &self.renamed, "rename", ToString::to_string)?;
         some(out, &self.tables, "table", table_line)?;
+        some(out, &self.constraints, "constraint", constraint_line)?;
         match self.trigger {
             Some(_) => Ok(()),
             None => writeln!(out, "{}", variants_line(&self.variants, &self.gained, &self.lost)),
@@ -48,6 +49,13 @@ impl Show for Versions {
                 [] if let Some(rename) = record.renamed.first() => rename.to_string(),
                 [only] => only.name.to_string(),
                 several => counted(several.len(), "table"),
+            };
+            let tables = match (&record.tables[..], &record.constraints[..]) {
+                (_, []) => tables,
+                ([], _) if !record.renamed.is_empty() => tables,
+                ([], [only]) => only.name.clone(),
+                ([], several) => counted(several.len(), "constraint"),
+                (_, several) => format!("{tables}, {}", counted(several.len(), "constraint")),
             };
             let gold =
                 record.score.map(|score| format!("{} wrong", score.wrong())).unwrap_or_default();
@@ -108,6 +116,14 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
     }
     if diff.gold_changed {
         writeln!(out, "The gold standard differs.")?;
+    }
+    for change in &diff.constraints {
+        writeln!(out, "\nconstraint {}", plain(&change.name))?;
+        for (sign, side) in [("-", &change.before), ("+", &change.after)] {
+            let Some(side) = side else { continue };
+            let message = side.message.as_ref().map(|message| format!("  ({})", one_line(message)));
+            writeln!(out, "{sign} {}{}", one_line(&side.formula), message.unwrap_or_default())?;
+        }
     }
     for table in &diff.tables {
         if table.fate == Fate::Reordered {
@@ -184,8 +200,18 @@ impl Show for Provenance {
             let details = [cause(record), source(&record.origin), time(record.time)].join(", ");
             writeln!(out, "{}: {what}version {} ({details})", row.table, record.version)?;
         }
-        if self.rows.is_empty() {
-            writeln!(out, "No forbidden table has this row.")
+        for constraint in &self.constraints {
+            let record = &constraint.brought_by;
+            let details = [cause(record), source(&record.origin), time(record.time)].join(", ");
+            writeln!(
+                out,
+                "{}: ruled out by version {} ({details})",
+                plain(&constraint.name),
+                record.version
+            )?;
+        }
+        if self.rows.is_empty() && self.constraints.is_empty() {
+            writeln!(out, "No forbidden table has this row, and no constraint rules it out.")
         } else {
             Ok(())
         }
@@ -193,6 +219,7 @@ impl Show for Provenance {
 
     fn is_yes(&self) -> bool {
         self.is_admitted()
-            || self.rows.iter().all(|row| row.brought_by.is_some() && row.kind.is_legal())
+            || self.constraints.is_empty()
+                && self.rows.iter().all(|row| row.brought_by.is_some() && row.kind.is_legal())
     }
 }

@@ -59,6 +59,11 @@ pub fn joined<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
     texts.into_iter().map(|text| plain(text.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
+/// A formula or a message, which may have several.
+fn one_line(text: &str) -> String {
+    plain(&Vec::from_iter(text.lines().map(str::trim)).join(" ")).trim().to_owned()
+}
+
 pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
     pairs
         .into_iter()

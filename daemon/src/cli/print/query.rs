@@ -6,18 +6,31 @@ use revisor_rules::quote::quoted;
 use revisor_rules::{Fault, Unknown};
 use serde::Serialize;
 
-use super::{Show, columns, counted, joined, pairs, plain};
-use crate::api::{Completion, Explanation, Legality, Options};
+use super::{Show, columns, counted, joined, one_line, pairs, plain};
+use crate::api::{BrokenConstraint, Completion, Explanation, Legality, Options};
 
 pub fn unknown(values: &[Unknown]) -> String {
-    let line = |Unknown { attribute, value, nearest }: &Unknown| {
-        format!(
+    let line = |Unknown { attribute, value, nearest, cause }: &Unknown| match cause {
+        Some(cause) => format!("for {}, {cause}\n", quoted(attribute)),
+        None => format!(
             "{}\n",
             Fault::new(format!("{} has no value {}", quoted(attribute), quoted(value)))
                 .did_you_mean(nearest.as_deref())
-        )
+        ),
     };
     values.iter().map(line).collect()
+}
+
+/// A line each, with its author's message or else its formula.
+fn broken(constraints: &[BrokenConstraint]) -> String {
+    let line = |own: &BrokenConstraint| {
+        format!(
+            "constraint {}: {}\n",
+            plain(&own.name),
+            one_line(own.message.as_ref().unwrap_or(&own.formula))
+        )
+    };
+    constraints.iter().map(line).collect()
 }
 
 impl Show for Legality<'_> {
@@ -27,7 +40,13 @@ impl Show for Legality<'_> {
             (true, _) => writeln!(out, "legal, as an exception to {}", joined(&self.waived)),
             (false, []) => write!(out, "illegal: {}", unknown(&self.unknown)),
             (false, tables) => {
-                write!(out, "illegal: it violates {}\n{}", joined(tables), unknown(&self.unknown))
+                write!(
+                    out,
+                    "illegal: it violates {}\n{}{}",
+                    joined(tables),
+                    broken(&self.constraints),
+                    unknown(&self.unknown)
+                )
             }
         }
     }
@@ -107,6 +126,10 @@ impl Show for Explanation {
         }
         if !self.tables.is_empty() {
             writeln!(out, "tables: {}", joined(&self.tables))?;
+        }
+        write!(out, "{}", broken(&self.constraints))?;
+        if self.repairs.is_empty() && !self.conflict.is_empty() {
+            writeln!(out, "No repair keeps what must be kept.")?;
         }
         self.repairs.iter().try_for_each(|repair| writeln!(out, "repair: {}", pairs(repair)))
     }

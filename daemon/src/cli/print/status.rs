@@ -36,7 +36,7 @@ impl Show for Brief {
 
 fn trouble(status: &Status) -> String {
     let signs = [
-        (status.tables.is_empty(), "no tables".to_owned()),
+        (status.tables.is_empty() && status.constraints == 0, "no tables".to_owned()),
         (status.running.is_some(), "strong update running".to_owned()),
         (status.failure.is_some(), "strong update failing".to_owned()),
         (status.policy.paused, "paused".to_owned()),
@@ -166,6 +166,13 @@ impl Show for Status {
             "last induction",
         ];
         columns(out, titles, self.tables.iter().map(table_row))?;
+        if self.constraints > 0 {
+            writeln!(
+                out,
+                "and {}; see `revisor constraints {name}`",
+                counted(self.constraints, "constraint")
+            )?;
+        }
         writeln!(
             out,
             "\npolicy: {}{}",

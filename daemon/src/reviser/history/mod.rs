@@ -114,6 +114,7 @@ impl KbHistory<'_> {
             lost: diff.lost.map(Count),
             schema_changed: diff.schema_changed,
             gold_changed: !old.gold.has_cases_of(&new.gold),
+            constraints: diff.constraints,
             tables: diff.tables.into_iter().map(Into::into).collect(),
         })
     }

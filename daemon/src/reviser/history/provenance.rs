@@ -1,11 +1,11 @@
 //! Finds the versions that brought some rows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use revisor_rules::{Edit, Rows, Table, Trace};
+use revisor_rules::{Constraint, Edit, Rows, Table, Trace};
 
 use super::KbHistory;
-use crate::api::{Code, Problem, Provenance, RowProvenance};
+use crate::api::{Code, ConstraintProvenance, Problem, Provenance, RowProvenance};
 use crate::model::Chosen;
 
 impl KbHistory<'_> {
@@ -17,10 +17,11 @@ impl KbHistory<'_> {
         let rows =
             kb.tables().filter_map(|table| Some((table, choices.row::<Vec<_>>(table.columns())?)));
         let mut rows: Vec<_> = rows.collect();
-        if rows.is_empty() {
-            return Err(
-                Code::InvalidQuery.because("give a value for every column of at least one table")
-            );
+        let is_given =
+            |constraint: &&Constraint| constraint.attributes().all(|id| choices.get(id).is_some());
+        if rows.is_empty() && !kb.constraints().any(|own| is_given(&own)) {
+            return Err(Code::InvalidQuery
+                .because("give a value for every column of at least one table or constraint"));
         }
         rows.retain(|(table, row)| table.kind().is_legal() || table.contains(row));
         rows.sort_by_key(|(table, _)| table.kind());
@@ -30,9 +31,15 @@ impl KbHistory<'_> {
         let present = rows.iter().filter(|(table, row)| table.contains(row));
         let mut traces: HashMap<&str, Trace> =
             present.map(|(table, row)| (table.name(), trace(table, row))).collect();
+        let is_broken = |constraint: &&Constraint| {
+            constraint.restrictions().any(|own| own.is_violated_by(&choices) == Some(true))
+        };
+        let mut broken: BTreeSet<&str> =
+            kb.constraints().filter(is_broken).map(Constraint::name).collect();
+        let mut constraints = Vec::new();
         let mut found = HashMap::new();
         let mut log = self.changes(1..=snapshot.version.0);
-        while !traces.is_empty()
+        while traces.len() + broken.len() > 0
             && let Some(change) = log.next()
         {
             let change = change?;
@@ -41,6 +48,13 @@ impl KbHistory<'_> {
             let before =
                 if change.edits.iter().any(is_traced) { self.kb_before(&change)? } else { None };
             for edit in change.edits.iter().rev() {
+                if let Edit::Constrain(written) = edit {
+                    let names = broken.extract_if(.., |name| written.contains_key(*name));
+                    constraints.extend(names.map(|name| ConstraintProvenance {
+                        name: name.into(),
+                        brought_by: change.record.clone(),
+                    }));
+                }
                 let concerns = |name: &str| edit.table().is_none_or(|own| own == name);
                 if edit.table().is_none_or(|name| traces.contains_key(name)) {
                     let touched = traces.extract_if(|name, trace| {
@@ -55,6 +69,10 @@ impl KbHistory<'_> {
             kind: table.kind(),
             brought_by: found.remove(table.name()),
         };
-        Ok(Provenance { version: snapshot.version, rows: rows.into_iter().map(row).collect() })
+        Ok(Provenance {
+            version: snapshot.version,
+            rows: rows.into_iter().map(row).collect(),
+            constraints,
+        })
     }
 }

@@ -36,7 +36,13 @@ pub fn draft(
         Change::Examples { table, action, sheet } => {
             draft.change(table.as_deref(), action, sheet)?
         }
-        Change::Apply { schema, steps } => draft.apply(schema, steps, services.inducer)?,
+        Change::Apply { schema, constraints: None, steps } => {
+            draft.apply(schema, steps, services.inducer)?
+        }
+        Change::Apply { schema, constraints: Some(formulas), steps } => {
+            draft.constrain(formulas)?.apply(schema, steps, services.inducer)?
+        }
+        Change::Constraints(formulas) => draft.constrain(formulas)?,
         Change::Generalize(steps) => draft.generalize(steps, services.inducer)?,
         Change::AddValue { attribute, value, like } => {
             draft.add_value(&attribute, &value, &like)?
@@ -60,7 +66,11 @@ pub fn draft(
         Change::Remove(None) => return Ok((draft.remove(None)?, NextGold::Given(Arc::default()))),
         Change::Gold(sheet) => return Ok((draft, NextGold::Unread(sheet))),
         Change::Import(product) => {
-            let draft = draft.import_kinds(product.schema, with_kinds(product.tables))?;
+            let draft = draft.import_kinds(
+                product.schema,
+                product.constraints,
+                with_kinds(product.tables),
+            )?;
             return Ok((draft, product.gold.map_or(NextGold::Kept, NextGold::Unread)));
         }
         Change::Rollback(version) => {

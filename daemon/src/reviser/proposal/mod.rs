@@ -10,9 +10,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use revisor_rules::induce::Watch;
-use revisor_rules::plan::{Allowance, Planner};
+use revisor_rules::plan::{Allowance, OverBudget, Planner};
 use revisor_rules::quality::{Gold, Linter, Served};
-use revisor_rules::{Kb, Revision};
+use revisor_rules::quote::quoted_list;
+use revisor_rules::{Constraint, Kb, Revision};
 
 use self::intention::NextGold;
 pub use self::reasons::{Reason, news, reasons};
@@ -21,7 +22,7 @@ pub use self::receipt::same_rows;
 pub use self::undo::{Since, brings_back, undone};
 use super::history::KbHistory;
 use super::snapshot::Snapshot;
-use crate::api::{Cause, Problem, Receipt};
+use crate::api::{Cause, Code, Problem, Receipt};
 use crate::model::{Change, State, Version};
 
 pub struct Proposal {
@@ -87,12 +88,18 @@ impl Proposal {
         let [added, _] = revision.delta.counts();
         let allowance = match cause {
             Cause::Rollback => Allowance::Unlimited,
-            _ if added == num_bigint::BigUint::ZERO => Allowance::Correction,
+            _ if added == num_bigint::BigUint::ZERO
+                && revision.delta.constraints.iter().all(|own| own.after.is_none()) =>
+            {
+                Allowance::Correction
+            }
             _ => Allowance::Change,
         };
         let plan = match revision.edits[..] {
             [] => current.plan.clone(),
-            _ => planner.follow(&current.plan, &revision.kb, &revision.delta, allowance)?,
+            _ => planner
+                .follow(&current.plan, &revision.kb, &revision.delta, allowance)
+                .map_err(|error| over_budget(error, &revision))?,
         };
         let served = Served { kb: &revision.kb, plan: &plan };
         let verdicts = current.next_verdicts(gold.as_ref(), &revision.delta, served);
@@ -119,4 +126,19 @@ impl Proposal {
             started,
         })
     }
+}
+
+/// Arithmetic is the likeliest cause, so the new formulas with most rules are named.
+fn over_budget(error: OverBudget, revision: &Revision) -> Problem {
+    let new =
+        revision.delta.constraints.iter().filter_map(|change| revision.kb.constraint(&change.name));
+    let mut new: Vec<&Constraint> = new.collect();
+    if new.is_empty() {
+        return error.into();
+    }
+    new.sort_by_key(|constraint| std::cmp::Reverse(constraint.rule_count()));
+    let largest = quoted_list(new.iter().take(3).map(|constraint| constraint.name()));
+    Code::OverBudget.because(format!(
+        "{error}; of the new constraints, {largest} take most rules; simplify them, take a larger `step`, or raise `limits.kb.plan_nodes`"
+    ))
 }

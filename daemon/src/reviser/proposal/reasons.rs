@@ -19,8 +19,9 @@ enum Hazard {
     MostRows(String),
     TableAdded(String),
     TableRemoved(String),
+    ConstraintRemoved(String),
     Revived,
-    /// An example breaks this forbidden table.
+    /// An example breaks this forbidden table or constraint.
     Defies(String),
     MostVariants,
     Undeclared(String),
@@ -85,10 +86,11 @@ pub fn reasons(
     let defied = proposal.revision.defied.iter().filter(|_| !current.is_retired());
     let defied = defied.map(|table| quoted(table)).collect();
     reasons.extend(Reason::of_list(
-        "it would admit examples that break a prohibition",
+        "it would admit examples that break a prohibition or a constraint",
         defied,
         Hazard::Defies,
     ));
+    reasons.extend(of_constraints(proposal));
     reasons.extend(of_variants(current, proposal));
     reasons.extend(of_schema(current, proposal));
     reasons.extend(of_values(current, proposal));
@@ -98,7 +100,7 @@ pub fn reasons(
         && !proposal.next.is_retired()
         && has_had_tables(history, current)?
     {
-        let text = "the kb was retired, and it would be served again with this table alone";
+        let text = "the kb was retired, and it would be served again with this file alone";
         reasons.push(Reason::new(text.into(), [Hazard::Revived]));
     }
     if proposal.cause == Cause::Import {
@@ -112,7 +114,8 @@ pub fn reasons(
 
 fn has_had_tables(history: &KbHistory, current: &Snapshot) -> Result<bool, Problem> {
     for record in history.versions(current.version, usize::MAX) {
-        if !record?.tables.is_empty() {
+        let record = record?;
+        if !record.tables.is_empty() || !record.constraints.is_empty() {
             return Ok(true);
         }
     }
@@ -178,6 +181,18 @@ fn of_tables(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
     reasons
 }
 
+fn of_constraints(proposal: &Proposal) -> Option<Reason> {
+    let removed =
+        proposal.revision.delta.constraints.iter().filter(|change| change.after.is_none());
+    let removed: Vec<String> = removed.map(|change| quoted(&change.name)).collect();
+    let what = if removed.len() == 1 {
+        "it would remove a constraint"
+    } else {
+        "it would remove constraints"
+    };
+    Reason::of_list(what, removed, Hazard::ConstraintRemoved)
+}
+
 /// A forbidden table comes and goes with its rows, and the exceptions follow the other tables. Only a change that
 /// restates them can drop their rows without naming them.
 fn is_stated(proposal: &Proposal, change: &TableChange) -> bool {
@@ -237,6 +252,13 @@ fn of_table(current: &Snapshot, proposal: &Proposal, change: &TableChange) -> Op
             }
             Some(Reason::new(text, [Hazard::TableAdded(name)]))
         }
+        Fate::Reshaped
+            if columns(&current.kb) == columns(&proposal.next.kb)
+                && current.kb.schema() != proposal.next.kb.schema() =>
+        {
+            let text = format!("it would give a column of table {name} another type or grid");
+            Some(Reason::new(text, [Hazard::OtherColumns(name)]))
+        }
         // A Prolog program names a table's columns by their places.
         Fate::Reordered | Fate::Reshaped => {
             let what = if change.effect.fate() == Fate::Reordered {
@@ -264,8 +286,9 @@ fn of_values(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
     let mut reasons = Vec::new();
     for (id, lost) in next.lost_values(current) {
         let attribute = next.kb.attribute(id);
-        let listed = attribute
-            .texts(&lost.intersection(attribute.domain()).difference(&next.kb.prohibited(id)));
+        let listed = attribute.owned_spans(
+            &lost.intersection(attribute.domain()).difference(&next.kb.prohibited(id)),
+        );
         if !listed.is_empty() {
             let text = format!(
                 "it would make {} impossible for {}, though the kb still lists {}",
@@ -274,7 +297,7 @@ fn of_values(current: &Snapshot, proposal: &Proposal) -> Vec<Reason> {
                 if listed.len() == 1 { "it" } else { "them" }
             );
             let hazard =
-                |value: &&str| Hazard::Impossible(attribute.name().into(), (*value).into());
+                |value: &String| Hazard::Impossible(attribute.name().into(), value.clone());
             reasons.push(Reason::new(text, listed.iter().map(hazard)));
         }
     }

@@ -6,7 +6,7 @@ use revisor_rules::quote::quoted_list;
 use revisor_rules::{AttributeId, Fate, Kb, Revision, Table, TableChange, ValueSet};
 
 use super::blocked::blocked;
-use crate::api::{Count, Receipt, TableFigures, TableRecord, ValueLists};
+use crate::api::{ConstraintRecord, Count, Receipt, TableFigures, TableRecord, ValueLists};
 use crate::reviser::snapshot::Snapshot;
 
 pub(super) fn receipt(
@@ -38,6 +38,11 @@ pub(super) fn receipt(
             .iter()
             .map(|change| table_record(&current.kb, &next.kb, change))
             .collect(),
+        constraints: delta
+            .constraints
+            .iter()
+            .map(|change| ConstraintRecord { name: change.name.clone(), fate: change.fate() })
+            .collect(),
         new_values: revision.new_values.clone(),
         impossible: lists(&next.kb, next.lost_values(current)),
         possible_again: lists(&next.kb, current.lost_values(next).map(was_listed)),
@@ -61,10 +66,7 @@ pub(super) fn receipt(
 fn lists(kb: &Kb, sets: impl Iterator<Item = (AttributeId, ValueSet)>) -> ValueLists {
     let list = |(id, values): (AttributeId, ValueSet)| {
         let attribute = kb.attribute(id);
-        (
-            attribute.name().to_owned(),
-            attribute.texts(&values).into_iter().map(str::to_owned).collect(),
-        )
+        (attribute.name().to_owned(), attribute.owned_spans(&values))
     };
     sets.filter(|(_, values)| !values.is_empty()).map(list).collect()
 }
@@ -112,9 +114,14 @@ fn attribute_notes(before: &Kb, after: &Kb) -> Vec<String> {
     if before.questions().is_empty() || after.questions().is_empty() {
         return Vec::new();
     }
+    let mut coming = after.attributes_beyond(before);
+    let mut going = before.attributes_beyond(after);
+    let regridded: Vec<String> = coming.extract_if(.., |name| going.contains(name)).collect();
+    going.retain(|name| !regridded.contains(name));
     let sides = [
-        ("new attributes", after.attributes_beyond(before)),
-        ("attributes that go", before.attributes_beyond(after)),
+        ("new attributes", coming),
+        ("attributes that go", going),
+        ("attributes with another type or grid", regridded),
     ];
     let sides = sides.into_iter().filter(|(_, names)| !names.is_empty());
     sides

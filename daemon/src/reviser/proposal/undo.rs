@@ -27,7 +27,7 @@ pub struct Since {
 
 pub struct Undone {
     pub record: VersionRecord,
-    /// The tables, the schema or the gold standard.
+    /// The tables, the constraints, the schema or the gold standard.
     parts: Vec<String>,
 }
 
@@ -73,6 +73,16 @@ pub fn undone(
                 parts.extend(
                     brings_back(rename, &current.kb, &proposal.next.kb).then(|| quoted(&rename.to)),
                 );
+                continue;
+            }
+            if let Edit::Constrain(written) = edit {
+                let again = proposal
+                    .revision
+                    .delta
+                    .constraints
+                    .iter()
+                    .filter(|own| written.contains_key(&own.name));
+                parts.extend(again.rev().map(|own| format!("constraint {}", quoted(&own.name))));
                 continue;
             }
             let is_undone = match (edit, edit.table().and_then(|name| traces.get_mut(name))) {

@@ -141,6 +141,7 @@ impl<'a> HeldChanges<'a> {
             lost: receipt.lost.clone(),
             schema_changed: current.kb.schema() != next.kb.schema(),
             gold_changed: gold.is_some(),
+            constraints: revision.delta.constraints.clone(),
             tables: revision.table_diffs(&current.kb).into_iter().map(Into::into).collect(),
         };
         Ok(Held {

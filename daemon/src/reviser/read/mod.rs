@@ -86,6 +86,7 @@ impl ReadSide {
         }
         let mut state = current.state();
         content.apply_to(&mut state).map_err(|cause| misfit(&cause))?;
+        state.kb.check_formulas().map_err(|cause| misfit(&cause))?;
         let mut trial = planner.trial();
         // A strong update changes no row, and so no verdict.
         let (plan, verdicts) = if content.rules.is_some() {
@@ -137,7 +138,7 @@ impl ReadSide {
         let snapshot = self.snapshot();
         if snapshot.is_retired() {
             return Err(Code::UnknownKb.because(format!(
-                "kb `{}` has no tables; a rollback brings back those it had",
+                "kb `{}` has no tables and no constraints; a rollback brings back those it had",
                 self.name
             )));
         }

@@ -31,6 +31,7 @@ pub fn of(read: &ReadSide) -> Status {
         variants: Count(snapshot.plan.count().clone()),
         updates: Updates { weak: snapshot.weak, strong: snapshot.strong.values().sum() },
         tables,
+        constraints: kb.formulas().len(),
         plan: PlanStatus { nodes: snapshot.plan.size(), growth: snapshot.plan.growth() },
         policy: PolicyStatus {
             name: named.name.clone(),

@@ -127,6 +127,7 @@ impl StrongUpdate {
             restored: None,
             reverted: None,
             renamed: Vec::new(),
+            constraints: Vec::new(),
             approved: None,
             variants: Count(next.plan.count().clone()),
             gained: Some(Count::default()),

@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use revisor_rules::cell::Cell;
 use revisor_rules::export::VariantsCsv;
 use revisor_rules::plan::{Planner, Walk};
 use revisor_rules::quote::quoted;
-use revisor_rules::{AttributeId, Choices, Faults, Kb, Limits, Unknown, ValueSet};
+use revisor_rules::{
+    Attribute, AttributeId, Choices, Faults, Kb, Limits, Literal, Restriction, Unknown, ValueSet,
+};
 use serde::{Serialize, Serializer};
 
 use super::{Pace, Snapshot};
 use crate::api::{
-    Attributes, Code, Completion, Count, Domain, Explanation, Legality, OptionsOf, Page, Problem,
-    Variant, invalid_query,
+    Attributes, BrokenConstraint, Code, Completion, Count, Details, Domain, Explanation, Group,
+    Legality, OptionsOf, Page, Problem, Variant, invalid_query,
 };
 use crate::model::Chosen;
 
@@ -21,11 +24,14 @@ pub struct Lists<'a>(&'a Kb, Vec<(AttributeId, ValueSet)>);
 
 impl Serialize for Lists<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        struct List<'a>(&'a revisor_rules::Attribute, &'a ValueSet);
+        struct List<'a>(&'a Attribute, &'a ValueSet);
 
         impl Serialize for List<'_> {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 let Self(attribute, values) = self;
+                if attribute.is_grid() {
+                    return serializer.collect_seq(attribute.spans(values));
+                }
                 if values.len() <= 1 {
                     return serializer
                         .collect_seq(values.iter().map(|value| attribute.text(value)));
@@ -59,7 +65,9 @@ pub const USUAL_VARIANTS: usize = 100;
 
 impl Snapshot {
     fn choices(&self, chosen: &Chosen, pace: Pace) -> Result<(Choices, Vec<Unknown>), Problem> {
-        let (choices, mut unknown) = self.choices_without_hints(chosen)?;
+        let (mut choices, mut unknown) =
+            Choices::with_ranges(&self.kb, chosen.iter()).map_err(invalid_query)?;
+        choices.assume(&self.kb, today, &mut unknown);
         self.suggest(unknown.iter_mut().collect(), pace)?;
         Ok((choices, unknown))
     }
@@ -67,7 +75,7 @@ impl Snapshot {
     fn suggest(&self, unknown: Vec<&mut Unknown>, pace: Pace) -> Result<(), Problem> {
         let attributes =
             unknown.iter().take(Faults::MOST).filter_map(|u| self.kb.attribute_id(&u.attribute));
-        let comparisons: usize = attributes.map(|id| self.kb.attribute(id).domain().len()).sum();
+        let comparisons: usize = attributes.map(|id| self.kb.attribute(id).domain().weight()).sum();
         pace.afford(comparisons * STEPS_PER_COMPARISON)?;
         Unknown::suggest(&self.kb, unknown);
         Ok(())
@@ -78,15 +86,36 @@ impl Snapshot {
         self.plan.steps() + self.values
     }
 
+    /// Each is one value.
     pub fn choices_without_hints(
         &self,
         chosen: &Chosen,
     ) -> Result<(Choices, Vec<Unknown>), Problem> {
-        Choices::new(&self.kb, chosen.iter()).map_err(invalid_query)
+        let (mut choices, mut unknown) =
+            Choices::new(&self.kb, chosen.iter()).map_err(invalid_query)?;
+        choices.assume(&self.kb, today, &mut unknown);
+        Ok((choices, unknown))
     }
 
+    /// A range is written as a cell would be.
     fn variant(&self, choices: &Choices) -> Variant {
-        choices.spelled(&self.kb).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+        let written = |id: AttributeId| {
+            let attribute = self.kb.attribute(id);
+            let text = match choices.range(id).map(|range| attribute.spans(range)) {
+                Some(spans) if attribute.is_grid() => spans.join("|"),
+                Some(values) => Cell::write(values.iter().map(|value| &**value)),
+                None => attribute
+                    .text(choices.get(id).filter(|value| attribute.domain().contains(*value))?)
+                    .to_owned(),
+            };
+            Some((attribute.name().to_owned(), text))
+        };
+        choices.attributes(&self.kb).filter_map(written).collect()
+    }
+
+    /// The steps of testing one whole variant.
+    fn checking(&self) -> usize {
+        10 * (self.kb.tables().len() + self.kb.formulas().len())
     }
 
     pub fn attributes(&self, pace: Pace) -> Result<Attributes<'_>, Problem> {
@@ -94,7 +123,8 @@ impl Snapshot {
         let attributes = self.kb.questions().iter().map(|id| self.kb.attribute(*id));
         let domains = attributes.map(|a| Domain {
             name: a.name(),
-            values: a.texts(a.domain()),
+            values: a.spans(a.domain()),
+            details: details(a),
             declared: a.is_closed(),
         });
         Ok(Attributes { version: self.version, attributes: domains.collect() })
@@ -104,8 +134,9 @@ impl Snapshot {
         revisor_rules::interrupt::point();
         let (choices, unknown) = self.choices_without_hints(variant)?;
         let broken = choices.broken(&self.kb).map_err(invalid_query)?;
-        let broken: Vec<_> = broken.into_iter().map(|table| Cow::Borrowed(table.name())).collect();
         let is_waived = !broken.is_empty() && choices.is_admitted(&self.kb);
+        let constraints = if is_waived { Vec::new() } else { constraints_among(&broken) };
+        let broken: Vec<_> = broken.into_iter().map(|own| Cow::Borrowed(own.name())).collect();
         let (violated, waived) =
             if is_waived { (Vec::new(), broken) } else { (broken, Vec::new()) };
         Ok(Legality {
@@ -113,13 +144,14 @@ impl Snapshot {
             legal: violated.is_empty() && unknown.is_empty(),
             violated,
             waived,
+            constraints,
             unknown,
             results: None,
         })
     }
 
     pub fn check(&self, variant: &Chosen, pace: Pace) -> Result<Legality<'_>, Problem> {
-        pace.afford(10 * self.kb.tables().len())?;
+        pace.afford(self.checking())?;
         let mut legality = self.legality(variant)?;
         self.suggest(legality.unknown.iter_mut().collect(), pace)?;
         Ok(Legality { version: Some(self.version), ..legality })
@@ -131,7 +163,7 @@ impl Snapshot {
         variants: impl ExactSizeIterator<Item = Result<Chosen<'c>, Problem>>,
         pace: Pace,
     ) -> Result<Legality<'_>, Problem> {
-        pace.afford(variants.len() * 10 * self.kb.tables().len())?;
+        pace.afford(variants.len() * self.checking())?;
         let mut results = Vec::with_capacity(variants.len());
         for (number, variant) in (1..).zip(variants) {
             let numbered =
@@ -146,6 +178,7 @@ impl Snapshot {
             legal: results.iter().all(|result| result.legal),
             violated: violated.into_iter().collect(),
             waived: Vec::new(),
+            constraints: Vec::new(),
             unknown: Vec::new(),
             results: Some(results),
         })
@@ -162,7 +195,7 @@ impl Snapshot {
         let kb = &self.kb;
         let (choices, unknown) = self.choices(chosen, pace)?;
         let options = self.plan.options(kb, &choices);
-        let alternatives = |(id, _)| (id, self.plan.alternatives(kb, &choices, id));
+        let alternatives = |id| (id, self.plan.alternatives(kb, &choices, id));
         Ok(OptionsOf {
             version: self.version,
             options: Lists(
@@ -171,7 +204,7 @@ impl Snapshot {
             ),
             next: options.next(kb).map(|id| kb.attribute(id).name().into()),
             alternatives: with_alternatives
-                .then(|| Lists(kb, choices.iter(kb).map(alternatives).collect())),
+                .then(|| Lists(kb, choices.attributes(kb).map(alternatives).collect())),
             count: Count(options.count),
             unknown,
         })
@@ -180,6 +213,7 @@ impl Snapshot {
     pub fn explain(
         &self,
         chosen: &Chosen,
+        keep: &[String],
         limit: Option<usize>,
         limits: &Limits,
         pace: Pace,
@@ -187,28 +221,52 @@ impl Snapshot {
         let kb = &self.kb;
         let most = limit.unwrap_or(10).clamp(1, 100);
         // Blaming may solve the product once for each table.
-        let clauses: usize = kb.tables().map(|table| table.clause_count()).sum();
-        pace.afford(
-            self.pass() * (20 * most + chosen.0.len()) + 100 * clauses * kb.tables().len(),
-        )?;
+        let clauses: usize = kb.restrictions().map(Restriction::size).sum();
+        pace.afford(self.pass() * (20 * most + chosen.0.len()) + 10 * clauses * self.checking())?;
         let (choices, unknown) = self.choices(chosen, pace)?;
+        let kept = self.kept(chosen, &choices, keep)?;
         let conflict = self.plan.conflict(kb, &choices);
-        let tables = conflict
+        let blamed: Vec<Restriction> = conflict
             .iter()
-            .flat_map(|conflict| Planner::new(limits.plan_nodes).blame(kb, conflict));
-        let repairs = self.plan.repairs(kb, &choices, most);
+            .flat_map(|conflict| Planner::new(limits.plan_nodes).blame(kb, conflict))
+            .collect();
+        let tables = blamed.iter().filter(|own| own.constraint().is_none());
+        let repairs = self.plan.repairs_keeping(kb, &choices, &kept, most);
         Ok(Explanation {
             version: self.version,
             fits: conflict.is_none(),
             conflict: conflict
                 .iter()
-                .flat_map(|conflict| conflict.iter(kb))
-                .map(|(id, _)| kb.attribute(id).name().to_owned())
+                .flat_map(|conflict| conflict.attributes(kb))
+                .map(|id| kb.attribute(id).name().to_owned())
                 .collect(),
             tables: tables.map(|table| table.name().to_owned()).collect(),
+            constraints: constraints_among(&blamed),
             repairs: repairs.iter().map(|repair| self.variant(repair)).collect(),
             unknown,
         })
+    }
+
+    /// A customer cannot change what was assumed, such as the day, so no repair does either.
+    fn kept(
+        &self,
+        chosen: &Chosen,
+        choices: &Choices,
+        keep: &[String],
+    ) -> Result<Vec<AttributeId>, Problem> {
+        let named: BTreeSet<AttributeId> =
+            chosen.iter().filter_map(|(name, _)| self.kb.attribute_id(name)).collect();
+        let mut kept: Vec<AttributeId> =
+            choices.attributes(&self.kb).filter(|id| !named.contains(id)).collect();
+        for name in keep {
+            let id = self.kb.find_attribute(name).map_err(invalid_query)?;
+            if choices.wanted(id).is_none() {
+                return Err(Code::InvalidQuery
+                    .because(format!("`keep` names {}, which has no choice", quoted(name))));
+            }
+            kept.push(id);
+        }
+        Ok(kept)
     }
 
     pub fn complete(&self, chosen: &Chosen, pace: Pace) -> Result<Completion, Problem> {
@@ -246,7 +304,7 @@ impl Snapshot {
         after: Option<&Chosen>,
         limit: Option<usize>,
     ) -> Result<(VariantsCsv, Count), Problem> {
-        let (choices, _) = self.choices_without_hints(chosen)?;
+        let (choices, _) = self.choices(chosen, Pace::ANY)?;
         let walk = Walk::new(&self.kb, &choices, self.after(after)?.as_ref());
         let options = self.plan.options(&self.kb, &choices);
         let limit = limit.unwrap_or(USUAL_VARIANTS) as u64;
@@ -268,4 +326,42 @@ impl Snapshot {
             ))),
         }
     }
+}
+
+/// In the daemon's time zone.
+fn today() -> jiff::civil::Date {
+    jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).date()
+}
+
+fn constraints_among(restrictions: &[Restriction]) -> Vec<BrokenConstraint> {
+    restrictions.iter().filter_map(|own| own.constraint()).map(BrokenConstraint::from).collect()
+}
+
+fn details(attribute: &Attribute) -> Option<Box<Details<'_>>> {
+    fn text(literal: &Option<Literal>) -> Option<&str> {
+        literal.as_ref().map(|literal| literal.0.as_str())
+    }
+    let declaration = attribute.declaration()?;
+    let group = |((name, set), members): ((_, ValueSet), _)| {
+        (name, Group { members, values: attribute.spans(&set) })
+    };
+    let ends = [attribute.domain().first(), attribute.domain().last()];
+    let [min, max] =
+        ends.map(|end| end.filter(|_| attribute.is_grid()).map(|end| attribute.text(end)));
+    Some(Box::new(Details {
+        r#type: declaration.r#type,
+        min,
+        max,
+        step: text(&declaration.step).or(min.and(Some("1"))),
+        unit: declaration.unit.as_deref(),
+        default: text(&declaration.default),
+        assume: text(&declaration.assume),
+        groups: attribute
+            .groups()
+            .zip(declaration.groups.values().map(Vec::as_slice))
+            .map(group)
+            .collect(),
+        label: &declaration.label,
+        labels: &declaration.labels,
+    }))
 }

@@ -69,7 +69,7 @@ impl Snapshot {
     fn of(version: Version, kb: Kb, plan: Plan, verdicts: Option<Verdicts>) -> Self {
         Self {
             version,
-            values: kb.questions().iter().map(|id| kb.attribute(*id).domain().len()).sum(),
+            values: kb.questions().iter().map(|id| kb.attribute(*id).domain().weight()).sum(),
             kb,
             plan,
             verdicts,
@@ -143,9 +143,9 @@ impl Snapshot {
         self.verdicts.as_ref().map(Verdicts::gold).cloned().unwrap_or_default()
     }
 
-    /// A kb without tables has been retired, or has only a schema so far.
+    /// A kb without tables and constraints has been retired, or has only a schema so far.
     pub fn is_retired(&self) -> bool {
-        self.kb.tables().len() == 0
+        self.kb.is_retired()
     }
 
     pub fn figures(&self) -> Figures {

@@ -67,16 +67,19 @@ impl From<Change> for StoredChange {
             Change::Examples { table, action, sheet } => {
                 Self::Examples { table, action: action.into(), sheet }
             }
-            Change::Import(Product { schema, tables, gold }) => {
-                Self::Import { schema, tables, gold }
+            Change::Import(Product { schema, constraints, tables, gold }) => {
+                Self::Import { schema, constraints, tables, gold }
             }
             Change::Schema(schema) => Self::Schema(schema),
+            Change::Constraints(formulas) => Self::Constraints(formulas),
             Change::Gold(sheet) => Self::Gold(sheet),
             Change::Remove(table) => Self::Remove(table),
             Change::Rollback(version) => Self::Rollback(version),
-            Change::Apply { schema, steps } => {
-                Self::Apply { schema, steps: steps.into_iter().map(Into::into).collect() }
-            }
+            Change::Apply { schema, constraints, steps } => Self::Apply {
+                schema,
+                constraints,
+                steps: steps.into_iter().map(Into::into).collect(),
+            },
             Change::Generalize(steps) => {
                 Self::Generalize(steps.into_iter().map(Into::into).collect())
             }
@@ -95,16 +98,19 @@ impl From<StoredChange> for Change {
             StoredChange::Examples { table, action, sheet } => {
                 Self::Examples { table, action: action.into(), sheet }
             }
-            StoredChange::Import { schema, tables, gold } => {
-                Self::Import(Product { schema, tables, gold })
+            StoredChange::Import { schema, constraints, tables, gold } => {
+                Self::Import(Product { schema, constraints, tables, gold })
             }
             StoredChange::Schema(schema) => Self::Schema(schema),
+            StoredChange::Constraints(formulas) => Self::Constraints(formulas),
             StoredChange::Gold(sheet) => Self::Gold(sheet),
             StoredChange::Remove(table) => Self::Remove(table),
             StoredChange::Rollback(version) => Self::Rollback(version),
-            StoredChange::Apply { schema, steps } => {
-                Self::Apply { schema, steps: steps.into_iter().map(Into::into).collect() }
-            }
+            StoredChange::Apply { schema, constraints, steps } => Self::Apply {
+                schema,
+                constraints,
+                steps: steps.into_iter().map(Into::into).collect(),
+            },
             StoredChange::Generalize(steps) => {
                 Self::Generalize(steps.into_iter().map(Into::into).collect())
             }
@@ -130,7 +136,7 @@ impl From<StoredStep> for Step {
 }
 
 same_variants!(Action, StoredAction: Add, Withdraw, Replace, Forbid);
-same_variants!(Check, StoredCheck: NoVariant, DeadValue, UnusedRow, FixedAttribute, FreeAttribute, FullTable, ImpliedTable, SeparateParts, UnknownValue);
+same_variants!(Check, StoredCheck: NoVariant, DeadValue, UnusedRow, FixedAttribute, FreeAttribute, FullTable, ImpliedTable, SeparateParts, UnknownValue, ImpliedConstraint, NeverApplies);
 
 impl From<Receipt> for StoredPreview {
     fn from(from: Receipt) -> Self {
@@ -142,6 +148,7 @@ impl From<Receipt> for StoredPreview {
             gained: from.gained.map(Into::into),
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
+            constraints: from.constraints.into_iter().map(Into::into).collect(),
             examples: from.examples,
             renamed: from.renamed,
             new_values: from.new_values,
@@ -164,6 +171,7 @@ impl From<StoredPreview> for Receipt {
             gained: from.gained.map(Into::into),
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
+            constraints: from.constraints.into_iter().map(Into::into).collect(),
             examples: from.examples,
             renamed: from.renamed,
             new_values: from.new_values,

@@ -5,13 +5,15 @@ use revisor_rules::Fate;
 use revisor_rules::quality::Score;
 
 use super::same_variants;
-use crate::api::{Cause, Count, Origin, Source, TableFigures, TableRecord, VersionRecord};
+use crate::api::{
+    Cause, ConstraintRecord, Count, Origin, Source, TableFigures, TableRecord, VersionRecord,
+};
 use crate::store::format::{
     StoredCause, StoredCount, StoredFate, StoredFigures, StoredOrigin, StoredScore, StoredSource,
     StoredTable, StoredTrigger, Summary,
 };
 
-same_variants!(Cause, StoredCause: Add, Withdraw, Replace, Forbid, Apply, Generalize, AddValue, Rename, Revert, Import, Schema, Gold, Remove, Rollback, StrongUpdate);
+same_variants!(Cause, StoredCause: Add, Withdraw, Replace, Forbid, Apply, Generalize, AddValue, Rename, Revert, Import, Schema, Constraints, Gold, Remove, Rollback, StrongUpdate);
 same_variants!(Source, StoredSource: Inbox, Http, Cli, Policy);
 same_variants!(Fate, StoredFate: Created, Revised, Reordered, Reshaped, Removed);
 same_variants!(Trigger, StoredTrigger: Degradation, Exceptions, Examples, PlanGrowth, MaxAge, NewValue, BreakEven, Operator);
@@ -46,6 +48,7 @@ impl From<VersionRecord> for Summary {
             gained: from.gained.map(Into::into),
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
+            constraints: from.constraints.into_iter().map(Into::into).collect(),
             score: from.score.map(Into::into),
         }
     }
@@ -68,6 +71,7 @@ impl From<Summary> for VersionRecord {
             gained: from.gained.map(Into::into),
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
+            constraints: from.constraints.into_iter().map(Into::into).collect(),
             score: from.score.map(Into::into),
         }
     }
@@ -110,6 +114,18 @@ impl From<StoredTable> for TableRecord {
             before: from.before.map(Into::into),
             after: from.after.map(Into::into),
         }
+    }
+}
+
+impl From<ConstraintRecord> for (String, StoredFate) {
+    fn from(from: ConstraintRecord) -> Self {
+        (from.name, from.fate.into())
+    }
+}
+
+impl From<(String, StoredFate)> for ConstraintRecord {
+    fn from((name, fate): (String, StoredFate)) -> Self {
+        Self { name, fate: fate.into() }
     }
 }
 

@@ -60,8 +60,18 @@ pub fn apply(
         }
     };
 
-    let Receipt { version, variants, gained, lost, tables, added, withdrawn, renamed, .. } =
-        receipt;
+    let Receipt {
+        version,
+        variants,
+        gained,
+        lost,
+        tables,
+        constraints,
+        added,
+        withdrawn,
+        renamed,
+        ..
+    } = receipt;
     let record = VersionRecord {
         version,
         time,
@@ -77,6 +87,7 @@ pub fn apply(
         gained,
         lost,
         tables,
+        constraints,
         score: next.verdicts.as_ref().map(|verdicts| verdicts.score()),
     };
     let content = Content { edits: revision.edits, rules: None, gold };

@@ -19,12 +19,16 @@ pub fn refuse_mistakes(history: &KbHistory, proposal: &Proposal) -> Result<(), P
     {
         let finding = proposal.receipt.findings.iter().find(|f| f.code == Check::NoVariant);
         let cause = finding.map_or("the product has no legal variant", |f| &f.explanation);
-        let hint =
-            "a variant must have a row in every table, so put the rows of one table in one file";
+        let hint = match proposal.next.kb.formulas().len() {
+            0 => {
+                "a variant must have a row in every table, so put the rows of one table in one file"
+            }
+            _ => "a variant must have a row in every table, and satisfy every constraint",
+        };
         return Err(Fault::new(cause).hint(hint).into());
     }
     let mut faults = Faults::default();
-    for Unknown { attribute, value, nearest } in
+    for Unknown { attribute, value, nearest, .. } in
         never_withdrawn(history, &proposal.revision.unknown)?
     {
         let fault = Fault::new(format!("unknown value {}, so no row has it", quoted(value)));

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use revisor_rules::{Admission, Rename, Schema, Sheet};
+use revisor_rules::{Admission, Formulas, Rename, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 
-use super::{StoredCount, StoredOrigin, StoredTable};
+use super::{StoredCount, StoredFate, StoredOrigin, StoredTable};
 use crate::model::{Name, Version};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,15 +31,34 @@ pub struct StoredHold {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum StoredChange {
-    Examples { table: Option<Name>, action: StoredAction, sheet: Sheet },
-    Import { schema: Schema, tables: Vec<(String, Sheet)>, gold: Option<Sheet> },
+    Examples {
+        table: Option<Name>,
+        action: StoredAction,
+        sheet: Sheet,
+    },
+    Import {
+        schema: Schema,
+        #[serde(default)]
+        constraints: Formulas,
+        tables: Vec<(String, Sheet)>,
+        gold: Option<Sheet>,
+    },
     Schema(Schema),
+    Constraints(Formulas),
     Gold(Sheet),
     Remove(Option<Name>),
     Rollback(Version),
-    Apply { schema: Option<Schema>, steps: Vec<StoredStep> },
+    Apply {
+        schema: Option<Schema>,
+        constraints: Option<Formulas>,
+        steps: Vec<StoredStep>,
+    },
     Generalize(Vec<StoredStep>),
-    AddValue { attribute: String, value: String, like: String },
+    AddValue {
+        attribute: String,
+        value: String,
+        like: String,
+    },
     Rename(Rename),
     Revert(Version),
 }
@@ -72,6 +91,8 @@ pub struct StoredPreview {
     pub gained: Option<StoredCount>,
     pub lost: Option<StoredCount>,
     pub tables: Vec<StoredTable>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<(String, StoredFate)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub examples: Option<Admission>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -118,4 +139,6 @@ pub enum StoredCheck {
     ImpliedTable,
     SeparateParts,
     UnknownValue,
+    ImpliedConstraint,
+    NeverApplies,
 }

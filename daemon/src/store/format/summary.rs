@@ -36,6 +36,8 @@ pub struct Summary {
     pub gained: Option<StoredCount>,
     pub lost: Option<StoredCount>,
     pub tables: Vec<StoredTable>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constraints: Vec<(String, StoredFate)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<StoredScore>,
 }
@@ -54,6 +56,7 @@ pub enum StoredCause {
     Revert,
     Import,
     Schema,
+    Constraints,
     Gold,
     Remove,
     Rollback,

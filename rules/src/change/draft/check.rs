@@ -72,7 +72,7 @@ impl Draft {
         for id in self.spelled.keys().chain(self.kb.questions()) {
             let attribute = self.kb.attribute(*id);
             let values = attribute.domain().len().max(self.spelled.get(id).map_or(0, HashSet::len));
-            if values > self.limits.values {
+            if values > self.limits.values && !attribute.is_grid() {
                 self.check_size(
                     &format!("values of {}", quoted(attribute.name())),
                     values,
@@ -96,7 +96,7 @@ impl Draft {
                     let cause = format!(
                         "table {} lists {}, which the schema does not declare",
                         quoted(table.name()),
-                        quoted_list(attribute.texts(&strays))
+                        quoted_list(attribute.spans(&strays))
                     );
                     faults.push(Fault::new(cause).column(attribute.name()).hint(
                         if is_redeclared {

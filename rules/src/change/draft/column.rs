@@ -4,24 +4,74 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Action, Draft, Spellings};
 use crate::cell::Cell;
-use crate::model::{Doubt, Meaning};
+use crate::model::{Amount, Doubt, Meaning, Selection};
 use crate::quote::quoted;
 use crate::spelling::{self, alike};
-use crate::{AttributeId, Column, Fault, Faults, Unknown, ValueId, ValueSet};
+use crate::{Attribute, AttributeId, Column, Fault, Faults, Unknown, ValueId, ValueSet};
 
 const MOST_UNKNOWN: usize = 10_000;
 
 const FAILED_FORMULAS: [&str; 7] =
     ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
 
+/// What a cell says. Some of it depends on the values that the other cells and files bring.
+pub(super) enum Content {
+    These(Selection),
+    /// `*` is all but nothing.
+    AllBut(Vec<String>),
+}
+
+impl Content {
+    /// `all` gives the values that there are.
+    pub fn values<'a>(
+        self,
+        attribute: &Attribute,
+        all: impl FnOnce() -> &'a ValueSet,
+    ) -> Result<ValueSet, Box<Fault>> {
+        let (values, cause) = match self {
+            Self::These(selection) if selection.ranges.is_empty() => return Ok(selection.values),
+            Self::These(selection) => {
+                (selection.among(attribute, all()), "the attribute has no value in this range")
+            }
+            Self::AllBut(texts) if texts.is_empty() => {
+                (all().clone(), "`*` stands for every value, and the attribute has none yet")
+            }
+            Self::AllBut(texts) => {
+                let all = all();
+                let named = |text: &String| {
+                    attribute.term(text, all).map_err(|fault| {
+                        let known = all
+                            .iter()
+                            .filter(|_| attribute.scale().is_none())
+                            .map(|value| attribute.text(value));
+                        fault.did_you_mean(spelling::nearest(text, known))
+                    })
+                };
+                let named: Vec<ValueSet> = texts.iter().map(named).collect::<Result<_, _>>()?;
+                (all.difference(&ValueSet::union_of(&named)), "`not(…)` leaves no value")
+            }
+        };
+        let declare = if attribute.scale().is_some() {
+            "give `min` and `max` in schema.toml"
+        } else {
+            "declare them in schema.toml"
+        };
+        if values.is_empty() {
+            Err(Fault::new(cause).hint(format!("spell the values out, or {declare}")).into())
+        } else {
+            Ok(values)
+        }
+    }
+}
+
 impl Draft {
-    /// For each text, its values, or `None` for `*`.
+    /// For each of its texts.
     pub(super) fn read_column(
         &mut self,
         id: AttributeId,
         column: &Column,
         action: Action,
-    ) -> Vec<Result<Option<ValueSet>, Fault>> {
+    ) -> Vec<Result<Content, Fault>> {
         let empty = self.kb.attribute(id).declaration().and_then(|d| d.empty.clone());
         let mut reader =
             ColumnReader { draft: self, id, action, spellings: HashMap::default(), hints: 0 };
@@ -32,11 +82,12 @@ impl Draft {
                 Ok(Cell::Empty) => Err(Fault::new("the cell is empty").hint(
                     "delete the row if it is a total or a remark; else write `*` for any value or a word such as `none`, or set `empty` for the attribute in schema.toml",
                 )),
-                Ok(Cell::Any) => Ok(None),
-                Ok(Cell::Values(texts)) => {
-                    let values = texts.iter().filter_map(|text| reader.value(text).transpose());
-                    values.collect::<Result<ValueSet, Fault>>().map(Some)
-                }
+                Ok(Cell::Any) => Ok(Content::AllBut(Vec::new())),
+                Ok(Cell::Not(texts)) => Ok(Content::AllBut(texts.into_iter().map(String::from).collect())),
+                Ok(Cell::Values(texts)) => match &texts[..] {
+                    [only] => reader.term(only).map(Content::These),
+                    several => several.iter().map(|text| reader.term(text)).collect::<Result<_, _>>().map(Selection::union_of).map(Content::These),
+                },
             }
         };
         // Whether `a;b` joins known values must not depend on the row in which `a` first comes.
@@ -62,6 +113,51 @@ struct ColumnReader<'d> {
 impl ColumnReader<'_> {
     const IF_DISTINCT: &'static str =
         "if they are two values, set `exact = true` for the attribute in schema.toml";
+
+    /// One alternative of a cell: a value, a group or a range.
+    fn term(&mut self, text: &str) -> Result<Selection, Fault> {
+        let attribute = self.draft.kb.attribute(self.id);
+        if let Some(group) = attribute.group_selection(text) {
+            if !attribute.is_closed() && matches!(self.action, Action::Add | Action::Replace) {
+                self.draft.spelled.entry(self.id).or_default().extend(group.values.iter());
+            }
+            return Ok(group.clone());
+        }
+        let is_alias = || matches!(attribute.meaning(text, |_| false), Meaning::Respelled(_));
+        let Some(scale) = attribute.scale().filter(|_| !is_alias()) else {
+            return Ok(self.value(text)?.map(ValueSet::one).unwrap_or(ValueSet::EMPTY).into());
+        };
+        let amounts = scale.parse_list(text)?;
+        amounts
+            .into_iter()
+            .map(|amount| self.amount(amount, text))
+            .collect::<Result<_, _>>()
+            .map(Selection::union_of)
+    }
+
+    fn amount(&mut self, amount: Amount, text: &str) -> Result<Selection, Fault> {
+        let attribute = self.draft.kb.attribute(self.id);
+        let scale = attribute.scale().expect("it has read the amount");
+        let selection = match (amount, scale.grid) {
+            (Amount::Range(ends), _) => attribute.range(ends).unwrap_or_default(),
+            (Amount::One(amount), Some(grid)) => scale
+                .check_value(amount)
+                .map(|()| grid.point(amount).into_iter().collect::<ValueSet>().into())?,
+            (Amount::One(amount), None) => {
+                scale.check_value(amount)?;
+                let written = scale.write(amount);
+                return Ok(self.value(&written)?.into_iter().collect::<ValueSet>().into());
+            }
+        };
+        if selection == Selection::default() {
+            let grid = attribute.spans(attribute.domain()).concat();
+            return Err(Fault::new(format!(
+                "the range {} has no value of the grid, {grid}",
+                quoted(text)
+            )));
+        }
+        Ok(selection)
+    }
 
     /// `None` for an unknown value in a withdrawal, since no legal row has it.
     fn value(&mut self, text: &str) -> Result<Option<ValueId>, Fault> {
@@ -135,6 +231,7 @@ impl ColumnReader<'_> {
                 // An import reads every value as new, also one that the kb has.
                 let had = attribute.id(text).filter(|value| in_domain(*value));
                 if had.is_none()
+                    && attribute.scale().is_none()
                     && let Some(akin) = attribute.akin(text, in_domain)
                 {
                     let note = format!(

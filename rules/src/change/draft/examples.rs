@@ -21,7 +21,7 @@ pub struct Admission {
     pub given: usize,
     /// Those that were legal already.
     pub legal: usize,
-    /// For each table, how many of the others broke it, the most first.
+    /// For each table and constraint, how many of the others broke it, the most first.
     #[cfg_attr(feature = "openapi", schema(value_type = HashMap<String, usize>))]
     pub broken: IndexMap<String, usize>,
     /// The first 10,000 of the others.
@@ -36,6 +36,7 @@ pub struct Breach {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     pub row: u32,
+    /// The tables and constraints that it breaks.
     pub tables: Vec<String>,
 }
 
@@ -123,7 +124,7 @@ impl Draft {
         for (row, broken) in breaches {
             for restriction in broken {
                 *counts.entry(restriction.name()).or_default() += 1;
-                if restriction.table().kind() == TableKind::Forbidden {
+                if restriction.is_stated() {
                     self.defied.insert(restriction.name().into());
                 }
             }
@@ -154,7 +155,7 @@ fn illegal_rows<'k>(kb: &'k Kb, columns: &[AttributeId], lines: &Lines) -> Illeg
         let row = &cells[place * width..][..*width];
         if !kb.admitted().is_some_and(|admitted| admitted.contains(row)) {
             let broken = own.iter().map(|(_, restriction)| restrictions[*restriction as usize]);
-            illegal.breaches.push((lines.row_numbers[place], broken.collect()));
+            illegal.breaches.push((lines.row_numbers[place], Restriction::one_of_each(broken)));
             illegal.lines.cells.extend_from_slice(row);
         }
     }

@@ -11,8 +11,8 @@ use crate::model::sieve::{self, places};
 
 use crate::sets::Given;
 use crate::{
-    ADMITTED, AttributeId, Edit, Fault, Kb, Restriction, Rows, Rule, Table, TableChange, TableKind,
-    TooIntricate, ValueSet, WITHDRAWN,
+    ADMITTED, AttributeId, Edit, Fault, Faults, Kb, Restriction, Rows, Rule, Table, TableChange,
+    TableKind, TooIntricate, ValueSet, WITHDRAWN,
 };
 
 /// Lines that stand for at most so many cells are spelled out, since rows are quicker to check.
@@ -60,46 +60,78 @@ impl Draft {
     }
 
     /// Gives the changes since the last call their effect on the exceptions. Their jobs must be done.
-    pub(super) fn follow_with_exceptions(&mut self) -> Result<(), Fault> {
-        let binding = std::mem::take(&mut self.binding);
-        if !self.kb.has_exceptions() {
-            self.followed = self.changes.len();
-            return Ok(());
-        }
-        if self.kb.scopes().next().is_none() {
+    pub(super) fn follow_with_exceptions(&mut self) -> Result<(), Faults> {
+        if self.kb.has_exceptions()
+            && self.kb.scopes().next().is_none()
+            && self.kb.formulas().is_empty()
+        {
             self.remove_where(|_| true);
         }
-        self.fit_withdrawn()?;
-        let widened = self.reshape(ADMITTED)?;
-        let kb = self.kb.clone();
-        let with_new_attribute =
-            kb.restrictions().filter(|own| own.scope().iter().any(|id| widened.contains(id)));
-        let bound =
-            binding.iter().filter_map(|(name, old)| Some((kb.restriction(name)?, old.as_ref())));
-        for (restriction, old) in
-            bound.chain(with_new_attribute.map(|restriction| (restriction, None)))
-        {
-            self.bind(restriction, old.and_then(Restriction::of))?;
+        if self.kb.has_exceptions() {
+            self.fit_withdrawn()?;
+            let widened = self.reshape(ADMITTED)?;
+            self.lower()?;
+            self.bind_all(&widened)?;
+            self.drop_needless()?;
         }
-        // What a new attribute's tables have ruled out was never legal.
-        if !widened.is_empty() {
-            self.dropped.shift_remove(TAKEN_BACK);
-        }
-        self.drop_needless()?;
+        self.binding.clear();
+        self.are_constraints_new = false;
+        self.do_constraints_bind = false;
         self.followed = self.changes.len();
         Ok(())
     }
 
-    /// Takes back the admitted variants that a restriction rules out, unless it did so before.
-    fn bind(&mut self, restriction: Restriction, old: Option<Restriction>) -> Result<(), Fault> {
-        let Some(admitted) = self.kb.admitted().cloned() else { return Ok(()) };
-        let columns = admitted.columns();
-        let [_, mut broken] =
-            self.judge(columns, &listed_lines(&admitted, &[], Vec::new()), restriction)?;
-        if let Some(old) = old {
-            [broken, _] = self.judge(columns, &broken, old)?;
+    /// Lets the new tables and constraints apply to the admitted variants, and those that have a new attribute.
+    fn bind_all(&mut self, widened: &[AttributeId]) -> Result<(), Fault> {
+        let kb = self.kb.clone();
+        let before = self.before.clone();
+        for (name, old) in std::mem::take(&mut self.binding) {
+            self.bind(kb.restriction(&name), old.as_ref().and_then(Restriction::of))?;
         }
-        self.drop_admitted(&broken, TAKEN_BACK)
+        let binds = self.do_constraints_bind;
+        for constraint in kb.constraints().filter(|_| binds) {
+            let old = before.constraint(constraint.name());
+            // One whose attribute has another grid cannot be asked. It still says what it did.
+            let is_askable = |old: &&crate::Constraint| old.attributes().all(|id| kb.is_asked(id));
+            let is_same = |old: &crate::Constraint| {
+                std::ptr::eq(old, constraint)
+                    || !is_askable(&old) && old.formula().formula == constraint.formula().formula
+            };
+            if !old.is_some_and(is_same) {
+                self.bind(
+                    constraint.restrictions(),
+                    old.filter(is_askable).into_iter().flat_map(|old| old.restrictions()),
+                )?;
+            }
+        }
+        self.bind(
+            kb.restrictions().filter(|own| own.scope().iter().any(|id| widened.contains(id))),
+            None,
+        )?;
+        // What a new attribute's tables have ruled out was never legal.
+        if !widened.is_empty() {
+            self.dropped.shift_remove(TAKEN_BACK);
+        }
+        Ok(())
+    }
+
+    /// Takes back the admitted variants that some restrictions rule out, unless the `old` ones did so.
+    fn bind<'k>(
+        &mut self,
+        new: impl IntoIterator<Item = Restriction<'k>>,
+        old: impl IntoIterator<Item = Restriction<'k>> + Clone,
+    ) -> Result<(), Fault> {
+        for restriction in new {
+            let Some(admitted) = self.kb.admitted().cloned() else { break };
+            let columns = admitted.columns();
+            let [_, mut broken] =
+                self.judge(columns, &listed_lines(&admitted, &[], Vec::new()), restriction)?;
+            for old in old.clone() {
+                [broken, _] = self.judge(columns, &broken, old)?;
+            }
+            self.drop_admitted(&broken, TAKEN_BACK)?;
+        }
+        Ok(())
     }
 
     /// Drops the admitted variants that the restrictions have come to allow.
@@ -122,6 +154,9 @@ impl Draft {
                     break;
                 }
             }
+        }
+        if self.are_constraints_new {
+            doubtful = listed_lines(&admitted, &[], Vec::new());
         }
         let [allowed, _] = self.sift(columns, doubtful)?;
         self.drop_admitted(
@@ -193,13 +228,13 @@ impl Draft {
         Given::of_rules(new.len(), lines.to_rules().into_iter().map(reshaped))
     }
 
-    /// Notes the forbidden tables that the variants which an import or a revert admits would break.
+    /// Notes the forbidden tables and the constraints that the variants which an import or a revert admits would break.
     pub(super) fn note_defied(&mut self, change: &TableChange) -> Result<(), Fault> {
         let kb = self.kb.clone();
         let Some((admitted, shift)) = kb.admitted().zip(change.shift()) else { return Ok(()) };
         let lines = shift.gained.to_lines(&mut self.budget)?;
         let broken = self.broken_by(&kb, admitted.columns(), &lines)?;
-        let forbidden = broken.iter().filter(|own| own.table().kind() == TableKind::Forbidden);
+        let forbidden = broken.iter().filter(|own| own.is_stated());
         self.defied.extend(forbidden.map(|own| own.name().into()));
         Ok(())
     }
@@ -216,7 +251,7 @@ impl Draft {
             let [_, violating] = self.judge(columns, lines, restriction)?;
             broken.extend((violating.lines() > 0).then_some(restriction));
         }
-        Ok(broken)
+        Ok(Restriction::one_of_each(broken.into_iter()))
     }
 
     /// The variants that all restrictions allow, and the others.
@@ -252,13 +287,20 @@ impl Draft {
     }
 
     /// The variants that one restriction allows, and the others.
-    fn judge(
+    pub(super) fn judge(
         &mut self,
         columns: &[AttributeId],
         lines: &Given,
         restriction: Restriction,
     ) -> Result<[Given; 2], TooIntricate> {
-        let mut sides = self.divide(columns, lines, restriction.table())?;
+        self.budget.grant(share(lines.rules.len().min(1 << 10), restriction.scope().len()));
+        let is_matched = |row: &[_]| restriction.allows(row) != restriction.forbids();
+        let mut sides = lines.divide(
+            &places(restriction.scope(), columns),
+            is_matched,
+            || restriction.rules().clone(),
+            &mut self.budget,
+        )?;
         if restriction.forbids() {
             sides.reverse();
         }

@@ -9,7 +9,7 @@ use super::read::Reading;
 use super::{Action, Draft, Spellings, no_rows};
 use crate::quote::quoted;
 use crate::spelling::fold;
-use crate::{AttributeId, Fault, Faults, Schema, Sheet, TableKind};
+use crate::{AttributeId, Fault, Faults, Formulas, Schema, Sheet, TableKind};
 
 struct Source {
     name: Arc<str>,
@@ -22,18 +22,20 @@ impl Draft {
     /// follows from its name.
     pub fn import(self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
         let with_kind = |(name, sheet): (String, Sheet)| (TableKind::of_name(&name), name, sheet);
-        self.import_kinds(schema, sheets.into_iter().map(with_kind).collect())
+        self.import_kinds(schema, Formulas::new(), sheets.into_iter().map(with_kind).collect())
     }
 
-    /// The same for a caller who knows the kinds.
+    /// The same with constraints, for a caller who knows the kinds.
     pub fn import_kinds(
         mut self,
         schema: Schema,
+        formulas: Formulas,
         sheets: Vec<(TableKind, String, Sheet)>,
     ) -> Result<Self, Faults> {
         self.spellings = Spellings::Afresh;
         self.judges_admitted = true;
         self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
+        self.take_formulas(formulas)?;
         let sources = self.read_sources(sheets)?;
         self.check_exceptions(&sources)?;
         let names: HashSet<Arc<str>> = sources.iter().map(|source| source.name.clone()).collect();

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Draft;
+use super::column::Content;
 use super::read::Reading;
 use crate::sets::{Given, PARALLEL_ROWS};
 use crate::{AttributeId, Fault, Faults, Rule, ValueId, ValueSet};
@@ -23,23 +24,22 @@ impl Draft {
         columns: &[AttributeId],
         any: impl Fn(AttributeId) -> ValueSet,
     ) -> Result<Lines, Faults> {
-        let Reading { columns: given, sets, sheet } = reading;
-        let wholes: Vec<ValueSet> = given
-            .iter()
-            .zip(&sets)
-            .map(|(id, sets)| if sets.contains(&None) { any(*id) } else { ValueSet::EMPTY })
-            .collect();
+        let Reading { columns: given, contents, sheet } = reading;
+        let settled = |(id, contents): (&AttributeId, Vec<Content>)| {
+            let all = std::cell::LazyCell::new(|| any(*id));
+            contents
+                .into_iter()
+                .map(|content| content.values(self.kb.attribute(*id), || &all))
+                .collect()
+        };
+        let sets: Vec<Vec<Result<ValueSet, Box<Fault>>>> =
+            given.iter().zip(contents).map(settled).collect();
         sheet.check_cells(|column, text| {
-            (sets[column][text].is_none() && wholes[column].is_empty()).then(|| {
-                Fault::new("`*` stands for every value, and the attribute has none yet")
-                    .hint("spell the values out, or declare them in schema.toml")
-            })
+            sets[column][text].as_ref().err().map(|fault| Fault::clone(fault))
         })?;
         let places: Vec<usize> =
             columns.iter().filter_map(|id| given.iter().position(|g| g == id)).collect();
-        let filled = |column: &usize| {
-            sets[*column].iter().map(|set| set.as_ref().unwrap_or(&wholes[*column])).collect()
-        };
+        let filled = |column: &usize| sets[*column].iter().flatten().collect();
         let sets: Vec<Vec<&ValueSet>> = places.iter().map(filled).collect();
         let width = columns.len();
         let most = self.limits.rows_of_width(width);

@@ -2,6 +2,7 @@
 
 mod check;
 mod column;
+mod constraints;
 mod examples;
 mod exceptions;
 mod import;
@@ -77,10 +78,14 @@ pub struct Draft {
     followed: usize,
     /// The tables that were made or replaced since, each as it was. Exceptions waive only what those broke.
     binding: Vec<(Arc<str>, Option<Table>)>,
+    /// Whether the constraints may allow more or less than the exceptions have followed.
+    are_constraints_new: bool,
+    /// Whether they also apply to the admitted variants, as a new table would.
+    do_constraints_bind: bool,
     admission: Option<Admission>,
     /// How many admitted variants have gone, by why.
     dropped: IndexMap<&'static str, num_bigint::BigUint>,
-    /// The forbidden tables that newly admitted variants break.
+    /// The forbidden tables and the constraints that newly admitted variants break.
     defied: IndexSet<Arc<str>>,
     /// Whether it admits variants other than as examples, which are judged as they come.
     judges_admitted: bool,
@@ -106,6 +111,8 @@ impl Draft {
             recorded: 0,
             followed: 0,
             binding: Vec::new(),
+            are_constraints_new: false,
+            do_constraints_bind: false,
             admission: None,
             dropped: IndexMap::new(),
             defied: IndexSet::new(),
@@ -122,6 +129,7 @@ impl Draft {
     pub fn declare(mut self, schema: Schema) -> Result<Self, Faults> {
         self.take_schema(schema)?;
         self.respell()?;
+        self.do_constraints_bind = true;
         self.checked()
     }
 
@@ -133,6 +141,7 @@ impl Draft {
         self.remove_where(|table| only.as_ref().is_none_or(|name| name == table.name()));
         if only.is_none() {
             self.set_schema(Schema::default());
+            self.set_formulas(crate::Formulas::new());
         }
         self.checked()
     }
@@ -158,7 +167,13 @@ impl Draft {
     fn take_schema(&mut self, schema: Schema) -> Result<(), Faults> {
         let mut attributes = IndexMap::new();
         for (name, declaration) in schema.checked()?.attributes {
-            let values = declaration.values.iter().flatten().chain(declaration.aliases.keys());
+            let values = declaration
+                .values
+                .iter()
+                .flatten()
+                .chain(declaration.aliases.keys())
+                .chain(declaration.groups.keys())
+                .chain(declaration.groups.values().flatten());
             values.chain([&name]).try_for_each(|text| self.check_text(text))?;
             let known = self.kb.attribute_id(&name).filter(|_| self.spellings == Spellings::Kept);
             let known = known.map(|id| self.kb.attribute(id).name().to_owned());
@@ -172,6 +187,7 @@ impl Draft {
     fn set_schema(&mut self, schema: Schema) {
         if schema != *self.kb.schema() {
             self.kb.declare(&schema);
+            self.are_constraints_new |= !self.kb.formulas().is_empty();
             self.edits.push(Edit::Declare(schema));
         }
     }

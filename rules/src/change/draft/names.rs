@@ -1,6 +1,7 @@
 //! A new value that is like another, and new names.
 
 use super::{Action, Draft};
+use crate::formula::{self, Named};
 use crate::model::Meaning;
 use crate::quote::quoted;
 use crate::sets::Given;
@@ -12,7 +13,8 @@ impl Draft {
     pub fn add_value(mut self, attribute: &str, value: &str, like: &str) -> Result<Self, Faults> {
         let id = self.kb.find_attribute(attribute)?;
         let model = self.find_value(id, like)?;
-        let text = tidy(value);
+        let text = self.new_text(id, value)?;
+        self.check_copyable(id)?;
         let is_forbidden = |value| {
             self.kb.is_named_as_forbidden(id, value)
                 && !self.kb.attribute(id).domain().contains(value)
@@ -28,15 +30,20 @@ impl Draft {
             }
             _ => {
                 self.check_new_value(id, &text, None)?;
-                text.into_owned()
+                text
             }
         };
         let mut schema = self.kb.schema().clone();
-        let declaration = schema.attributes.get_mut(self.kb.attribute(id).name());
-        if let Some(values) = declaration.and_then(|declaration| declaration.values.as_mut()) {
-            values.push(text.clone());
+        let attribute = self.kb.attribute(id);
+        if let Some(declaration) = schema.attributes.get_mut(attribute.name()) {
+            let lists = declaration.values.iter_mut().chain(declaration.groups.values_mut());
+            lists
+                .filter(|list| list.iter().any(|own| own == attribute.text(model)))
+                .for_each(|list| list.push(text.clone()));
         }
+        let formulas = self.formulas_with_twin(id, model, &text);
         self.set_schema(schema);
+        self.set_formulas(formulas);
         let new = ValueSet::one(self.kb.intern_value(id, &text));
         for table in self.before.clone().tables() {
             let Some(column) = table.columns().iter().position(|own| *own == id) else { continue };
@@ -54,6 +61,68 @@ impl Draft {
         self.checked()
     }
 
+    /// A new number or date gets its one spelling.
+    fn new_text(&self, id: AttributeId, text: &str) -> Result<String, Fault> {
+        let attribute = self.kb.attribute(id);
+        let text = tidy(text);
+        let Some(scale) = attribute.scale() else { return Ok(text.into_owned()) };
+        if attribute.is_grid() {
+            let fault = Fault::new(format!(
+                "{} has every value of its grid already",
+                quoted(attribute.name())
+            ));
+            return Err(
+                fault.hint("change `min` or `max` in schema.toml, and add rows for the new range")
+            );
+        }
+        let amount = scale.amount(&text)?;
+        scale.check_value(amount).map(|()| scale.write(amount))
+    }
+
+    /// A formula that compares or calculates tells any two values apart.
+    fn check_copyable(&self, id: AttributeId) -> Result<(), Fault> {
+        let attribute = self.kb.attribute(id);
+        let has_ranges = attribute.groups().any(|(name, _)| {
+            attribute.group_selection(name).is_some_and(|own| !own.ranges.is_empty())
+        });
+        let tells_apart = |mention: &formula::Mention| {
+            mention.attribute == id
+                && (mention.named == Named::Attribute { is_compared: true }
+                    || mention.named == Named::Group && has_ranges)
+        };
+        let Some(constraint) =
+            self.kb.constraints().find(|own| own.mentions().iter().any(tells_apart))
+        else {
+            return Ok(());
+        };
+        let [name, attribute] = [constraint.name(), attribute.name()].map(quoted);
+        let fault = Fault::new(format!(
+            "constraint {name} compares {attribute}, so a new value cannot be just like another"
+        ));
+        Err(fault
+            .hint("declare it in schema.toml if the values are listed there, and add its rows"))
+    }
+
+    /// Each names the twin wherever it names the model.
+    fn formulas_with_twin(&self, id: AttributeId, model: ValueId, twin: &str) -> crate::Formulas {
+        let written =
+            |text: &str| formula::written_value(text, self.kb.attribute_id(text).is_some());
+        let twin = written(twin);
+        let with_twin = |mention: &formula::Mention, typed: &str| match mention.named {
+            _ if mention.attribute != id => None,
+            Named::Value { value, is_listed: true } if value == model => {
+                Some(format!("{typed}, {twin}"))
+            }
+            Named::Value { value, .. } if value == model => Some(format!("({typed}, {twin})")),
+            Named::Flag(value) if value == model => Some(format!(
+                "({typed} in ({}, {twin}))",
+                written(self.kb.attribute(id).text(model))
+            )),
+            _ => None,
+        };
+        self.kb.constraints().map(|own| (own.name().to_owned(), own.rewritten(with_twin))).collect()
+    }
+
     /// Renames an attribute or, if one is given, its value.
     pub fn rename(
         mut self,
@@ -69,6 +138,13 @@ impl Draft {
             return Ok(self);
         }
         match value {
+            Some(_) if attribute.scale().is_some() => {
+                let fault = Fault::new(format!(
+                    "the values of {} are amounts, and have no other name",
+                    quoted(attribute.name())
+                ));
+                return Err(fault.hint("give one a label or an alias in schema.toml").into());
+            }
             Some(value) => self.check_new_value(id, &to, Some(value))?,
             None => self.check_new_attribute(id, &to)?,
         }
@@ -107,6 +183,13 @@ impl Draft {
         self.check_text(text)
             .map_err(|fault| Fault { cause: format!("the new value: {}", fault.cause), ..fault })?;
         let attribute = self.kb.attribute(id);
+        if attribute.group_selection(text).is_some() {
+            return Err(Fault::new(format!(
+                "{} is a group of {}",
+                quoted(text),
+                quoted(attribute.name())
+            )));
+        }
         let is_known = |value| {
             Some(value) != own
                 && (attribute.domain().contains(value)

@@ -136,7 +136,9 @@ impl Draft {
 
     /// Makes the kb allow what `other` does, which need not share its numbers.
     pub fn restore(mut self, other: &Kb) -> Self {
+        self.budget = Budget::new(u64::MAX);
         self.set_schema(other.schema().clone());
+        self.set_formulas(other.formulas().clone());
         self.remove_where(|table| other.table(table.name()).is_none());
         for wanted in other.tables() {
             let definition = other.definition(wanted);
@@ -162,6 +164,7 @@ impl Draft {
             }
         }
         self.followed = self.changes.len();
+        self.are_constraints_new = false;
         self
     }
 }

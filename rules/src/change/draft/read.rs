@@ -1,16 +1,17 @@
 //! Understands a sheet: the attribute of each column, and the values of each text.
 
+use super::column::Content;
 use super::{Action, Draft, Spellings};
 use crate::cell::{FORBIDDEN_MARK, parse_name};
 use crate::quote::quoted;
 use crate::spelling::alike;
-use crate::{AttributeId, Column, Fault, Faults, Sheet, ValueSet};
+use crate::{AttributeId, Column, Fault, Faults, Sheet};
 
 /// A sheet whose texts are understood.
 pub(super) struct Reading {
     pub columns: Vec<AttributeId>,
-    /// For each column and text, its values, or `None` for `*`.
-    pub sets: Vec<Vec<Option<ValueSet>>>,
+    /// For each column and text.
+    pub contents: Vec<Vec<Content>>,
     pub sheet: Sheet,
 }
 
@@ -91,7 +92,8 @@ impl Draft {
         let read = |(id, column): (&AttributeId, &Column)| self.read_column(*id, column, action);
         let results: Vec<_> = columns.iter().zip(&sheet.columns).map(read).collect();
         sheet.check_cells(|column, text| results[column][text].as_ref().err().cloned())?;
-        let sets = results.into_iter().map(|texts| texts.into_iter().flatten().collect()).collect();
-        Ok(Reading { columns, sets, sheet })
+        let contents =
+            results.into_iter().map(|texts| texts.into_iter().flatten().collect()).collect();
+        Ok(Reading { columns, contents, sheet })
     }
 }

@@ -6,19 +6,35 @@ use super::{Action, Draft};
 use crate::quote::quoted;
 use crate::{Declaration, Effect, Fault, Faults, Kb, Schema, Table};
 
-const HINT: &str = "revert the later change first, or roll back";
+pub(super) const HINT: &str = "revert the later change first, or roll back";
 
 impl Draft {
     /// Undoes what turned `old` into `new`. They must have the present names, and need not share their numbers.
     pub fn revert(mut self, old: &Kb, new: &Kb, tables: &BTreeSet<&str>) -> Result<Self, Faults> {
         let schema = reverted_schema([old, new, &self.kb].map(Kb::schema))?;
         self.set_schema(schema);
+        self.revert_formulas(old, new)?;
+        let regridded = |table: &Table| {
+            let cause = format!(
+                "an attribute of table {} has another type or grid on one side of it",
+                quoted(table.name())
+            );
+            Fault::new(cause).hint("roll back, or import the folder as it should be")
+        };
+        let is_stranded =
+            |table: &&Table| table.columns().iter().any(|id| self.kb.successor(*id) != *id);
+        if let Some(table) = self.kb.tables().find(is_stranded) {
+            return Err(regridded(table).into());
+        }
         self.judges_admitted = true;
         let mut pairs = Vec::new();
         for name in tables {
-            let [old, new] =
-                [old, new].map(|kb| kb.table(name).map(|table| self.kb.translated(kb, table)));
-            pairs.push((*name, old, new));
+            let mut translated = |kb: &Kb| {
+                kb.table(name)
+                    .map(|table| self.kb.translated(kb, table).ok_or_else(|| regridded(table)))
+                    .transpose()
+            };
+            pairs.push((*name, translated(old)?, translated(new)?));
         }
         // The exceptions come last, since the others may change the attributes.
         pairs.sort_by_key(|(_, old, new)| {
@@ -26,6 +42,7 @@ impl Draft {
         });
         for (name, old, new) in pairs {
             if old.iter().chain(&new).any(|table| table.kind().is_exceptional()) {
+                self.lower()?;
                 self.follow_with_exceptions()?;
                 self.revert_exceptions(old, new)?;
             } else {
@@ -116,19 +133,12 @@ impl Draft {
         self.revise_exceptions(kind, Action::Add, &columns, &coming)?;
         if !kind.forbids() && coming.lines() > 0 {
             // They cannot waive a table that came with an attribute which they never had.
-            let later = self
-                .kb
-                .restrictions()
-                .filter(|own| own.scope().iter().any(|id| !known.contains(id)));
-            let later: Vec<_> = later.map(|own| own.table().clone()).collect();
-            for table in later {
-                let sides = self.divide(&columns, &coming, &table)?;
-                self.revise_exceptions(
-                    kind,
-                    Action::Withdraw,
-                    &columns,
-                    &sides[usize::from(!table.kind().forbids())],
-                )?;
+            let kb = self.kb.clone();
+            let later =
+                kb.restrictions().filter(|own| own.scope().iter().any(|id| !known.contains(id)));
+            for restriction in later {
+                let [_, violating] = self.judge(&columns, &coming, restriction)?;
+                self.revise_exceptions(kind, Action::Withdraw, &columns, &violating)?;
             }
         }
         Ok(())

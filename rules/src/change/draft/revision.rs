@@ -26,7 +26,7 @@ pub struct Revision {
     pub unknown: Vec<Unknown>,
     /// What became of its examples, if it had any.
     pub admission: Option<Admission>,
-    /// The forbidden tables that the variants which it admits break.
+    /// The forbidden tables and the constraints that the variants which it admits break.
     pub defied: Vec<Arc<str>>,
 }
 
@@ -68,10 +68,14 @@ impl Draft {
         self.catch_up(inducer, watch)?;
         self.remove_where(|table| table.kind() != TableKind::Legal && table.is_empty());
         self.follow_with_exceptions()?;
-        Ok(self.check_prohibitions()?)
+        self.check_prohibitions()?;
+        self.check_constraint_names()?;
+        self.lower()?;
+        self.kb.forget_places();
+        Ok(())
     }
 
-    /// Does the jobs so far, and lets the exceptions follow.
+    /// Does the jobs so far, and lets the exceptions follow. They wait while a formula lacks a value that may yet come.
     pub(super) fn catch_up(
         &mut self,
         inducer: Inducer,
@@ -79,7 +83,10 @@ impl Draft {
     ) -> Result<(), InductionError> {
         self.induce(inducer, watch)?;
         self.record_induced();
-        Ok(self.follow_with_exceptions()?)
+        if !self.kb.has_exceptions() || self.lower().is_ok() {
+            self.follow_with_exceptions()?;
+        }
+        Ok(())
     }
 
     /// Induces rules for the tables that are new or have other columns.
@@ -133,12 +140,9 @@ fn new_values(before: &Kb, after: &Kb, delta: &Delta) -> IndexMap<String, Vec<St
     for id in before.questions().iter().filter(|id| delta.domains.binary_search(id).is_ok()) {
         let attribute = after.attribute(*id);
         let gained =
-            attribute.texts(&attribute.domain().difference(before.attribute(*id).domain()));
+            attribute.owned_spans(&attribute.domain().difference(before.attribute(*id).domain()));
         if !gained.is_empty() {
-            new_values.insert(
-                attribute.name().to_owned(),
-                gained.into_iter().map(str::to_owned).collect(),
-            );
+            new_values.insert(attribute.name().to_owned(), gained);
         }
     }
     new_values

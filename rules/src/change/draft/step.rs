@@ -48,6 +48,7 @@ impl Draft {
         if let Some(schema) = schema {
             let declared = self.take_schema(schema).and_then(|()| self.respell());
             declared.map_err(|faults| faults.in_file(Some("schema.toml")))?;
+            self.do_constraints_bind = true;
         }
         let mut readings: Vec<_> = steps.into_iter().enumerate().collect();
         readings.sort_by_key(|(_, step)| {
@@ -116,6 +117,9 @@ impl Draft {
         };
         let any = |id| self.kb.attribute(id).domain().union(&self.spelled(id));
         let lines = self.lines(reading, &columns, any)?;
+        if matches!(target, Target::Product) {
+            self.lower()?;
+        }
         let done = match (target, action) {
             (Target::Table(name, kind), _) => {
                 self.change_table(name, kind, columns, action, lines.given)

@@ -46,7 +46,7 @@ impl Draft {
             None if action == Action::Forbid => {
                 Ok(Target::Table(self.forbidden_with(given), TableKind::Forbidden))
             }
-            None if self.kb.tables().len() == 0 && action != Action::Withdraw => {
+            None if self.kb.is_retired() && action != Action::Withdraw => {
                 Ok(Target::Table(FIRST_TABLE.into(), TableKind::Legal))
             }
             None if self.are_whole_variants(given) && action == Action::Replace => {

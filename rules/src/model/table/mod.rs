@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
-use self::base::Base;
+pub(crate) use self::base::Base;
 pub use self::difference::Difference;
 use crate::sets::{self, Finder, Given, overlap};
 use crate::{

@@ -12,8 +12,7 @@ pub use self::report::{Report, WrongCase};
 pub use self::verdicts::Verdicts;
 use crate::cell::{self, Cell, parse_name};
 use crate::change::doubtful;
-use crate::model::Meaning;
-use crate::model::UNKNOWN;
+use crate::model::{Amount, Meaning, UNKNOWN};
 use crate::quote::quoted;
 use crate::spelling::fold;
 use crate::{Attribute, AttributeId, Choices, Fault, Faults, Kb, Rename, Sheet, ValueId};
@@ -275,12 +274,20 @@ fn take_expected(sheet: &mut Sheet, default: Option<bool>) -> Result<Vec<bool>, 
 
 /// The value in a cell, unless that leaves the attribute open.
 fn chosen(attribute: &Attribute, cell: &str) -> Result<Option<String>, Fault> {
-    let Cell::Values(values) = Cell::parse(cell).map_err(Fault::new)? else { return Ok(None) };
-    let [text] = &values[..] else {
-        return Err(
-            Fault::new("a case has one value for an attribute").hint("write a case for each")
-        );
+    let several =
+        || Fault::new("a case has one value for an attribute").hint("write a case for each");
+    let text = match Cell::parse(cell).map_err(Fault::new)? {
+        Cell::Empty | Cell::Any => return Ok(None),
+        Cell::Values(mut values) if values.len() == 1 => values.swap_remove(0),
+        Cell::Values(_) | Cell::Not(_) => return Err(several()),
     };
+    let text = &*text;
+    // A number off the grid makes a good illegal case, but one that cannot be read tests nothing.
+    match attribute.scale().filter(|_| attribute.find(text).is_none()) {
+        _ if attribute.group_selection(text).is_some() => return Err(several()),
+        Some(scale) if !matches!(scale.parse(text)?, Amount::One(_)) => return Err(several()),
+        _ => {}
+    }
     match attribute.meaning(text, |value| attribute.domain().contains(value)) {
         // It would count as an unknown value, and an illegal case would pass for that alone.
         Meaning::Doubtful(known, doubt) => Err(doubtful(text, attribute.text(known), doubt)),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Case, Resolved, Verdicts};
 use crate::model::UNKNOWN;
 use crate::plan::Planner;
-use crate::{Faults, Kb, Restriction, Table, Unknown};
+use crate::{Faults, Kb, Restriction, Unknown};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -19,7 +19,7 @@ pub struct WrongCase {
     pub expected: String,
     #[cfg_attr(feature = "openapi", schema(value_type = HashMap<String, String>))]
     pub choices: IndexMap<String, String>,
-    /// For a case that should be legal, the tables that rule it out. For one that should not, the
+    /// For a case that should be legal, the tables and constraints that rule it out. For one that should not, the
     /// tables that hold a whole row of it.
     pub tables: Vec<String>,
 }
@@ -27,7 +27,7 @@ pub struct WrongCase {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Report {
-    /// For each table, how many cases that should be legal it rules out, the most first.
+    /// For each table and constraint, how many cases that should be legal it rules out, the most first.
     #[cfg_attr(feature = "openapi", schema(value_type = HashMap<String, usize>))]
     pub blame: IndexMap<String, usize>,
     pub wrong: Vec<WrongCase>,
@@ -53,7 +53,7 @@ impl Verdicts {
             crate::interrupt::point();
             let tables = self.at_fault(kb, planner, case);
             for table in tables.iter().filter(|_| case.legal) {
-                *report.blame.entry(table.name().to_owned()).or_default() += 1;
+                *report.blame.entry((*table).to_owned()).or_default() += 1;
             }
             if report.wrong.len() < most {
                 let spelled = self.gold.spelled(case);
@@ -64,7 +64,7 @@ impl Verdicts {
                     choices: spelled
                         .map(|(name, value)| (name.to_string(), value.clone()))
                         .collect(),
-                    tables: tables.iter().map(|table| table.name().to_owned()).collect(),
+                    tables: tables.into_iter().map(str::to_owned).collect(),
                 });
             }
         }
@@ -72,24 +72,26 @@ impl Verdicts {
         report
     }
 
-    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<&'k Table> {
+    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<&'k str> {
         let choices = case.choices_in(kb, &self.resolved);
         if !case.legal && choices.is_admitted(kb) {
-            return Vec::from_iter(kb.admitted());
+            return vec![crate::ADMITTED];
         }
-        let restrictions = kb.restrictions().filter(|own| case.legal || !own.forbids());
-        let tables: Vec<&Table> = restrictions
-            .filter(|own| own.is_violated_by(&choices) == Some(case.legal))
-            .map(Restriction::table)
-            .collect();
-        if !case.legal || !tables.is_empty() {
-            return tables;
+        let restrictions = kb.restrictions().filter(|own| case.legal || own.is_table());
+        let mut found = Restriction::one_of_each(
+            restrictions.filter(|own| own.is_violated_by(&choices) == Some(case.legal)),
+        );
+        if case.legal && found.is_empty() {
+            let lacks_value = |own: &Restriction| {
+                own.is_table() && own.scope().iter().any(|id| choices.get(*id) == Some(UNKNOWN))
+            };
+            let is_known = choices.iter(kb).all(|(_, value)| value != UNKNOWN);
+            found = if is_known {
+                planner.blame(kb, &choices)
+            } else {
+                kb.restrictions().filter(lacks_value).collect()
+            };
         }
-        if choices.iter(kb).all(|(_, value)| value != UNKNOWN) {
-            return planner.blame(kb, &choices).into_iter().map(Restriction::table).collect();
-        }
-        let lacks_value =
-            |own: &&Table| own.columns().iter().any(|id| choices.get(*id) == Some(UNKNOWN));
-        kb.legal_tables().filter(lacks_value).collect()
+        found.into_iter().map(Restriction::name).collect()
     }
 }

@@ -19,6 +19,8 @@ pub enum Check {
     ImpliedTable,
     SeparateParts,
     UnknownValue,
+    ImpliedConstraint,
+    NeverApplies,
 }
 
 crate::parse_by_name!(Check);
@@ -33,7 +35,7 @@ impl fmt::Display for Check {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Finding {
     pub code: Check,
-    /// The table or attribute, or nothing for the whole product.
+    /// The table, constraint or attribute, or nothing for the whole product.
     pub subject: Option<String>,
     /// How many values, rows, tables or parts it concerns, up to 2^64 − 1.
     pub count: usize,
@@ -58,9 +60,9 @@ impl Finding {
     pub(super) fn of_names(
         code: Check,
         subject: Option<&str>,
-        names: &[&str],
+        names: &[impl AsRef<str>],
         explanation: String,
     ) -> Self {
-        Self::new(code, subject, names.iter().map(|name| [*name]), explanation)
+        Self::new(code, subject, names.iter().map(|name| [name.as_ref()]), explanation)
     }
 }

@@ -1,15 +1,15 @@
-//! Tables that forbid nothing that the others would allow.
+//! Tables and constraints that forbid nothing that the others would allow.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Check, Finding, is_full, is_tied};
+use super::{Check, Finding, is_full};
 use crate::plan::{Implication, Planner};
 use crate::quality::Served;
 use crate::quote::{quoted, quoted_list};
-use crate::{AttributeId, Choices, Delta, Kb, Restriction, Table};
+use crate::{AttributeId, Choices, Constraint, Delta, Kb, Limits, Restriction, Rule};
 
 /// So many legal variants are tried for a near miss, and so many values of each attribute.
 const SAMPLES: usize = 32;
@@ -32,41 +32,44 @@ pub struct Implications {
 }
 
 impl Implications {
-    /// Those of `tables` that are implied, and were not `before`.
+    /// Those of the named ones that are implied, and were not `before`.
     pub fn findings<'k>(
         &mut self,
         before: Option<&Kb>,
         after: Served,
         delta: &Delta,
-        tables: impl Iterator<Item = &'k Table>,
+        names: impl Iterator<Item = &'k str>,
         planner: &mut Planner,
     ) -> Vec<Finding> {
         let kb = after.kb;
-        let is_proven = |table: &Table| {
-            self.evidence.get(table.name()).is_some_and(|own| matches!(**own, Evidence::Proof(_)))
+        let is_proven = |name: &str| {
+            self.evidence.get(name).is_some_and(|own| matches!(**own, Evidence::Proof(_)))
         };
-        let tables: Vec<&Table> = tables
-            .filter(|table| is_tied(kb, table) && !is_proven(table) && !is_full(kb, table))
-            .collect();
+        let is_new = |name: &str| {
+            delta.constraints.binary_search_by_key(&name, |change| &change.name).is_ok()
+        };
+        let names: Vec<&str> = names.filter(|name| !is_proven(name) || is_new(name)).collect();
         self.follow(kb, delta);
-
         let neighbourhood = LazyCell::new(|| Neighbourhood::of(after));
         let mut findings = Vec::new();
-        for table in tables {
+        for name in names {
             crate::interrupt::point();
-            let restriction = Restriction::Table(table);
-            if !self.evidence.contains_key(table.name()) {
-                let witness = neighbourhood.near_miss(restriction).map(Evidence::Witness);
-                let Some(evidence) = witness.or_else(|| neighbourhood.solve(restriction, planner))
+            if !self.evidence.contains_key(name) {
+                let witness = kb
+                    .restrictions_named(name)
+                    .find_map(|own| neighbourhood.near_miss(own))
+                    .map(Evidence::Witness);
+                let Some(evidence) = witness.or_else(|| neighbourhood.solve_all(name, planner))
                 else {
                     continue;
                 };
-                self.evidence.insert(table.name().into(), evidence.into());
+                self.evidence.insert(name.into(), evidence.into());
             }
-            if let Evidence::Proof(proof) = &*self.evidence[table.name()]
-                && !before.is_some_and(|before| was_implied(before, proof, planner))
+            if let Evidence::Proof(proof) = &*self.evidence[name]
+                && (is_new(name)
+                    || !before.is_some_and(|before| was_implied(before, proof, planner)))
             {
-                findings.push(finding(proof));
+                findings.push(finding(after, proof));
             }
         }
         findings
@@ -77,15 +80,22 @@ impl Implications {
         if delta.is_schema_changed {
             return self.evidence.clear();
         }
-        let names: HashSet<&str> = delta.tables.iter().map(|change| &*change.table).collect();
+        let tables = delta.tables.iter().map(|change| &*change.table);
+        // A formula is lowered anew with each new value of its attributes.
+        let has_new_domain = |id: AttributeId| delta.domains.binary_search(&id).is_ok();
+        let lowered = kb
+            .constraints()
+            .filter(|own| !delta.domains.is_empty() && own.attributes().any(has_new_domain));
+        let names: HashSet<&str> = tables
+            .chain(delta.constraints.iter().map(|change| &*change.name))
+            .chain(lowered.map(Constraint::name))
+            .collect();
         let changed: Vec<Restriction> =
-            names.iter().filter_map(|name| kb.restriction(name)).collect();
+            names.iter().flat_map(|name| kb.restrictions_named(name)).collect();
         let is_as_it_was = |name: &Arc<str>| {
-            let keeps_domains = |own: Restriction| {
-                own.scope().iter().all(|id| delta.domains.binary_search(id).is_err())
-            };
+            let keeps_domains = |own: Restriction| !own.scope().iter().copied().any(has_new_domain);
             !names.contains(&**name)
-                && (delta.domains.is_empty() || kb.restriction(name).is_some_and(keeps_domains))
+                && (delta.domains.is_empty() || kb.restrictions_named(name).all(keeps_domains))
         };
         let has_value = |variant: &Choices, id: AttributeId| {
             !kb.is_asked(id)
@@ -95,8 +105,11 @@ impl Implications {
             Evidence::Proof(proof) => proof.iter().all(is_as_it_was),
             Evidence::Witness(variant) => {
                 delta.domains.iter().all(|id| has_value(variant, *id))
-                    && is_sole_breach(variant, name, &changed)
-                    && (!names.contains(name) || kb.restriction(name).is_some())
+                    && allow(variant, name, &changed)
+                    && (!names.contains(name)
+                        || kb
+                            .restrictions_named(name)
+                            .any(|own| own.is_violated_by(variant) == Some(true)))
             }
         };
         let spoiled = self.evidence.iter().filter(|(name, evidence)| !holds(name, evidence));
@@ -106,34 +119,58 @@ impl Implications {
     }
 }
 
-/// Whether the table of a new proof was implied in an older kb.
+/// Whether the subject of a new proof was implied in an older kb.
 fn was_implied(kb: &Kb, proof: &[Arc<str>], planner: &mut Planner) -> bool {
-    let Some(old) = kb
-        .table(&proof[0])
-        .filter(|old| old.kind().is_legal() && !is_full(kb, old))
-        .map(Restriction::Table)
-    else {
+    let was_table =
+        kb.table(&proof[0]).is_some_and(|old| old.kind().is_legal() && !is_full(kb, old));
+    // Those of the new proof are the likeliest to have made an old one.
+    let likely = proof.iter().flat_map(|name| kb.restrictions_named(name));
+    let was_implied = |old| {
+        matches!(planner.implication(kb, old, likely.clone()), Implication::Proven(_))
+            || matches!(planner.implication(kb, old, kb.restrictions()), Implication::Proven(_))
+    };
+    (was_table || kb.constraint(&proof[0]).is_some())
+        && kb.restrictions_named(&proof[0]).all(was_implied)
+}
+
+fn finding(served: Served, proof: &[Arc<str>]) -> Finding {
+    let name = &*proof[0];
+    let by = &proof[1..];
+    let shown = quoted(name);
+    let others = quoted_list(by);
+    let (code, explanation) = match served.kb.constraint(name) {
+        None => (
+            Check::ImpliedTable,
+            format!("table {shown} forbids nothing that {others} would allow without it"),
+        ),
+        Some(own) if never_applies(served, own) => (
+            Check::NeverApplies,
+            format!("constraint {shown} never applies, since no legal variant meets its condition"),
+        ),
+        Some(_) if by.is_empty() => (
+            Check::ImpliedConstraint,
+            format!(
+                "constraint {shown} holds for all values of its attributes, so it restricts nothing"
+            ),
+        ),
+        Some(_) => (
+            Check::ImpliedConstraint,
+            format!("constraint {shown} forbids nothing that {others} would allow without it"),
+        ),
+    };
+    Finding::of_names(code, Some(name), if by.is_empty() { proof } else { by }, explanation)
+}
+
+fn never_applies(Served { kb, plan }: Served, constraint: &Constraint) -> bool {
+    let Some(premise) = constraint.premise(kb, &mut Limits::default().budget()) else {
         return false;
     };
-    // The tables of the new proof are the likeliest to have made an old one.
-    let likely = proof.iter().filter_map(|name| kb.restriction(name));
-    matches!(planner.implication(kb, old, likely), Implication::Proven(_))
-        || matches!(planner.implication(kb, old, kb.restrictions()), Implication::Proven(_))
+    !premise.rules.iter().any(|rule| plan.fits(&Choices::of_rule(kb, &premise.scope, rule)))
 }
 
-fn finding(proof: &[Arc<str>]) -> Finding {
-    let name = &*proof[0];
-    let by: Vec<&str> = proof[1..].iter().map(Arc::as_ref).collect();
-    let explanation = format!(
-        "table {} forbids nothing that {} would allow without it",
-        quoted(name),
-        quoted_list(&by)
-    );
-    Finding::of_names(Check::ImpliedTable, Some(name), &by, explanation)
-}
-
-fn is_sole_breach(variant: &Choices, name: &str, among: &[Restriction]) -> bool {
-    among.iter().all(|other| other.is_violated_by(variant) == Some(other.name() == name))
+/// Whether all but those of one name allow a variant.
+fn allow(variant: &Choices, but: &str, among: &[Restriction]) -> bool {
+    among.iter().all(|other| other.name() == but || other.is_violated_by(variant) == Some(false))
 }
 
 /// Most tables are refuted by a legal variant with one value changed, which needs no solver.
@@ -162,10 +199,22 @@ impl<'k> Neighbourhood<'k> {
         }
     }
 
+    /// A constraint is implied if each of its pieces is.
+    fn solve_all(&self, name: &str, planner: &mut Planner) -> Option<Evidence> {
+        let mut proof = indexmap::IndexSet::from([Arc::from(name)]);
+        for restriction in self.kb.restrictions_named(name) {
+            match self.solve(restriction, planner)? {
+                Evidence::Proof(by) => proof.extend(by),
+                witness => return Some(witness),
+            }
+        }
+        Some(Evidence::Proof(proof.into_iter().collect()))
+    }
+
     fn solve(&self, table: Restriction, planner: &mut Planner) -> Option<Evidence> {
         let kb = self.kb;
         let mut implication = Implication::Undecided;
-        if kb.tables().len() > NEAR_TABLES {
+        if kb.tables().len() + kb.formulas().len() > NEAR_TABLES {
             implication = planner.implication(kb, table, self.near(table).into_iter());
         }
         if !matches!(implication, Implication::Proven(_)) {
@@ -193,13 +242,24 @@ impl<'k> Neighbourhood<'k> {
     }
 
     fn near_miss(&self, table: Restriction) -> Option<Choices> {
+        if table.forbids() {
+            let rules = table.rules().iter().step_by(table.size() / VALUES + 1);
+            return self.samples.iter().find_map(|sample| {
+                rules.clone().find_map(|rule| self.moved_into(sample, table, rule))
+            });
+        }
         for sample in &self.samples {
             let mut variant = sample.clone();
             for id in table.scope() {
-                for value in self.kb.attribute(*id).domain().iter().take(VALUES) {
+                let domain = self.kb.attribute(*id).domain();
+                let stride =
+                    if domain.is_on_grid() { (domain.len() / (VALUES - 1)).max(1) } else { 1 };
+                for value in (0..VALUES)
+                    .filter_map(|place| domain.nth((place * stride).min(domain.len() - 1)))
+                {
                     variant.set(*id, Some(value));
                     if table.is_violated_by(&variant) == Some(true)
-                        && is_sole_breach(&variant, table.name(), &self.tables_with[id.index()])
+                        && allow(&variant, table.name(), &self.tables_with[id.index()])
                     {
                         return Some(variant);
                     }
@@ -208,6 +268,17 @@ impl<'k> Neighbourhood<'k> {
             }
         }
         None
+    }
+
+    /// A sample with as few values changed as a forbidding rule needs, unless another restriction minds that.
+    fn moved_into(&self, sample: &Choices, own: Restriction, rule: &Rule) -> Option<Choices> {
+        let moved =
+            || own.scope().iter().zip(rule.iter()).filter(|(id, set)| !sample.accepts(**id, set));
+        let mut variant = sample.clone();
+        moved().for_each(|(id, set)| variant.set(*id, set.first()));
+        moved()
+            .all(|(id, _)| allow(&variant, own.name(), &self.tables_with[id.index()]))
+            .then_some(variant)
     }
 }
 

@@ -81,19 +81,23 @@ impl Linter {
             let may_turn = |table: &&Table| {
                 has_shrunk || changed.contains(table.name()) || is_touched(table) && was_full(table)
             };
-            let tables = after.kb.legal_tables().filter(may_turn);
+            let tables = after
+                .kb
+                .legal_tables()
+                .filter(may_turn)
+                .filter(|table| is_tied(after.kb, table) && !is_full(after.kb, table));
+            let constraints =
+                after.kb.constraints().filter(|_| has_shrunk).map(crate::Constraint::name);
             findings.extend(self.implications.findings(
                 before.map(|before| before.kb),
                 after,
                 delta,
-                tables,
+                tables.map(Table::name).chain(constraints),
                 planner,
             ));
         } else {
             self.implications = Implications::default();
-            if after.kb.tables().len() > 0
-                && (before.plan.has_variant() || before.kb.tables().len() == 0)
-            {
+            if !after.kb.is_retired() && (before.plan.has_variant() || before.kb.is_retired()) {
                 findings.push(no_variant(after.kb, planner));
             }
         }
@@ -123,7 +127,7 @@ fn is_full(kb: &Kb, table: &Table) -> bool {
     !table.is_empty() && *table.row_count() == kb.combinations(table.columns())
 }
 
-/// Whether another table has one of its attributes.
+/// Whether another table, or a constraint, has one of its attributes.
 fn is_tied(kb: &Kb, table: &Table) -> bool {
     table.columns().iter().any(|id| kb.degree(*id) > 1)
 }

@@ -1,4 +1,4 @@
-//! The findings that depend only on which table has which attribute.
+//! The findings that depend only on which table or constraint has which attribute.
 
 use super::{Check, Finding};
 use crate::Kb;
@@ -7,7 +7,12 @@ use crate::sets::Components;
 
 pub fn findings(kb: &Kb) -> Vec<Finding> {
     let mut components = Components::new(kb.attribute_count());
-    let scopes = kb.scopes().map(|scope| scope.iter().map(|id| id.index()));
+    let named: Vec<Vec<_>> =
+        kb.constraints().map(|constraint| constraint.attributes().collect()).collect();
+    let scopes = kb
+        .scopes()
+        .chain(named.iter().map(Vec::as_slice))
+        .map(|scope| scope.iter().map(|id| id.index()));
     let count = components.find(kb.questions().iter().map(|id| id.index()), scopes);
     let mut parts: Vec<Vec<&str>> = vec![Vec::new(); count];
     let mut findings = Vec::new();
@@ -17,7 +22,7 @@ pub fn findings(kb: &Kb) -> Vec<Finding> {
             parts[part].push(name);
         } else {
             let explanation = format!(
-                "{} is in no table, so each of its values goes with everything",
+                "{} is in no table or constraint, so each of its values goes with everything",
                 quoted(name)
             );
             findings.push(Finding::of_names(

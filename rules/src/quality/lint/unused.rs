@@ -19,6 +19,9 @@ const FEW_WITHDRAWN: usize = 200;
 /// Of the rules that are unused now and those that were before, so many pairs are compared.
 const MOST_PAIRS: usize = 1_000_000;
 
+/// Rules with ranges are split by their other values into at most so many.
+const MOST_RANGE_PROBES: usize = 4096;
+
 /// What may have fallen out of use in one table.
 enum Candidates<'a> {
     Rows(Vec<&'a [ValueId]>),
@@ -38,6 +41,13 @@ pub fn findings(
     for table in after.kb.legal_tables().filter(|table| is_tied(after.kb, table)) {
         match in_doubt(table, differences, lost.as_deref()) {
             Candidates::Rows(rows) if rows.is_empty() => {}
+            // A pass for many rows at once looks at each value of a leaf.
+            Candidates::Rows(rows) if has_grid(table) => findings.extend(of_rules(
+                before,
+                after,
+                table,
+                &crate::filter::conjunctive(rows.into_iter().map(Rule::of_row).collect()),
+            )),
             Candidates::Rows(rows) => listed.push((table, rows)),
             Candidates::Rules(rules) => findings.extend(of_rules(before, after, table, &rules)),
         }
@@ -74,7 +84,7 @@ fn in_doubt<'a>(
     lost: Option<&[ValueSet]>,
 ) -> Candidates<'a> {
     let all = || {
-        if table.is_listable() {
+        if table.is_listable() && !has_grid(table) {
             Candidates::Rows(table.rows().collect())
         } else {
             Candidates::Rules(table.program().collect())
@@ -89,7 +99,7 @@ fn in_doubt<'a>(
     match (added.filter(|added| !added.rules.is_empty()), has_other_shrunk, lost) {
         (None, false, _) => Candidates::Rows(added_rows.collect()),
         (Some(added), false, _) => Candidates::Rules(added.to_rules()),
-        (None, true, Some(lost)) if table.is_listable() => {
+        (None, true, Some(lost)) if table.is_listable() && !has_grid(table) => {
             let was_lost = |row: &&[ValueId]| {
                 table
                     .columns()
@@ -115,6 +125,10 @@ fn in_doubt<'a>(
         }
         (_, true, _) => all(),
     }
+}
+
+fn has_grid(table: &Table) -> bool {
+    table.listed().iter().any(ValueSet::is_on_grid)
 }
 
 /// The table as it was, if it had these columns.
@@ -168,10 +182,13 @@ fn of_rules(
     let projections: Vec<Rule> = rules.iter().map(|rule| rule.select(&tied)).collect();
     let distinct: Vec<Rule> =
         projections.iter().cloned().collect::<HashSet<_>>().into_iter().collect();
-    let is_exact = is_listable(&distinct);
+    let has_ranges = tied.iter().any(|column| table.listed()[*column].is_on_grid());
+    let is_exact = is_listable(&distinct) && !has_ranges;
 
     // Both give what is unused now, and which of that was unused before.
-    let [unused, known]: [Vec<Rule>; 2] = if is_exact {
+    let [unused, known]: [Vec<Rule>; 2] = if has_ranges {
+        unused_ranges(before, after, &scope, &distinct)
+    } else if is_exact {
         let mut rows = Rows::new(tied.len());
         distinct.iter().for_each(|rule| rows.extend(|cells| rule.append_rows(cells)));
         unused_in_both(before, after, &scope, rows.iter().collect())
@@ -225,6 +242,38 @@ fn of_rules(
     finding(before, after.kb, table, count, is_exact, examples.iter().collect())
 }
 
+/// Formulas are meant to cut corners off a range, so one counts as unused only if all of it is.
+fn unused_ranges(
+    before: Option<Served>,
+    after: Served,
+    scope: &[AttributeId],
+    rules: &[Rule],
+) -> [Vec<Rule>; 2] {
+    let mut probes = rules.to_vec();
+    for column in (0..scope.len()).filter(|column| !after.kb.attribute(scope[*column]).is_grid()) {
+        if probes.iter().map(|rule| rule[column].len()).sum::<usize>() <= MOST_RANGE_PROBES {
+            probes = probes
+                .iter()
+                .flat_map(|rule| {
+                    rule[column].iter().map(|value| rule.with(column, ValueSet::one(value)))
+                })
+                .collect();
+        }
+    }
+    let is_unused = |served: Served, rule: &Rule| {
+        crate::interrupt::point();
+        !served.plan.fits(&Choices::of_rule(served.kb, scope, rule))
+    };
+    probes.retain(|rule| is_unused(after, rule));
+    let before = before.filter(|before| scope.iter().all(|id| before.kb.is_asked(*id)));
+    let known = probes
+        .iter()
+        .filter(|rule| before.is_some_and(|before| is_unused(before, rule)))
+        .cloned()
+        .collect();
+    [probes, known]
+}
+
 fn unused_in_both<P: Probe>(
     before: Option<Served>,
     after: Served,
@@ -259,13 +308,16 @@ fn finding(
     let rows_told = grouped_digits(&count);
     let name = quoted(table.name());
     let was_there = before.is_some_and(|before| before.kb.table(table.name()).is_some());
+    let others = if kb.formulas().is_empty() {
+        "the other tables"
+    } else {
+        "the constraints and the other tables"
+    };
     let verb = if was_there { "newly rule out" } else { "rule out" };
     let at_least = if is_exact { "" } else { "at least " };
     let explanation = match usize::try_from(&count) {
-        Ok(1) if is_exact => format!("the other tables {verb} the row {first} of table {name}"),
-        _ => format!(
-            "the other tables {verb} {at_least}{rows_told} rows of table {name}, such as {first}"
-        ),
+        Ok(1) if is_exact => format!("{others} {verb} the row {first} of table {name}"),
+        _ => format!("{others} {verb} {at_least}{rows_told} rows of table {name}, such as {first}"),
     };
     let examples = rows.iter().map(|row| kb.row_texts(table, row));
     let finding = Finding::new(Check::UnusedRow, Some(table.name()), examples, explanation);

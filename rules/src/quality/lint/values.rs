@@ -21,7 +21,7 @@ pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &m
             .difference(&served.kb.prohibited(id))
     };
     let name = attribute.name();
-    let dead = attribute.texts(&dead(after).difference(&before.map_or(ValueSet::EMPTY, dead)));
+    let dead = attribute.spans(&dead(after).difference(&before.map_or(ValueSet::EMPTY, dead)));
     if !dead.is_empty() {
         let explanation = format!(
             "no legal variant has {} for {}, so it can never be chosen",
@@ -32,7 +32,7 @@ pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &m
     }
     if possible.len() == 1 && before.is_none_or(|before| before.plan.whole().values(id) != possible)
     {
-        let only = attribute.texts(possible);
+        let only = attribute.spans(possible);
         let explanation = format!(
             "{} is {} in every legal variant, so it offers no choice",
             quoted(name),
@@ -57,7 +57,7 @@ pub fn unknown_in_prohibitions(before: &Kb, after: &Kb) -> Vec<Finding> {
                 before.table(table.name()),
                 *id,
             ));
-            let values = attribute.texts(&new);
+            let values = attribute.spans(&new);
             let Some(first) = values.first() else { continue };
             let [name, owner] = [table.name(), attribute.name()].map(quoted);
             let cause = format!(

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::lines::Regularity;
 use super::ranks::Ranks;
-use crate::induce::{Effort, Examples, Instance, Watch, induce};
+use crate::induce::{Examples, Task};
 use crate::{Kb, Rows, Rule, Table, ValueId, ValueSet};
 
 /// A review looks at every row, so it passes over a table with more.
@@ -69,6 +69,11 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     let columns: Vec<String> = kb.column_names(table).map(str::to_owned).collect();
     let most_rows = MOST_ROWS.min(MOST_CELLS / columns.len() as u64);
     let skipped = match table.kind() {
+        crate::TableKind::Legal
+            if !table.is_listable() && table.listed().iter().any(ValueSet::is_on_grid) =>
+        {
+            Some("its rows are ranges".to_owned())
+        }
         crate::TableKind::Legal => (*table.row_count() > most_rows.into())
             .then(|| format!("it has more than {most_rows} rows")),
         _ => Some("it is no table of legal rows".to_owned()),
@@ -78,9 +83,10 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     }
     let rows = table.row_set();
     let ranks = Ranks::new(kb, table);
-    let order = kb.value_order(table.columns(), table.listed());
+    let order =
+        table.listed_by_attribute().map(|(id, listed)| kb.attribute(id).sorted(listed)).collect();
     let (lines, isolated) =
-        rayon::join(|| Regularity::of(&rows, &ranks), || isolated_rows(table, &rows, &order));
+        rayon::join(|| Regularity::of(&rows, &ranks), || isolated_rows(kb, table, &rows));
     let judge = Judge { rows: &rows, order, ranks: &ranks, lines };
     let shortlist = SHORTLIST.max(4 * most);
 
@@ -130,11 +136,16 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
 }
 
 /// The rows that need a rule of their own, or nearly: theirs has hardly another row to itself.
-fn isolated_rows<'r>(table: &Table, rows: &'r Rows, order: &[Vec<ValueId>]) -> Vec<&'r [ValueId]> {
+fn isolated_rows<'r>(kb: &Kb, table: &Table, rows: &'r Rows) -> Vec<&'r [ValueId]> {
     let rules = if table.is_revised() {
-        let instance =
-            Instance { examples: Examples::Rows(rows), order: order.to_vec(), start: &[] };
-        induce(&instance, Effort::Default, &Watch::default()).rules
+        Task {
+            kb,
+            columns: table.columns(),
+            examples: Examples::Rows(rows),
+            values: table.listed(),
+            start: &[],
+        }
+        .rules()
     } else {
         table.rules().cloned().collect()
     };
