@@ -144,7 +144,10 @@ fn an_example_that_breaks_a_prohibition_waits_for_an_operator() {
     daemon.drop_file("kb/old.forbidden.csv", lines("colour green"));
     daemon.get("kb?after=1");
     let held = daemon.send("POST", "kb/examples", sold("green,City,C25,no")).is(202);
-    assert_has(&held["reasons"].to_string(), &["break a prohibition: `colour.forbidden`"]);
+    assert_has(
+        &held["reasons"].to_string(),
+        &["break a prohibition or a constraint: `colour.forbidden`"],
+    );
     daemon.post("kb/held/1/approve", "");
     assert_eq!(count(&daemon, json!({"colour": "green"})), 1);
     assert_eq!(cli(&daemon, "forbid kb colour=green --json").json()["lost"], "1");

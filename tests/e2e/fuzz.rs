@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use revisor::intake::parse_schema;
+use revisor::intake::{parse_schema, read_constraints, read_schema, write_constraints};
 use revisor::model::State;
 use revisor::store::format::Content;
 use revisor::store::{Kind, Record};
@@ -77,6 +77,15 @@ const CELLS: &[&str] = &[
 ];
 const SCHEMAS: &[&str] = &[
     "[attributes.a]\nvalues = [\"x\", \"y\"]\naliases = { x = [\"z\"] }\nempty = \"*\"\n[attributes.b]\nexact = true\naliases.p = [\"q\"]",
+    "[attributes.c]\ntype = \"number\"\nmin = 0\nmax = 9.5\nstep = 0.5\ngroups.low = [\"0..2\"]\ndefault = 1\n[attributes.a]\nempty = \"z\"",
+    "[attributes.c]\ntype = \"date\"\nmin = 2027-01-01\nmax = 2027-03-09\nassume = \"today\"\n[attributes.a]\nempty = \"z\"",
+];
+const CONSTRAINTS: &[&str] = &[
+    "one = \"if a = x then b != \\\"q\\\"\"\n[two]\nformula = '''\na in (x, z)\n or ž'''\nmessage = 'Why'",
+    "one = \"\"\"a = x \\\n  <=> b = \\u0071\"\"\"",
+];
+const TAXONOMIES: &[&str] = &[
+    "@prefix s: <http://www.w3.org/2004/02/skos/core#> .\n@prefix : <http://example.com/> .\n:x s:broader :g ; s:prefLabel \"X\"@en ; s:altLabel \"ex\" .\n:g s:narrower :z ; s:broader [ s:notation \"all\" ] .",
 ];
 const RECORDS: &[&str] = &[concat!(
     r#"{"edits":[{"declare":{"attributes":{"a":{"values":["x","y"]}}}},{"define":{"name":"t","columns":["a","b"],"#,
@@ -110,6 +119,29 @@ proptest! {
         if let Ok(draft) = parse_schema(text.as_bytes()).and_then(import) {
             let kb = draft.induced(Effort::Fast.into(), &Watch::default()).unwrap();
             prop_assert_eq!(&parse_schema(toml::to_string(kb.schema()).unwrap().as_bytes()).unwrap(), kb.schema());
+            serve(&State { kb, ..State::default() });
+        }
+    }
+
+    #[test]
+    fn constraints(text in mutated(CONSTRAINTS)) {
+        if let Ok(formulas) = read_constraints(text.as_bytes()) {
+            prop_assert_eq!(&read_constraints(write_constraints(&formulas).as_bytes()).unwrap(), &formulas);
+            let table = (Default::default(), "t".into(), Sheet::of(["a", "b", "ž"], [["x", "q", "yes"], ["z", "p", "no"]]));
+            let draft = Draft::new(&Kb::default(), Default::default()).import_kinds(Default::default(), formulas, vec![table]);
+            if let Ok(kb) = draft.and_then(|draft| draft.induced(Effort::Fast.into(), &Watch::default()).map_err(|_| Default::default())) {
+                serve(&State { kb, ..State::default() });
+            }
+        }
+    }
+
+    #[test]
+    fn taxonomies(text in mutated(TAXONOMIES)) {
+        let schema = read_schema(b"attributes.a.taxonomy = 'a.ttl'", |_| Some(text.as_bytes()));
+        let import = |schema| Draft::new(&Kb::default(), Default::default()).import(schema, vec![("t".into(), Sheet::of(["a", "b"], [["*", "q"]]))]);
+        if let Ok(draft) = schema.and_then(import) {
+            let kb = draft.induced(Effort::Fast.into(), &Watch::default()).unwrap();
+            prop_assert!(Plan::of(&kb).unwrap().has_variant());
             serve(&State { kb, ..State::default() });
         }
     }

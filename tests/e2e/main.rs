@@ -19,6 +19,7 @@ mod layers;
 mod limits;
 mod main_job;
 mod migration;
+mod modelling;
 mod operations;
 mod outside;
 mod policies;

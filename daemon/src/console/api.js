@@ -36,8 +36,8 @@ function action(label, work) {
   return h("button", { onclick }, label);
 }
 
-/** The domains, as pairs in the order of the questions. */
-async function domains(kb) {
-  const { attributes } = await call("GET", route(kb, "attributes"));
-  return new Map(attributes.map(({ name, values }) => [name, values]));
+/** What `/attributes` tells of each, by name, in the order of the questions. */
+async function attributes(kb) {
+  const answer = await call("GET", route(kb, "attributes"));
+  return new Map(answer.attributes.map((attribute) => [attribute.name, attribute]));
 }

@@ -2,10 +2,12 @@
 
 const RULES_ON_A_PAGE = 200;
 
-function condition(values, domain) {
-  if (values.length > 1 && values.length === domain?.length) return h("span", { class: "faint" }, "any");
+function condition(values, { values: domain, groups = {} } = {}) {
+  const [group] = Object.entries(groups).find(([, own]) => values.length > 1 && `${own.values}` === `${values}`) ?? [];
+  if (domain?.length > 1 && `${values}` === `${domain}`) return h("span", { class: "faint" }, "any");
+  if (group) return group;
   const held = new Set(values);
-  const others = domain?.length < 2 * values.length - 4 && domain.filter((value) => !held.has(value));
+  const others = domain?.length >= values.length && domain.length < 2 * values.length - 4 && domain.filter((value) => !held.has(value));
   const listed = others || values;
   const more = listed.length > 40 && h("span", { class: "faint" }, ` and ${count(listed.length - 40)} more`);
   return [others && h("span", { class: "faint" }, "any but "), listed.slice(0, 40).join(" | "), more];
@@ -14,10 +16,11 @@ function condition(values, domain) {
 async function rulesTab(status, place) {
   const names = status.tables.map(({ name }) => name);
   const table = names.includes(place.table) ? place.table : names[0];
-  if (!table) return card("Rules", faint("The kb has no table."));
+  const formulas = status.constraints > 0 && (await constraintsCard(status.name));
+  if (!table) return formulas || card("Rules", faint("The kb has no table."));
   const [answer, domainOf] = await Promise.all([
     call("GET", route(status.name, "rules", { format: "json", table })),
-    domains(status.name),
+    attributes(status.name),
   ]);
   const { columns, exceptions, rules } = answer.tables[0] ?? answer.forbidden?.[0] ?? answer.exceptions[0];
   const all = [...exceptions, ...rules];
@@ -29,7 +32,7 @@ async function rulesTab(status, place) {
     return Object.assign([String(from + nth + 1), mark, ...cells], { kind: isException && "exception" });
   };
   const turn = (label, to) => to >= 0 && to < all.length && h("button", { onclick: () => go({ from: to }) }, label);
-  return card(
+  const listing = card(
     "Rules",
     h(
       "div",
@@ -41,4 +44,11 @@ async function rulesTab(status, place) {
     ),
     grid([">#", "", ...columns.map((name) => ` ${name}`)], all.slice(from, from + RULES_ON_A_PAGE).map(row)),
   );
+  return [listing, formulas];
+}
+
+async function constraintsCard(kb) {
+  const { constraints } = await call("GET", route(kb, "rules", { format: "json" }));
+  const row = ([name, { formula, message }]) => [name, h("code", {}, formula), message ?? ""];
+  return card("Constraints", grid(["Name", "Formula", "Message"], Object.entries(constraints ?? {}).slice(0, 1000).map(row)));
 }

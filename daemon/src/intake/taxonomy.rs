@@ -100,7 +100,8 @@ fn concepts(text: &str) -> Result<Concepts, Fault> {
                 concept.is_concept |= class.as_str().strip_prefix(SKOS) == Some("Concept");
             }
             (Some("notation"), Term::Literal(text)) => {
-                drop(concept.notation.get_or_insert_with(|| text.value().to_owned()))
+                concept.notation =
+                    concept.notation.take().or_else(|| Some(text.value().to_owned()));
             }
             (Some("prefLabel"), Term::Literal(label)) => concept.preferred.push(label),
             (Some("altLabel" | "hiddenLabel"), Term::Literal(label)) => concept.others.push(label),

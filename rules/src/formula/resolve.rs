@@ -229,7 +229,10 @@ impl Resolver<'_> {
             }
             Shape::Name(_) => self.operand(expr)?,
             _ => {
-                return Err(Flaw::because(&expr.span, format!("{} is no number", self.shown(expr))));
+                return Err(Flaw::because(
+                    &expr.span,
+                    format!("{} is no number", self.shown(expr)),
+                ));
             }
         })
     }

@@ -21,6 +21,7 @@ mod scale;
 mod timings;
 mod updates;
 mod wide;
+mod windows;
 
 use std::path::PathBuf;
 
@@ -42,7 +43,8 @@ enum Benchmark {
     Scale,
     /// Made-up tables of 24 columns whose 2,000 lines stand for 10^18 rows
     Wide,
-
+    /// A made-up range of windows with 30 attributes and 50 formulas, in millimetres and in tenths
+    Windows,
     /// Compiling and asking a product or a table, beside OxiDD
     Plan {
         product: PathBuf,
@@ -100,6 +102,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Induction { tables, best } => induction::run(&tables, best),
         Benchmark::Scale => scale::run(),
         Benchmark::Wide => wide::run(),
+        Benchmark::Windows => windows::run(),
         Benchmark::Plan { product, consultations } => plan::run(&product, consultations.as_deref()),
         Benchmark::Http { product, table } => http::run(&product, &table),
         Benchmark::Updates { product } => updates::run(product.as_deref()),

@@ -107,3 +107,19 @@ fn from_afar_it_asks_for_a_token_and_a_large_domain_does_not_flood_the_page() {
     browser.click("//*[@data-attribute='a']", "v4999");
     browser.shows("No question is left");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_size_is_typed_and_a_broken_constraint_gives_its_message() {
+    let daemon = setup().start();
+    daemon.cli(&["import", "kb", repository("docs/examples/windows").to_str().unwrap()]).exits(0);
+    let browser = Browser::open(&format!("{}/#tab=try", daemon.url));
+    browser.type_in("height", "2000\u{e004}");
+    browser.shows("height = 2000");
+    browser.type_in("width", "1500\u{e004}");
+    browser.shows("width = 1500");
+    browser.click("//*[@data-attribute='glass']", "triple");
+    browser.shows("weight: Triple glass is too heavy for this size");
+    browser.photograph("windows");
+    assert_eq!(browser.errors(), Vec::<serde_json::Value>::new());
+}

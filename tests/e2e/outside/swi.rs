@@ -34,3 +34,17 @@ fn it_loads_without_a_warning_in_any_locale_and_holds_for_exactly_the_rows() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs SWI-Prolog"]
+fn grids_groups_and_formulas_load_without_a_warning_and_give_the_variants() {
+    let (daemon, variants) = crate::modelling::awkward();
+    let goal = "findall(Texts, (legal_variant(Row), legal_variant(Row), maplist(atom_string, Row, Texts)), All), msort(All, Sorted), print(Sorted)";
+    for route in ["kb/rules", "kb/rules?form=forbidden"] {
+        let program = daemon.write("rules.pl", daemon.send("GET", route, "").text);
+        let output =
+            run(Command::new("swipl").args(["-q", "-g", goal, "-t", "halt"]).arg(&program))
+                .exits(0);
+        assert_eq!(output, serde_json::to_string(&variants).unwrap(), "{route}");
+    }
+}

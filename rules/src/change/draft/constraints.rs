@@ -66,9 +66,10 @@ impl Draft {
 
     /// `check` and `explain` tell the two by name alone.
     pub(super) fn check_constraint_names(&self) -> Result<(), Fault> {
+        let are_tables_known =
+            self.kb.tables().all(|table| self.before.table(table.name()).is_some());
         if self.kb.formulas().is_empty()
-            || !self.are_constraints_new
-                && self.kb.tables().all(|table| self.before.table(table.name()).is_some())
+            || are_tables_known && self.kb.formulas() == self.before.formulas()
         {
             return Ok(());
         }
