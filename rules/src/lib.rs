@@ -20,6 +20,7 @@
 
 mod change;
 pub mod export;
+pub mod features;
 mod formula;
 pub mod induce;
 pub mod interrupt;
@@ -35,9 +36,10 @@ pub use self::change::{
     TableChange, Trace, diff,
 };
 pub use self::model::{
-    ADMITTED, Attribute, AttributeId, Baseline, Choices, Constraint, Cost, Declaration, Difference,
-    FORBIDDEN_ENDING, Formula, Formulas, Kb, Limits, Literal, Piece, Place, Rename, Restriction,
-    Schema, TODAY, Table, TableKind, Tally, Unknown, ValueType, WITHDRAWN,
+    ADMITTED, Amendments, Attribute, AttributeId, Baseline, Body, Choices, Constraint, Cost,
+    Declaration, Difference, FORBIDDEN_ENDING, Formula, Formulas, Kb, Limits, Literal, Place,
+    Quota, Rename, Restriction, Schema, TODAY, Table, TableKind, Tally, Unknown, ValueType,
+    WITHDRAWN,
 };
 pub use self::sets::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId, ValueSet, Values, filter};
 pub use self::text::{Column, Fault, Faults, Sheet, cell, quote, spelling};

@@ -9,6 +9,7 @@ use revisor::model::State;
 use revisor::store::format::Content;
 use revisor::store::{Kind, Record};
 use revisor_rules::export::{Export, Format};
+use revisor_rules::features::FeatureModel;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::Plan;
 use revisor_rules::quality::{Served, Verdicts};
@@ -84,6 +85,10 @@ const CONSTRAINTS: &[&str] = &[
     "one = \"if a = x then b != \\\"q\\\"\"\n[two]\nformula = '''\na in (x, z)\n or ž'''\nmessage = 'Why'",
     "one = \"\"\"a = x \\\n  <=> b = \\u0071\"\"\"",
 ];
+const MODELS: &[&str] = &[
+    "features\n\tr {a 1, constraints [x]}\n\t\t[1..2]\n\t\t\tx // c\n\t\t\t\"y z\"\n\t\t\t\talternative\n\t\t\t\t\ta\n\t\t\t\t\tb\nconstraints\n\t(x => !a) | b <=> r",
+    "c 1 a\nc 2 ž\np cnf 9 5\n-1 -2 0\n-1 -3 0 -2 -3 0\n1 2 3 -4 0\n4 0",
+];
 const TAXONOMIES: &[&str] = &[
     "@prefix s: <http://www.w3.org/2004/02/skos/core#> .\n@prefix : <http://example.com/> .\n:x s:broader :g ; s:prefLabel \"X\"@en ; s:altLabel \"ex\" .\n:g s:narrower :z ; s:broader [ s:notation \"all\" ] .",
 ];
@@ -132,6 +137,17 @@ proptest! {
             if let Ok(kb) = draft.and_then(|draft| draft.induced(Effort::Fast.into(), &Watch::default()).map_err(|_| Default::default())) {
                 serve(&State { kb, ..State::default() });
             }
+        }
+    }
+
+    #[test]
+    fn feature_models(text in mutated(MODELS)) {
+        let file = if text.contains("cnf") { "m.dimacs" } else { "m.uvl" };
+        let (mut schema, mut formulas) = Default::default();
+        if FeatureModel::read(file, &text, &Default::default()).and_then(|model| model.put_into(&mut schema, &mut formulas)).is_ok()
+            && let Ok(draft) = Draft::new(&Kb::default(), Default::default()).import_kinds(schema, formulas, Vec::new())
+        {
+            serve(&State { kb: draft.induced(Effort::Fast.into(), &Watch::default()).unwrap(), ..State::default() });
         }
     }
 

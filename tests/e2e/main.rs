@@ -20,6 +20,7 @@ mod limits;
 mod main_job;
 mod migration;
 mod modelling;
+mod models;
 mod operations;
 mod outside;
 mod policies;

@@ -368,3 +368,50 @@ fn the_day_is_assumed_unless_it_is_given_and_no_repair_moves_it() {
     let next = daemon.post("kb/variants", json!({"choices": {"width": "2999..3000", "day": "2030-01-01"}, "after": page["variants"][1]}).to_string());
     assert_eq!(next["variants"][0], page["variants"][2]);
 }
+
+#[test]
+fn a_number_in_a_formula_is_never_read_in_another_way_than_it_was_meant() {
+    let daemon = windows();
+    let constrain =
+        |formula: &str| daemon.cli(&["constrain", "kb", "x", formula, "--dry-run", "--force"]);
+    assert_has(
+        &constrain("width in 500-1500").exits(1),
+        &["would be a subtraction", "`500..1500`"],
+    );
+    assert_has(&constrain("width >= 1.500").exits(1), &["could be 1.5 or 1500"]);
+    assert_has(&constrain("width in 900..500").exits(1), &["runs backwards"]);
+    assert_has(&constrain("width in (1,200)").exits(1), &["one number or two"]);
+    assert_has(&constrain("glass = double or triple").exits(1), &["`glass in (…, triple)`"]);
+    constrain("width * 1.5000 >= height - 100 and width in (400, 500,600)").exits(0);
+}
+
+#[test]
+fn a_repair_starts_from_a_number_that_misses_its_grid() {
+    let daemon = windows();
+    for (typed, repaired) in [("1003", "1005"), ("9000", "2600"), ("3000..4000", "2600")] {
+        assert_eq!(
+            daemon.ask("kb/explain", json!({"height": typed}))["repairs"][0]["height"],
+            repaired
+        );
+    }
+    assert_eq!(
+        daemon.ask("kb/explain", json!({"market": "DE", "colour": "black"}))["assumed"],
+        Value::Null
+    );
+    assert_eq!(
+        daemon.ask("kb/options", json!({"market": "Schweden"}))["unknown"][0]["nearest"],
+        "SE"
+    );
+}
+
+#[test]
+fn another_unit_and_a_grid_that_outgrows_a_prohibition_are_held() {
+    let daemon = windows();
+    daemon.cli(&["forbid", "kb", "colour=cream", "day=>= 2090-01-01"]).exits(0);
+    let schema = cli(&daemon, "schema kb").exits(0);
+    let held = daemon.send("PUT", "kb/schema", schema.replace("2099-12-31", "2100-12-31")).is(202);
+    assert_has(&held["reasons"].to_string(), &["grow past prohibitions", "colour-day.forbidden"]);
+    let held = daemon.send("PUT", "kb/schema", schema.replacen("\"mm\"", "\"cm\"", 1)).is(202);
+    assert_has(&held["reasons"].to_string(), &["another unit for: `width`"]);
+    assert_has(&cli(&daemon, "diff kb --held 2").exits(0), &["width has another `unit`"]);
+}

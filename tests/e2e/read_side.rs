@@ -54,7 +54,7 @@ impl Follower {
         let snapshot = self.read.consult().unwrap();
         let chosen = Chosen(vec![("a", "x".into()), ("b", "p".into())]);
         let choices = json!({"a": "x", "b": "p"});
-        let options = snapshot.options(&chosen, false, Pace::ANY).unwrap();
+        let options = snapshot.options(&chosen, None, false, Pace::ANY).unwrap();
         assert_eq!(sent(options), daemon.ask("kb/options", choices.clone()));
         let program = snapshot.printed(Format::Prolog).unwrap().bytes;
         assert_eq!(program, daemon.send("GET", "kb/rules", "").text);

@@ -63,7 +63,7 @@ impl Cause {
             Change::Revert(_) => Self::Revert,
             Change::Import(_) => Self::Import,
             Change::Schema(_) => Self::Schema,
-            Change::Constraints(_) => Self::Constraints,
+            Change::Constraints(_) | Change::Amend(_) => Self::Constraints,
             Change::Gold(_) => Self::Gold,
             Change::Remove(_) => Self::Remove,
             Change::Rollback(_) => Self::Rollback,
@@ -300,4 +300,13 @@ pub struct RankedRow {
     pub explains: usize,
     /// The variants that it brings after the rows before it, other than exceptions.
     pub gained: Count,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Amendment {
+    /// New or changed constraints, by name.
+    pub set: IndexMap<String, revisor_rules::Formula>,
+    /// The names of those that are to go.
+    pub drop: Vec<String>,
 }

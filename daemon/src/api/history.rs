@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use revisor_policies::Trigger;
 use revisor_rules::quality::Score;
@@ -80,6 +81,9 @@ pub struct Diff {
     pub gained: Option<Count>,
     pub lost: Option<Count>,
     pub schema_changed: bool,
+    /// For the attributes of both versions, the settings of the schema that differ.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub settings_changed: IndexMap<String, Vec<String>>,
     #[serde(default)]
     pub gold_changed: bool,
     pub tables: Vec<TableDiff>,

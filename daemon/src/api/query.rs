@@ -34,6 +34,8 @@ pub struct ChoicesQuery<'a> {
     /// For `options`: also give the values that each choice could be switched to.
     #[serde(default)]
     pub alternatives: bool,
+    /// For `options`: give the values of these attributes alone.
+    pub attributes: Option<Vec<String>>,
     /// For `variants` and `explain`: how many variants or repairs at most.
     pub limit: Option<usize>,
     /// For `explain`: the attributes whose choices no repair may change.
@@ -82,8 +84,8 @@ impl From<&Constraint> for BrokenConstraint {
         let formula = constraint.formula();
         Self {
             name: constraint.name().into(),
-            formula: formula.formula.clone(),
-            message: formula.message.clone(),
+            formula: formula.formula.to_string(),
+            message: formula.message.as_deref().map(str::to_owned),
         }
     }
 }
@@ -110,7 +112,7 @@ pub struct OptionsShape {
     pub version: Version,
     /// The legal variants that agree with the choices.
     pub count: Count,
-    /// For every attribute, the values that those variants have. One with `min` and `max` lists ranges, such as `600..1200`.
+    /// For every attribute that was asked for, the values that those variants have. One with `min` and `max` lists ranges, such as `600..1200`.
     pub options: IndexMap<String, Vec<String>>,
     /// The first question that still offers a choice.
     pub next: Option<String>,
@@ -155,6 +157,9 @@ pub struct Details<'a> {
     pub default: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assume: Option<&'a str>,
+    /// The file of the model of which it is a feature.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<&'a str>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub groups: IndexMap<&'a str, Group<'a>>,
     /// What the attribute is called, by language.
@@ -179,6 +184,9 @@ pub struct Explanation {
     pub fits: bool,
     /// Chosen attributes that do not fit together, though they would without any one of them.
     pub conflict: Vec<String>,
+    /// Those of them that the query did not name, and whose choice the schema assumes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
     /// The tables and the constraints together rule the conflict out, and none of them can be spared.
     pub tables: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -73,7 +73,7 @@ pub enum Command {
         #[command(flatten)]
         dialect: Dialect,
     },
-    /// Make a kb equal to a folder: a table for each file, and perhaps schema.toml, constraints.toml and gold.csv
+    /// Make a kb equal to a folder: a table for each file, and perhaps feature models, schema.toml, constraints.toml and gold.csv
     Import {
         kb: Name,
         dir: PathBuf,
@@ -102,7 +102,7 @@ pub enum Command {
         #[command(flatten)]
         dialect: Dialect,
     },
-    /// Apply a folder or a zip of files, laid out as in a kb's inbox, as one version
+    /// Apply a folder or a zip of files, laid out as in a kb's inbox, as one version. Or replace one feature model
     Apply {
         kb: Name,
         dir: PathBuf,
@@ -164,6 +164,21 @@ pub enum Command {
     Constraints {
         kb: Name,
         file: Option<PathBuf>,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Add, change or drop one constraint
+    Constrain {
+        kb: Name,
+        name: String,
+        #[arg(required_unless_present = "drop", allow_hyphen_values = true)]
+        formula: Option<String>,
+        /// The message for whoever breaks it
+        #[arg(long, value_name = "TEXT")]
+        says: Option<String>,
+        /// Drop it
+        #[arg(long, conflicts_with_all = ["formula", "says"])]
+        drop: bool,
         #[command(flatten)]
         terms: Terms,
     },
@@ -270,6 +285,9 @@ pub enum Command {
         /// Also tell what each choice could be switched to
         #[arg(long)]
         alternatives: bool,
+        /// Give the values of these attributes alone
+        #[arg(long, value_name = "ATTRIBUTE", value_delimiter = ',')]
+        attributes: Option<Vec<String>>,
     },
     /// Tell why some choices do not fit, and the nearest that would
     Explain {
@@ -368,7 +386,8 @@ pub struct Examples {
 
 #[derive(Args)]
 pub struct Question {
-    pub kb: Name,
+    /// A kb. For `options`, `explain` and `complete`, also the path of a folder or file, which needs no daemon
+    pub kb: String,
     /// But for `check` and `origin`, a choice may also be a range or a group, such as `width=600..900`
     #[arg(value_name = "ATTRIBUTE=VALUE", value_parser = choice)]
     pub choices: Vec<(String, String)>,

@@ -12,14 +12,18 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::Done;
-use super::args::{Common, Question};
+use super::args::{Common, Question, Subject};
 use super::client::{Client, Route};
 use super::input::{sending_limits, upload};
 use super::print::{self, CheckedRows, Show};
 use crate::api::{
-    Code, Count, Dialect, Legality, Page, Problem, VariantsFormat, VariantsParams, invalid_query,
+    Code, Completion, Count, Dialect, Explanation, Legality, Options, Page, Problem, Provenance,
+    VariantsFormat, VariantsParams, invalid_query,
 };
+use crate::config::Sources;
 use crate::intake::Reader;
+use crate::model::Chosen;
+use crate::reviser::{Pace, Snapshot};
 
 /// So many variants go in one request.
 const PAGE: usize = 1000;
@@ -38,17 +42,67 @@ impl Question {
         Ok(choices)
     }
 
-    pub fn ask<T: DeserializeOwned + Show>(
+    /// `settings` is an object, which gets the choices too.
+    fn ask<T: DeserializeOwned + Show>(
         &self,
         common: &Common,
         path: &str,
-        setting: Option<(&str, Value)>,
+        mut settings: Value,
     ) -> Done {
-        let mut body = json!({ "choices": self.choices()? });
-        if let Some((name, value)) = setting {
-            body[name] = value;
-        }
-        common.show(&common.client()?.post::<T>(Route::of(&self.kb, path), &body)?)
+        settings["choices"] = self.choices()?.into();
+        common.show(&common.client()?.post::<T>(Route::of(&self.kb, path), &settings)?)
+    }
+
+    /// The product, if it is given as a path. It is never dropped, since the process ends with the answer.
+    fn offline(&self, common: &Common) -> anyhow::Result<Option<&'static Snapshot>> {
+        let subject = Subject { kb: self.kb.clone(), dialect: Dialect::default() };
+        Ok(subject.offline(common)?.map(|snapshot| &*Box::leak(snapshot.into())))
+    }
+
+    fn chosen(&self) -> Chosen<'_> {
+        Chosen(self.choices.iter().map(|(name, value)| (name.as_str(), value.into())).collect())
+    }
+}
+
+pub fn origin(common: &Common, question: &Question) -> Done {
+    question.ask::<Provenance>(common, "provenance", json!({}))
+}
+
+pub fn options(
+    common: &Common,
+    question: &Question,
+    attributes: Option<Vec<String>>,
+    alternatives: bool,
+) -> Done {
+    let Some(snapshot) = question.offline(common)? else {
+        return question.ask::<Options>(
+            common,
+            "options",
+            json!({ "attributes": attributes, "alternatives": alternatives }),
+        );
+    };
+    let answer =
+        snapshot.options(&question.chosen(), attributes.as_deref(), alternatives, Pace::ANY)?;
+    common.show(&serde_json::from_slice::<Options>(&serde_json::to_vec(&answer)?)?)
+}
+
+pub fn explain(common: &Common, question: &Question, keep: &[String]) -> Done {
+    match question.offline(common)? {
+        Some(snapshot) => common.show(&snapshot.explain(
+            &question.chosen(),
+            keep,
+            None,
+            &Sources::limits()?.kb,
+            Pace::ANY,
+        )?),
+        None => question.ask::<Explanation>(common, "explain", json!({ "keep": keep })),
+    }
+}
+
+pub fn complete(common: &Common, question: &Question) -> Done {
+    match question.offline(common)? {
+        Some(snapshot) => common.show(&snapshot.complete(&question.chosen(), Pace::ANY)?),
+        None => question.ask::<Completion>(common, "complete", json!({})),
     }
 }
 

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::Context;
 
+use revisor_rules::features::FeatureModel;
 use revisor_rules::induce::Effort;
-use revisor_rules::{Action, cell};
+use revisor_rules::{Action, Formula, cell};
 
 use super::Done;
 use super::args::{Common, Examples, Terms, choice};
@@ -14,8 +15,9 @@ use super::input::{sending_limits, upload, zipped};
 use super::print;
 use super::progress::with_progress;
 use crate::api::{
-    Dialect, ExamplesParams, FileParams, GeneralizeParams, Generalized, GoldAnswer, LogParams,
-    Outcome, Problem, RemoveParams, Rollback, Stage, Status, StrongParams, VersionRecord, Versions,
+    Amendment, Dialect, ExamplesParams, FileParams, GeneralizeParams, Generalized, GoldAnswer,
+    LogParams, Outcome, Problem, RemoveParams, Rollback, Stage, Status, StrongParams,
+    VersionRecord, Versions,
 };
 use crate::intake::bundle::Bundle;
 use crate::intake::{is_taxonomy, parse_schema, read_schema};
@@ -114,6 +116,15 @@ pub fn forbid(
 }
 
 pub fn apply(common: &Common, kb: &str, dir: &Path, terms: &Terms, dialect: &Dialect) -> Done {
+    if dir.is_file() && FeatureModel::is_file(&dir.to_string_lossy()) {
+        return terms.send(
+            common,
+            kb,
+            "POST",
+            terms.route(kb, "apply", folder_name(dir)?).with(dialect),
+            &zipped(dir)?,
+        );
+    }
     let is_zip = dir.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"));
     anyhow::ensure!(
         is_zip || !dir.is_file(),
@@ -188,6 +199,27 @@ pub fn constraints(common: &Common, kb: &str, file: Option<&Path>, terms: &Terms
         return print::bytes(&common.client()?.bytes("GET", Route::of(kb, "constraints"), &[])?);
     };
     terms.send(common, kb, "PUT", terms.route(kb, "constraints", name), &bytes)
+}
+
+/// With no formula, the constraint is dropped.
+pub fn constrain(
+    common: &Common,
+    kb: &str,
+    name: String,
+    formula: Option<String>,
+    message: Option<String>,
+    terms: &Terms,
+) -> Done {
+    let mut amendment = Amendment::default();
+    match formula {
+        Some(text) => {
+            _ = amendment
+                .set
+                .insert(name, Formula { message: message.map(Into::into), ..Formula::new(text) })
+        }
+        None => amendment.drop.push(name),
+    }
+    terms.post(common, kb, "constrain", &amendment)
 }
 
 pub fn remove(common: &Common, kb: &str, table: Option<Name>, terms: &Terms) -> Done {

@@ -95,6 +95,9 @@ fn run(command: Command, common: &Common) -> Done {
         Command::Constraints { kb, file, terms } => {
             change::constraints(common, &kb, file.as_deref(), &terms)
         }
+        Command::Constrain { kb, name, formula, says, terms, .. } => {
+            change::constrain(common, &kb, name, formula, says, &terms)
+        }
         Command::Gold { kb, file, terms, dialect } => {
             change::gold(common, &kb, file.as_deref(), &terms, &dialect)
         }
@@ -128,23 +131,15 @@ fn run(command: Command, common: &Common) -> Done {
                 held,
             }))?)
         }
-        Command::Origin(question) => {
-            question.ask::<crate::api::Provenance>(common, "provenance", None)
-        }
+        Command::Origin(question) => ask::origin(common, &question),
         Command::Check { question, file, dialect } => {
             ask::check(common, &question, file.as_deref(), &dialect)
         }
-        Command::Options { question, alternatives } => question.ask::<crate::api::Options>(
-            common,
-            "options",
-            Some(("alternatives", alternatives.into())),
-        ),
-        Command::Explain { question, keep } => {
-            question.ask::<crate::api::Explanation>(common, "explain", Some(("keep", keep.into())))
+        Command::Options { question, alternatives, attributes } => {
+            ask::options(common, &question, attributes, alternatives)
         }
-        Command::Complete(question) => {
-            question.ask::<crate::api::Completion>(common, "complete", None)
-        }
+        Command::Explain { question, keep } => ask::explain(common, &question, &keep),
+        Command::Complete(question) => ask::complete(common, &question),
         Command::Variants { question, limit } => ask::variants(common, &question, limit),
         Command::Query { kb, goal, limit } => ask::query(common, &kb, &goal, limit),
         Command::Evaluate(args) => quality::evaluate(common, &args),

@@ -27,7 +27,7 @@ impl Subject {
         is_path.then_some(path)
     }
 
-    fn offline(&self, common: &Common) -> anyhow::Result<Option<Snapshot>> {
+    pub fn offline(&self, common: &Common) -> anyhow::Result<Option<Snapshot>> {
         let Some(path) = self.path(common) else { return Ok(None) };
         let state = load(path, &self.dialect, Effort::Default)?;
         Ok(Some(

@@ -125,7 +125,7 @@ async fn examples(
 
 /// Makes the kb equal to a folder, in one version.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/import", tag = "changes", security(("token" = [])), params(FileParams, Caution, Dialect),
-    request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml, constraints.toml, taxonomies and gold.csv"),
+    request_body(content = String, content_type = "application/zip", description = "A zip with a table for each file, and perhaps schema.toml, constraints.toml, feature models, taxonomies and gold.csv"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn import(
     app: AppState,
@@ -166,7 +166,7 @@ async fn declare(app: AppState, request: Request, KbName(kb): KbName, body: Body
     answer(&app.submit(kb, request, Dialect::default(), body, read).await?)
 }
 
-/// Replaces all constraints. A file that lacks one of them is held.
+/// Replaces all constraints, but for the feature models of which it has none. A file that lacks one of them is held.
 #[utoipa::path(put, path = "/v1/kbs/{kb}/constraints", tag = "changes", security(("token" = [])), params(FileParams, Caution),
     request_body(content = String, content_type = "application/toml", description = "A constraints.toml"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]

@@ -5,6 +5,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use revisor_rules::Rename;
 use revisor_rules::quality::Gold;
+use revisor_rules::quote::quoted;
 use utoipa_axum::routes;
 
 use super::access::FoundKb;
@@ -12,8 +13,8 @@ use super::changes::answer;
 use super::params::{Params, page_size};
 use super::{Answer, AppState, Routes, json};
 use crate::api::{
-    Caution, Dialect, Expected, FileParams, GeneralizeParams, Generalized, Held, NewValue, Outcome,
-    Receipt, Rollback,
+    Amendment, Caution, Code, Dialect, Expected, FileParams, GeneralizeParams, Generalized, Held,
+    NewValue, Outcome, Receipt, Rollback,
 };
 use crate::host::threads::in_own_pool;
 use crate::intake::Reader;
@@ -26,6 +27,7 @@ const USUAL_ROWS: usize = 1000;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(add_value))
+        .routes(routes!(amend))
         .routes(routes!(rename))
         .routes(routes!(revert))
         .routes(routes!(generalize))
@@ -37,6 +39,21 @@ pub fn routes() -> Routes {
 async fn add_value(app: AppState, request: Request, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let NewValue { attribute, value, like } = app.read_query(body).await?.json()?;
     answer(&app.change(kb, Change::AddValue { attribute, value, like }, request).await?)
+}
+
+/// Adds, changes or drops some constraints, and leaves the others. Dropping one is held.
+#[utoipa::path(post, path = "/v1/kbs/{kb}/constrain", tag = "changes", security(("token" = [])), params(Caution), request_body = Amendment,
+    responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
+async fn amend(app: AppState, request: Request, FoundKb(kb): FoundKb, body: Body) -> Answer {
+    let Amendment { set, drop } = app.read_query(body).await?.json()?;
+    if let Some(name) = drop.iter().find(|name| set.contains_key(*name)) {
+        return Err(
+            Code::BadRequest.because(format!("{} is both in `set` and in `drop`", quoted(name)))
+        );
+    }
+    let set = set.into_iter().map(|(name, formula)| (name.into(), Some(formula)));
+    let amendments = set.chain(drop.into_iter().map(|name| (name.into(), None))).collect();
+    answer(&app.change(kb, Change::Amend(amendments), request).await?)
 }
 
 /// Renames an attribute or a value, in the tables, the exceptions, the schema and the gold standard.

@@ -118,7 +118,12 @@ async fn check(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
 async fn options(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
-        json(&snapshot.options(&query.choices.chosen()?, query.alternatives, pace)?)
+        json(&snapshot.options(
+            &query.choices.chosen()?,
+            query.attributes.as_deref(),
+            query.alternatives,
+            pace,
+        )?)
     };
     app.ask(&kb, body, answer).await
 }

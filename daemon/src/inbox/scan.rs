@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
+use revisor_rules::features::FeatureModel;
 use revisor_rules::{Action, Fault};
 use rustix::fs::StatVfsMountFlags;
 
@@ -38,6 +39,7 @@ pub struct Found {
 /// replacement undoes an addition, and no withdrawal comes before its rows.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Turn {
+    Models,
     Schema,
     Replacements,
     Additions,
@@ -74,6 +76,7 @@ pub fn waiting(inbox: &Dir, folder: &Path) -> io::Result<Vec<Found>> {
         let is_schema = file.path.parent() == Some(folder) && name.eq_ignore_ascii_case(SCHEMA);
         let turn = match (is_read_only || file.is_behind_link, is_schema) {
             (true, true) => Turn::Schema,
+            (true, false) if FeatureModel::is_file(&name.to_string_lossy()) => Turn::Models,
             (true, false) if name.eq_ignore_ascii_case(CONSTRAINTS) => Turn::Constraints,
             (true, false) => match action(&name.to_string_lossy()) {
                 Ok(Action::Replace) => Turn::Replacements,

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use rayon::prelude::*;
+use revisor_rules::features::FeatureModel;
 use revisor_rules::{Action, Fault, Faults, Formulas, Schema, Step, TableKind};
 
 use super::archive::{self, Files};
@@ -20,6 +21,7 @@ pub struct Bundle(pub Files);
 enum Item {
     Schema(Schema),
     Constraints(Formulas),
+    Model(FeatureModel),
     Rows(Option<Name>, Action, revisor_rules::Sheet),
 }
 
@@ -31,6 +33,12 @@ pub fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults
     Ok(match item(reader, path, bytes, &Files::new())? {
         Item::Constraints(formulas) => Change::Constraints(formulas),
         Item::Schema(schema) => Change::Schema(schema),
+        Item::Model(model) => Change::Apply {
+            schema: None,
+            constraints: None,
+            models: vec![model],
+            steps: Vec::new(),
+        },
         Item::Rows(table, action, sheet) => Change::Examples { table, action, sheet },
     })
 }
@@ -45,6 +53,9 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
     if table.is_none() && name.eq_ignore_ascii_case(CONSTRAINTS) {
         return read_constraints(bytes).map(Item::Constraints);
     }
+    if table.is_none() && FeatureModel::is_file(name) {
+        return reader.model(name, bytes).map(Item::Model);
+    }
     if is_taxonomy(name) {
         return Err(Fault::new("no schema that names this taxonomy came with it")
             .hint("send both files in one zip, or by `apply`")
@@ -56,7 +67,7 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
     }
     if !is_table_file(name) {
         let fault = Fault::new("its name does not end as that of a table file does");
-        return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl").into());
+        return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl or, for a feature model, .uvl or .dimacs").into());
     }
     // `colour.forbidden.withdraw.csv` names its table.
     let named = intent::stem(name).rsplit_once('.').map(|(table, _)| table);
@@ -155,12 +166,14 @@ impl Bundle {
             .filter(|(path, _)| !taxonomies().any(|name| name.eq_ignore_ascii_case(path)));
         let mut schema = None;
         let mut constraints = None;
+        let mut models = Vec::new();
         let mut steps = Vec::new();
         let mut faults = Faults::default();
         for item in files.map(read).collect::<Vec<_>>() {
             match item {
                 Ok(Item::Schema(own)) => schema = Some(own),
                 Ok(Item::Constraints(own)) => constraints = Some(own),
+                Ok(Item::Model(own)) => models.push(own),
                 Ok(Item::Rows(table, action, sheet)) => {
                     steps.push(Step { table: table.map(|name| name.to_string()), action, sheet })
                 }
@@ -172,10 +185,12 @@ impl Bundle {
             return Err(Faults::from(fault).in_file(Some(path)));
         }
         if self.0.is_empty() {
-            faults.push(Fault::new("there is no table file, schema.toml or constraints.toml"));
+            faults.push(Fault::new(
+                "there is no table file, feature model, schema.toml or constraints.toml",
+            ));
         }
         steps.sort_by_key(|step| turn(reader, step));
-        faults.or(Change::Apply { schema, constraints, steps })
+        faults.or(Change::Apply { schema, constraints, models, steps })
     }
 }
 

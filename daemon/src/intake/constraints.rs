@@ -32,7 +32,7 @@ pub fn read_constraints(bytes: &[u8]) -> Result<Formulas, Faults> {
     let mut faults = Faults::default();
     for (name, entry) in file.get_ref() {
         match source.formula(name.get_ref(), entry) {
-            Ok(formula) => drop(formulas.insert(name.get_ref().to_string(), formula)),
+            Ok(formula) => drop(formulas.insert(name.get_ref().as_ref().into(), formula)),
             Err(fault) => faults.extend([in_file(fault)]),
         }
     }
@@ -41,12 +41,12 @@ pub fn read_constraints(bytes: &[u8]) -> Result<Formulas, Faults> {
 
 /// A file that reads back as these. It is empty for none.
 pub fn write_constraints(formulas: &Formulas) -> String {
-    let entry = |(name, formula): (&String, &Formula)| {
+    let entry = |(name, formula): (&Arc<str>, &Formula)| {
         let value = match formula.message {
-            None => formula.formula.as_str().into(),
+            None => (*formula.formula).into(),
             Some(_) => toml::Value::try_from(formula).expect("it is two texts"),
         };
-        (name.clone(), value)
+        (name.to_string(), value)
     };
     toml::Table::from_iter(formulas.iter().map(entry)).to_string()
 }
@@ -91,7 +91,11 @@ impl Source<'_> {
         let start = formula.span().start;
         let formula = text(formula)?;
         let place = Place { file: CONSTRAINTS.into(), runs: self.runs(start, &formula) };
-        Ok(Formula { formula, message, place: Some(Arc::new(place)) })
+        Ok(Formula {
+            formula: formula.into(),
+            message: message.map(Arc::from),
+            place: Some(Arc::new(place)),
+        })
     }
 
     /// Follows a formula through the TOML string that starts at a byte. Each escape and each line ends a run.

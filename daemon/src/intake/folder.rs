@@ -1,10 +1,11 @@
-//! A product as a folder: a table for each file, and perhaps `schema.toml`, `constraints.toml`, taxonomies and a gold standard.
+//! A product as a folder: a table for each file, and perhaps `schema.toml`, `constraints.toml`, feature models, taxonomies and a gold standard.
 
 use std::fs;
 use std::io;
 use std::path::Path;
 
 use rayon::prelude::*;
+use revisor_rules::features::FeatureModel;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
 use revisor_rules::{Action, Draft, Fault, Faults, Kb, Sheet, TableKind, spelling};
@@ -24,7 +25,7 @@ pub struct Folder(Files);
 
 /// A spreadsheet that cannot be read matters too, since passing over it would drop a table in silence.
 pub(super) fn matters(name: &str) -> bool {
-    let is_read = is_table_file(name) || is_taxonomy(name) || meant_name(name).is_some();
+    let is_read = is_table_file(name) || is_of_product(name) || meant_name(name).is_some();
     !is_scratch_file(name)
         && !name.eq_ignore_ascii_case("readme.txt")
         && (is_read || is_unreadable_table(name))
@@ -32,7 +33,9 @@ pub(super) fn matters(name: &str) -> bool {
 
 /// Whether it says something of the whole product, and is no table.
 pub(super) fn is_of_product(name: &str) -> bool {
-    [SCHEMA, CONSTRAINTS].iter().any(|own| name.eq_ignore_ascii_case(own)) || is_taxonomy(name)
+    [SCHEMA, CONSTRAINTS].iter().any(|own| name.eq_ignore_ascii_case(own))
+        || is_taxonomy(name)
+        || FeatureModel::is_file(name)
 }
 
 /// A slip in one of these names must not drop all constraints in silence.
@@ -166,6 +169,14 @@ impl Folder {
             Ok(schema) => product.schema = schema.unwrap_or_default(),
             Err(more) => faults.extend([more]),
         }
+        for (name, bytes) in self.0.iter().filter(|(name, _)| FeatureModel::is_file(name)) {
+            let model = reader.model(name, bytes);
+            faults.extend(
+                model
+                    .and_then(|model| model.put_into(&mut product.schema, &mut product.constraints))
+                    .err(),
+            );
+        }
         for sheet in sheets {
             match sheet {
                 Ok((_, sheet))
@@ -183,7 +194,7 @@ impl Folder {
         }
         if product.tables.is_empty() && product.constraints.is_empty() && faults.is_empty() {
             faults.push(
-                Fault::new("there is no table file, and no constraint")
+                Fault::new("there is no table file, no feature model and no constraint")
                     .hint("tables are CSV, TSV, xlsx, ods, JSON or JSON Lines"),
             );
         }

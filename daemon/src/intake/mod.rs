@@ -19,6 +19,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
+use revisor_rules::features::FeatureModel;
 use revisor_rules::quality::Gold;
 use revisor_rules::{Fault, Faults, Kb, Sheet};
 
@@ -93,10 +94,28 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn read(self, name: Option<&str>, bytes: &[u8]) -> Result<Sheet, Faults> {
+        if name.is_some_and(FeatureModel::is_file) {
+            let fault = Fault::new("it is a feature model, and no table")
+                .hint("send it by `apply` or `import`");
+            return Err(Faults::from(fault).in_file(name));
+        }
         let sheet = self
             .sheet(name.and_then(FileKind::of_name), bytes)
             .map_err(|faults| faults.in_file(name))?;
         Ok(Sheet { file: name.map(str::to_owned), ..sheet })
+    }
+
+    /// A UVL or DIMACS file.
+    pub fn model(self, name: &str, bytes: &[u8]) -> Result<FeatureModel, Faults> {
+        let text = self
+            .limits
+            .check_file(bytes.len() as u64)
+            .and_then(|()| decode(bytes, self.dialect.encoding.as_deref()));
+        FeatureModel::read(
+            name,
+            &text.map_err(|fault| Faults::from(fault).in_file(Some(name)))?,
+            &self.limits.kb,
+        )
     }
 
     /// Whole variants may be wider than a table.

@@ -1,6 +1,7 @@
 //! A change as it is asked for.
 
-use revisor_rules::{Action, Formulas, Rename, Schema, Sheet, Step};
+use revisor_rules::features::FeatureModel;
+use revisor_rules::{Action, Amendments, Formulas, Rename, Schema, Sheet, Step};
 
 use super::{Name, Version};
 
@@ -16,6 +17,7 @@ pub enum Change {
     Apply {
         schema: Option<Schema>,
         constraints: Option<Formulas>,
+        models: Vec<FeatureModel>,
         steps: Vec<Step>,
     },
     /// The rows that explain some examples.
@@ -28,6 +30,8 @@ pub enum Change {
     Rename(Rename),
     Schema(Schema),
     Constraints(Formulas),
+    /// Some constraints, beside the others.
+    Amend(Amendments),
     Gold(Sheet),
     /// One table, or all.
     Remove(Option<Name>),
@@ -40,8 +44,9 @@ impl Change {
     pub fn restates(&self) -> bool {
         match self {
             Self::Examples { action, .. } => *action == Action::Replace,
-            Self::Apply { schema, constraints, steps } => {
+            Self::Apply { schema, constraints, models, steps } => {
                 schema.is_some()
+                    || !models.is_empty()
                     || constraints.is_some()
                     || steps.iter().any(|step| step.action == Action::Replace)
             }
@@ -51,6 +56,7 @@ impl Change {
             | Self::Gold(_)
             | Self::Rollback(_) => true,
             Self::Generalize(_)
+            | Self::Amend(_)
             | Self::AddValue { .. }
             | Self::Rename(_)
             | Self::Remove(_)

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use imbl::ordmap::DiffItem;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +33,7 @@ pub struct TableChange {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ConstraintChange {
-    pub name: String,
+    pub name: Arc<str>,
     pub before: Option<Formula>,
     pub after: Option<Formula>,
 }
@@ -40,20 +41,17 @@ pub struct ConstraintChange {
 impl ConstraintChange {
     /// By name.
     pub(crate) fn between(before: &crate::Formulas, after: &crate::Formulas) -> Vec<Self> {
-        if std::ptr::eq(before, after) {
-            return Vec::new();
-        }
-        let changed =
-            before.iter().filter(|(name, old)| after.get(*name) != Some(old)).map(|(name, _)| name);
-        let mut names: Vec<&String> =
-            changed.chain(after.keys().filter(|name| !before.contains_key(*name))).collect();
-        names.sort_unstable();
-        let change = |name: &String| Self {
-            name: name.clone(),
-            before: before.get(name).cloned(),
-            after: after.get(name).cloned(),
+        let change = |difference: DiffItem<Arc<str>, Formula>| {
+            let (name, before, after) = match difference {
+                DiffItem::Add(name, new) => (name, None, Some(new)),
+                DiffItem::Update { old: (name, old), new: (_, new) } => {
+                    (name, Some(old), Some(new))
+                }
+                DiffItem::Remove(name, old) => (name, Some(old), None),
+            };
+            Self { name: name.clone(), before: before.cloned(), after: after.cloned() }
         };
-        names.into_iter().map(change).collect()
+        before.diff(after).map(change).collect()
     }
 
     pub fn fate(&self) -> Fate {

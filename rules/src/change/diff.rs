@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use num_bigint::BigUint;
 
 use crate::export::Speller;
@@ -18,6 +19,7 @@ pub struct Diff {
     pub schema_changed: bool,
     pub attributes_added: Vec<String>,
     pub attributes_removed: Vec<String>,
+    pub settings_changed: IndexMap<String, Vec<String>>,
     /// Variants of the later kb that agree with none of the earlier in the attributes of both. `None` if
     /// the two are too hard to compile together.
     pub gained: Option<BigUint>,
@@ -66,6 +68,7 @@ impl Diff {
             schema_changed: revision.delta.is_schema_changed,
             attributes_added: to.attributes_beyond(from),
             attributes_removed: from.attributes_beyond(to),
+            settings_changed: to.settings_changed_since(from),
             gained,
             lost,
         }
@@ -73,6 +76,31 @@ impl Diff {
 }
 
 impl Kb {
+    /// For the attributes of both kbs, the settings of the schema that differ.
+    pub fn settings_changed_since(&self, other: &Self) -> IndexMap<String, Vec<String>> {
+        let changed = |id: &crate::AttributeId| {
+            let name = self.attribute(*id).name();
+            let declarations = [other.attribute(other.attribute_id(name)?), self.attribute(*id)]
+                .map(|own| own.declaration());
+            if declarations[0] == declarations[1] {
+                return None;
+            }
+            let [old, new] = declarations.map(|own| {
+                serde_json::to_value(own.cloned().unwrap_or_default()).unwrap_or_default()
+            });
+            let keys: indexmap::IndexSet<&String> = [&old, &new]
+                .into_iter()
+                .filter_map(|own| own.as_object())
+                .flat_map(|own| own.keys())
+                .collect();
+            Some((
+                name.to_owned(),
+                keys.into_iter().filter(|key| old.get(key) != new.get(key)).cloned().collect(),
+            ))
+        };
+        self.questions().iter().filter(|_| !self.has_schema_of(other)).filter_map(changed).collect()
+    }
+
     /// The names of its attributes that an ancestor or a descendant lacks.
     pub fn attributes_beyond(&self, other: &Self) -> Vec<String> {
         let own = self.questions().iter().filter(|id| !other.is_asked(**id));

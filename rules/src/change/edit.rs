@@ -1,6 +1,5 @@
 //! Changes of a kb, spelled out in text, so that they can be stored and applied again.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use num_bigint::BigUint;
@@ -10,7 +9,7 @@ use super::Listing;
 use crate::model::{Clause, Exception};
 use crate::quote::quoted;
 use crate::{
-    AttributeId, Baseline, Budget, Difference, Formula, Kb, Rename, RowSet, Rule, Schema, Table,
+    Amendments, AttributeId, Baseline, Budget, Difference, Kb, Rename, RowSet, Rule, Schema, Table,
     TableKind, ValueSet,
 };
 
@@ -21,7 +20,7 @@ pub enum Edit {
     Declare(Schema),
     Rename(Rename),
     /// Sets some constraints, and removes those that have no formula.
-    Constrain(BTreeMap<String, Option<Formula>>),
+    Constrain(Amendments),
     /// Creates a table, or replaces one with its rules.
     Define(Definition),
     /// Gives a table other rules for the same rows.
@@ -145,16 +144,7 @@ impl Kb {
         match edit {
             Edit::Declare(schema) => self.declare(schema),
             Edit::Rename(rename) => self.rename(rename)?,
-            Edit::Constrain(changes) => {
-                let mut formulas = self.formulas().clone();
-                for (name, formula) in changes {
-                    match formula {
-                        Some(formula) => formulas.insert(name.clone(), formula.clone()),
-                        None => formulas.remove(name),
-                    };
-                }
-                self.constrain(formulas);
-            }
+            Edit::Constrain(amendments) => self.amend(amendments),
             Edit::Define(definition) | Edit::Induce(definition) => {
                 let table = self.read_definition(definition)?;
                 self.put(table);

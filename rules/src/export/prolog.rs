@@ -7,9 +7,12 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::{Export, Program, Speller};
-use crate::{Attribute, AttributeId, Constraint, Kb, Restriction, TableKind, ValueSet, filter};
+use crate::{
+    Attribute, AttributeId, Constraint, Kb, Quota, Restriction, TableKind, ValueSet, filter,
+};
 
 const HEAD: &str = include_str!("head.pl");
+const COUNT: &str = include_str!("count.pl");
 const GRID: &str = include_str!("grid.pl");
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
@@ -135,6 +138,10 @@ fn write_constraints(kb: &Kb, constraints: &[&Constraint], out: &mut impl Write)
         writeln!(out, "\n% Rules of the constraint {name}: {}.", printer.variables.join(", "))?;
         define_if(constraint.rule_count() == 0, &format!("forbids({name}, _)"), out)?;
         for (number, piece) in constraint.restrictions().enumerate() {
+            if let Some(count) = piece.count() {
+                printer.write_count(&format!("forbids({name}, "), count, out)?;
+                continue;
+            }
             if piece.forbids() {
                 printer.write_piece(&format!("forbids({name}, "), piece, out)?;
                 continue;
@@ -150,6 +157,9 @@ fn write_constraints(kb: &Kb, constraints: &[&Constraint], out: &mut impl Write)
     }
     if !constraints.is_empty() {
         writeln!(out, "\n{}", String::from_utf8_lossy(&parts))?;
+    }
+    if constraints.iter().flat_map(|own| own.restrictions()).any(|piece| piece.count().is_some()) {
+        writeln!(out, "{COUNT}")?;
     }
     for constraint in constraints {
         let crate::Formula { formula, message, .. } = constraint.formula();
@@ -223,10 +233,38 @@ impl<'a> Printer<'a> {
         Self { kb, columns, variables, speller: Speller::new(kb, columns), shared }
     }
 
+    /// The columns must be in the order of the questions.
+    fn column(&self, id: AttributeId) -> usize {
+        self.columns
+            .partition_point(|own| self.kb.question_number(*own) < self.kb.question_number(id))
+    }
+
+    fn write_count(&self, start: &str, count: &Quota, out: &mut impl Write) -> io::Result<()> {
+        let mut row = vec!["_"; self.columns.len()];
+        let mut terms = Vec::new();
+        for term in &count.terms {
+            let column = self.column(term.attribute);
+            row[column] = &self.variables[column];
+            let test = test(self.kb.attribute(term.attribute), row[column], &term.values);
+            terms.push(format!("{}-{test}", term.weight));
+        }
+        writeln!(
+            out,
+            "{start}[{}]) :-\n    revisor_over({}, [{}]).",
+            row.join(", "),
+            count.most,
+            terms.join(", ")
+        )
+    }
+
     fn write_piece(&self, start: &str, piece: Restriction, out: &mut impl Write) -> io::Result<()> {
-        let places: Vec<Option<usize>> =
-            self.columns.iter().map(|id| piece.scope().iter().position(|own| own == id)).collect();
-        for rule in piece.rules().iter() {
+        let mut places = vec![None; self.columns.len()];
+        piece
+            .scope()
+            .iter()
+            .enumerate()
+            .for_each(|(place, id)| places[self.column(*id)] = Some(place));
+        for rule in piece.rules(self.kb).iter() {
             let set = |(id, place): (&AttributeId, &Option<usize>)| {
                 place.map_or(self.kb.attribute(*id).domain(), |place| &rule[place])
             };
@@ -286,7 +324,7 @@ fn test(attribute: &Attribute, variable: &str, set: &ValueSet) -> String {
 
 /// Variables that read like the names, and differ from each other.
 fn variables<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut variables: Vec<String> = Vec::new();
+    let mut variables: IndexSet<String, RandomState> = IndexSet::default();
     for (place, name) in names.enumerate() {
         let words =
             name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
@@ -296,9 +334,9 @@ fn variables<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
         {
             variable = format!("Column_{}", place + 1);
         }
-        variables.push(variable);
+        variables.insert(variable);
     }
-    variables
+    variables.into_iter().collect()
 }
 
 fn list<'a>(texts: impl Iterator<Item = &'a str>) -> String {

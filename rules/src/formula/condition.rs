@@ -16,6 +16,8 @@ pub enum Condition {
     Iff(Box<[Condition; 2]>),
     /// The second holds if the first does, and else the third.
     If(Box<[Condition; 3]>),
+    /// No more than so many of them hold. It is fewer than there are.
+    AtMost(Vec<Condition>, usize),
 }
 
 impl Condition {
@@ -23,17 +25,23 @@ impl Condition {
         if is_negated { Self::Not(self.into()) } else { self }
     }
 
-    /// Adds its attributes, with repeats.
-    pub fn gather_scope(&self, scope: &mut Vec<AttributeId>) {
-        let parts: &[Self] = match self {
-            Self::Among(id, _) => return scope.push(*id),
-            Self::Same(ids) => return scope.extend(ids),
-            Self::Compare(comparison) => return scope.extend(&comparison.attributes),
+    pub fn parts(&self) -> &[Self] {
+        match self {
+            Self::Among(..) | Self::Same(_) | Self::Compare(_) => &[],
             Self::Not(inner) => std::slice::from_ref(inner),
-            Self::All(parts) | Self::Any(parts) => parts,
+            Self::All(parts) | Self::Any(parts) | Self::AtMost(parts, _) => parts,
             Self::Iff(parts) => &**parts,
             Self::If(parts) => &**parts,
-        };
-        parts.iter().for_each(|part| part.gather_scope(scope));
+        }
+    }
+
+    /// Adds its attributes, with repeats.
+    pub fn gather_scope(&self, scope: &mut Vec<AttributeId>) {
+        match self {
+            Self::Among(id, _) => scope.push(*id),
+            Self::Same(ids) => scope.extend(ids),
+            Self::Compare(comparison) => scope.extend(&comparison.attributes),
+            _ => self.parts().iter().for_each(|part| part.gather_scope(scope)),
+        }
     }
 }

@@ -1,17 +1,23 @@
 //! Lowers a condition to rules.
 //!
 //! It is first cut into pieces that must all hold. Each piece then becomes the rules for where it holds, or those
-//! for where it does not, whichever are fewer.
+//! for where it does not, whichever are fewer. One on yes/no attributes becomes clauses, and a count a quota.
 
+use super::clauses::{Multiplier, flag_count, term};
 use super::condition::Condition;
 use crate::model::sieve::places;
+use crate::model::{Piece, Term, Terms};
 use crate::sets::Finder;
-use crate::{AttributeId, Budget, Kb, Piece, Rule, TooIntricate, ValueSet, filter};
+use crate::{AttributeId, Budget, Kb, Quota, Rule, TooIntricate, ValueSet, filter};
 
 /// One rule takes about as long to make as so many looks at each of its sets.
 const STEPS_PER_SET: usize = 8;
 /// A piece that may take more rules than this is refused before any is made.
 const MOST_RULES: f64 = 1e9;
+
+/// A piece becomes clauses if those are at most so many, and so many more for each of its tests.
+const FEW_CLAUSES: usize = 64;
+const CLAUSES_PER_TEST: usize = 16;
 
 /// A condition, and whether it is to hold.
 type Literal<'c> = (&'c Condition, bool);
@@ -26,13 +32,64 @@ pub struct Lowering<'a> {
 impl Lowering<'_> {
     /// Together they allow exactly what the condition does.
     pub fn pieces(&mut self, condition: &Condition) -> Result<Vec<Piece>, TooIntricate> {
-        let clauses = self.clauses((condition, true))?;
-        clauses.iter().map(|clause| self.piece(clause, true)).collect()
+        let mut pieces = Vec::new();
+        for clause in self.clauses((condition, true))? {
+            if let Some(clauses) = self.multiplied_out(&clause) {
+                pieces.extend(clauses.into_iter().map(|terms| Piece::Quota(Quota::clause(terms))));
+            } else if let Some(quota) = self.quota(&clause) {
+                pieces.push(Piece::Quota(quota));
+            } else {
+                let (scope, rules, forbids) = self.rules(&clause, true)?;
+                pieces.push(Piece::of_rules(self.kb, scope, rules, forbids));
+            }
+        }
+        pieces.shrink_to_fit();
+        Ok(pieces)
     }
 
-    /// The same as one piece, whose rules say where it holds.
-    pub fn holding(&mut self, condition: &Condition) -> Result<Piece, TooIntricate> {
-        self.piece(&[(condition, true)], false)
+    /// Its attributes, and rules over them that say where it holds.
+    pub fn holding(
+        &mut self,
+        condition: &Condition,
+    ) -> Result<(Vec<AttributeId>, Vec<Rule>), TooIntricate> {
+        self.rules(&[(condition, true)], false).map(|(scope, rules, _)| (scope, rules))
+    }
+
+    fn multiplied_out(&mut self, clause: &[Literal]) -> Option<Vec<Terms>> {
+        let tests: usize = clause
+            .iter()
+            .map(|(condition, _)| flag_count(self.kb, condition))
+            .sum::<Option<_>>()?;
+        let mut multiplier = Multiplier {
+            kb: self.kb,
+            budget: self.budget,
+            most: FEW_CLAUSES + CLAUSES_PER_TEST * tests,
+        };
+        multiplier
+            .any(clause.iter().copied())
+            .ok()
+            .filter(|clauses| !clauses.iter().any(Terms::is_empty))
+    }
+
+    /// For one count of simple tests beside other simple tests, all of different attributes.
+    fn quota(&self, clause: &[Literal]) -> Option<Quota> {
+        let (counts, guards): (Vec<&Literal>, Vec<&Literal>) =
+            clause.iter().partition(|(condition, _)| matches!(condition, Condition::AtMost(..)));
+        let [(Condition::AtMost(parts, most), holds)] = counts[..] else { return None };
+        // More than so many hold if fewer than the rest fail.
+        let most = if *holds { *most } else { parts.len() - most - 1 };
+        // While any other test passes, that leaves room for the whole count.
+        let weight = parts.len() - most;
+        let counted = parts.iter().map(|part| term(self.kb, part, *holds));
+        let guards = guards.iter().map(|(guard, holds)| {
+            Some(Term { weight: weight as u32, ..term(self.kb, guard, !holds)? })
+        });
+        let most =
+            i32::try_from(most + weight * guards.len() + weight).ok()? as u32 - weight as u32;
+        let terms: Terms = counted.chain(guards).collect::<Option<_>>()?;
+        let attributes = foldhash::HashSet::from_iter(terms.iter().map(|term| term.attribute));
+        let can_hold = terms.iter().all(|term| !term.values.is_empty());
+        (can_hold && attributes.len() == terms.len()).then(|| Quota::new(terms, most))
     }
 
     fn clauses<'c>(
@@ -69,7 +126,12 @@ impl Lowering<'_> {
         Ok(clauses)
     }
 
-    fn piece(&mut self, clause: &[Literal], may_forbid: bool) -> Result<Piece, TooIntricate> {
+    /// Its attributes, rules over them, and whether those say where it does not hold.
+    fn rules(
+        &mut self,
+        clause: &[Literal],
+        may_forbid: bool,
+    ) -> Result<(Vec<AttributeId>, Vec<Rule>, bool), TooIntricate> {
         let mut scope = Vec::new();
         clause.iter().for_each(|(condition, _)| condition.gather_scope(&mut scope));
         self.budget.spend(STEPS_PER_SET * scope.len())?;
@@ -88,7 +150,7 @@ impl Lowering<'_> {
         let mut boxes = Boxes { kb: self.kb, scope: &scope, whole, budget: self.budget };
         let literals = clause.iter().map(|(condition, holds)| (*condition, *holds != forbids));
         let rules = if forbids { boxes.all(literals)? } else { boxes.any(literals)? };
-        Ok(Piece::new(scope.into(), rules, forbids))
+        Ok((scope, rules, forbids))
     }
 
     /// About how many rules say where a condition fails, and how many where it holds.
@@ -99,6 +161,14 @@ impl Lowering<'_> {
             Condition::Same([id, _]) => [self.kb.attribute(*id).domain().len() as f64; 2],
             Condition::Compare(comparison) => [comparison.size(self.kb); 2],
             Condition::Not(inner) => turned(self.sizes(inner)),
+            Condition::AtMost(parts, most) => {
+                let subsets = |size: usize| {
+                    (0..size)
+                        .map(|taken| (parts.len() - taken) as f64 / (size - taken) as f64)
+                        .product()
+                };
+                [subsets(most + 1), subsets(*most)]
+            }
             Condition::Any(parts) => any_of(parts.iter().map(|part| self.sizes(part))),
             Condition::All(parts) => {
                 turned(any_of(parts.iter().map(|part| turned(self.sizes(part)))))
@@ -145,6 +215,10 @@ impl Boxes<'_> {
             (Condition::If(parts), _) => {
                 self.branches(&parts[0], [(&parts[1], holds), (&parts[2], holds)])
             }
+            (Condition::AtMost(parts, most), true) => {
+                self.at_least(parts, false, parts.len() - most)
+            }
+            (Condition::AtMost(parts, most), false) => self.at_least(parts, true, most + 1),
             (Condition::Among(id, set), _) => {
                 self.placed(&[*id], vec![vec![self.side(*id, set, holds)]])
             }
@@ -211,16 +285,41 @@ impl Boxes<'_> {
         let mut rules = self.placed(&[], vec![Vec::new()])?;
         for literal in literals {
             let others = self.of(literal)?;
-            let finder = Finder::new(&others, rules.len());
-            let mut common = Vec::new();
-            for rule in &rules {
-                let meeting = finder.meeting(rule);
-                self.budget
-                    .spend(STEPS_PER_SET * meeting.len() * self.scope.len() + others.len() / 64)?;
-                common.extend(meeting.into_iter().map(|other| rule.intersection(other)));
-            }
-            rules = common;
+            rules = self.both(&rules, &others)?;
         }
         Ok(rules)
+    }
+
+    fn both(&mut self, rules: &[Rule], others: &[Rule]) -> Result<Vec<Rule>, TooIntricate> {
+        let finder = Finder::new(others, rules.len());
+        let mut common = Vec::new();
+        for rule in rules {
+            let meeting = finder.meeting(rule);
+            self.budget
+                .spend(STEPS_PER_SET * meeting.len() * self.scope.len() + others.len() / 64)?;
+            common.extend(meeting.into_iter().map(|other| rule.intersection(other)));
+        }
+        Ok(common)
+    }
+
+    /// Where at least so many of some conditions have an outcome.
+    fn at_least(
+        &mut self,
+        parts: &[Condition],
+        holds: bool,
+        least: usize,
+    ) -> Result<Vec<Rule>, TooIntricate> {
+        // For each number, where at least that many of the parts so far have it.
+        let mut reached = vec![Vec::new(); least + 1];
+        reached[0] = self.placed(&[], vec![Vec::new()])?;
+        for (place, part) in parts.iter().enumerate() {
+            let own = self.of((part, holds))?;
+            let lowest_of_use = (least + place + 1).saturating_sub(parts.len()).max(1);
+            for count in (lowest_of_use..=least.min(place + 1)).rev() {
+                let more = self.both(&reached[count - 1], &own)?;
+                reached[count].extend(more);
+            }
+        }
+        Ok(reached.swap_remove(least))
     }
 }

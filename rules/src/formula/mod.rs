@@ -1,7 +1,9 @@
 //! From the text of a formula to rules: read it, look its names up, and lower it.
 
 mod arithmetic;
+mod clauses;
 mod condition;
+mod count;
 mod lower;
 mod parse;
 mod resolve;

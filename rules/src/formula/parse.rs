@@ -5,7 +5,7 @@ use super::{Flaw, Span};
 use crate::Fault;
 use crate::quote::quoted;
 
-const MOST_BYTES: usize = 1 << 16;
+const MOST_BYTES: usize = 1 << 22;
 /// Everything that is done with a formula recurses this deep.
 const MOST_DEPTH: usize = 64;
 const COMPARISONS: [&str; 7] = ["=", "!=", "<", "<=", ">", ">=", "in"];
@@ -31,6 +31,8 @@ pub enum Shape {
     Product(Vec<Expr>),
     Minus(Box<Expr>),
     List(Vec<Expr>),
+    /// How many of these conditions hold.
+    Count(Vec<Expr>),
 }
 
 type Parsed = Result<Expr, Flaw>;
@@ -226,6 +228,13 @@ impl Parser<'_> {
             return Err(self.expected("an attribute or a value"));
         }
         self.next += 1;
+        if matches!(&kind, Kind::Word(word) if word.eq_ignore_ascii_case("count"))
+            && self.peek().kind == Kind::Sign("(")
+        {
+            let inner = self.operand()?;
+            let parts = if let Shape::List(parts) = inner.shape { parts } else { vec![inner] };
+            return Ok(self.made(span.start, Shape::Count(parts)));
+        }
         Ok(Expr { shape: Shape::Name(kind), span })
     }
 }

@@ -4,7 +4,8 @@ use super::arithmetic::{Comparison, Sign, Term};
 use super::condition::Condition;
 use super::parse::{Expr, Shape, parse};
 use super::token::Kind;
-use super::{Flaw, Span};
+use super::{Flaw, Span, count};
+use crate::model::Scale;
 use crate::quote::quoted;
 use crate::spelling::{self, tidy};
 use crate::text::date;
@@ -36,29 +37,34 @@ pub enum Named {
 
 pub struct Resolved {
     pub condition: Condition,
-    /// For a formula of the form `if … then …`, its condition.
-    pub premise: Option<Condition>,
+    has_premise: bool,
     pub mentions: Vec<Mention>,
+}
+
+impl Resolved {
+    /// For a formula of the form `if … then …`, its condition.
+    pub fn premise(&self) -> Option<Condition> {
+        self.has_premise.then(|| self.condition.parts()[0].clone().negated_if(true))
+    }
 }
 
 pub fn resolve(kb: &Kb, text: &str) -> Result<Resolved, Flaw> {
     let formula = parse(text)?;
-    let mut resolver = Resolver { kb, text, mentions: Vec::new() };
+    let mut resolver = Resolver { kb, text, mentions: Vec::new(), doubtful: None };
     let condition = resolver.condition(&formula)?;
-    let premise = match (&formula.shape, &condition) {
-        (Shape::If(_), Condition::Any(parts)) => Some(parts[0].clone().negated_if(true)),
-        _ => None,
-    };
+    let has_premise = matches!(&formula.shape, Shape::If(parts) if parts.len() == 2);
     let mut mentions = resolver.mentions;
     mentions.sort_by_key(|mention| mention.span.start);
     mentions.dedup_by_key(|mention| mention.span.start);
-    Ok(Resolved { condition, premise, mentions })
+    Ok(Resolved { condition, has_premise, mentions })
 }
 
 struct Resolver<'a> {
     kb: &'a Kb,
     text: &'a str,
     mentions: Vec<Mention>,
+    /// A number of the comparison under way whose point may mark thousands, with its two readings.
+    doubtful: Option<(String, [Decimal; 2])>,
 }
 
 /// A term, with how many dates it adds up: 1 for a date, and 0 for a number or a difference of dates.
@@ -109,6 +115,13 @@ impl Resolver<'_> {
         [left, right]: &[Expr; 2],
         span: &Span,
     ) -> Result<Condition, Flaw> {
+        for (own, sign, other) in [(left, sign, right), (right, count::mirrored(sign), left)] {
+            if let Shape::Count(parts) = &own.shape {
+                let parts =
+                    parts.iter().map(|part| self.condition(part)).collect::<Result<Vec<_>, _>>()?;
+                return count::compared(&parts, sign, other);
+            }
+        }
         let difference = |sign| move |this: &mut Self| this.compared(left, right, sign, span);
         Ok(match sign {
             "<" | ">=" => difference(Sign::Negative)(self)?.negated_if(sign == ">="),
@@ -133,11 +146,36 @@ impl Resolver<'_> {
         let span = subject.span.start.min(others.span.start)..subject.span.end.max(others.span.end);
         let id = self.attribute(subject, true);
         match (&others.shape, id) {
+            (Shape::Sum(terms), _)
+                if let [low, Expr { shape: Shape::Minus(high), .. }] = &terms[..]
+                    && self.is_constant(low)
+                    && self.is_constant(high) =>
+            {
+                let range =
+                    format!("{}..{}", &self.text[low.span.clone()], &self.text[high.span.clone()]);
+                let fault = Fault::new(format!("{} would be a subtraction", self.shown(others)));
+                return Err(Flaw::new(
+                    &others.span,
+                    fault.hint(format!(
+                        "write a range as {}, and put a value in double quotes",
+                        quoted(&range)
+                    )),
+                ));
+            }
             (Shape::List(items), _) => {
+                id.map_or(Ok(()), |id| self.check_commas(id, items))?;
                 let each = items.iter().map(|item| self.membership(subject, item, true));
                 return each.collect::<Result<_, _>>().map(Condition::Any);
             }
             (Shape::Range(ends), _) => {
+                if let [Some(low), Some(high)] = ends.each_ref().map(|end| self.constant(end))
+                    && high < low
+                {
+                    return Err(Flaw::because(
+                        &others.span,
+                        format!("the range {} runs backwards", self.shown(others)),
+                    ));
+                }
                 let below = self.compared(subject, &ends[0], Sign::Negative, &span)?;
                 let above = self.compared(subject, &ends[1], Sign::Positive, &span)?;
                 return Ok(Condition::Any(vec![below, above]).negated_if(true));
@@ -183,6 +221,51 @@ impl Resolver<'_> {
         }
     }
 
+    fn constant(&self, expr: &Expr) -> Option<Decimal> {
+        let text = self.literal(expr).filter(|_| self.attribute(expr, true).is_none())?;
+        Decimal::parse(&text).or_else(|| date::parse(&text).ok())
+    }
+
+    fn is_constant(&self, expr: &Expr) -> bool {
+        self.constant(expr).is_some()
+    }
+
+    /// `1,5` is two numbers of a list, but may well be meant as one.
+    fn check_commas(&self, id: AttributeId, items: &[Expr]) -> Result<(), Flaw> {
+        let attribute = self.kb.attribute(id);
+        let is_digit = |c: char| c.is_ascii_digit();
+        for [before, after] in
+            items.array_windows().filter(|[before, after]| before.span.end + 1 == after.span.start)
+        {
+            let start = self.text[..before.span.end].trim_end_matches(is_digit).len();
+            let end =
+                self.text.len() - self.text[after.span.start..].trim_start_matches(is_digit).len();
+            let typed = &self.text[start..end];
+            if attribute.scale().is_some() && attribute.find(typed).is_some() {
+                let fault = Fault::new(format!("{} could be one number or two", quoted(typed)));
+                return Err(Flaw::new(
+                    &(start..end),
+                    fault.hint(
+                        "write decimals with a point, and a space after each comma of a list",
+                    ),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// `1.500` is one and a half only beside an attribute that can have three decimals.
+    fn check_points(&self, span: &Span, first_mention: usize) -> Result<(), Flaw> {
+        let scales = self.mentions[first_mention..]
+            .iter()
+            .filter_map(|own| self.kb.attribute(own.attribute).scale());
+        let doubtful =
+            self.doubtful.as_ref().filter(|_| !scales.into_iter().any(Scale::has_fine_decimals));
+        let Some((typed, [decimal, whole])) = doubtful else { return Ok(()) };
+        let fault = Fault::new(format!("{} could be {decimal} or {whole}", quoted(typed)));
+        Err(Flaw::new(span, fault.hint(format!("write `{whole}`, or `{typed}0`"))))
+    }
+
     /// That the left less the right has a sign.
     fn compared(
         &mut self,
@@ -191,11 +274,14 @@ impl Resolver<'_> {
         sign: Sign,
         span: &Span,
     ) -> Result<Condition, Flaw> {
+        let first_mention = self.mentions.len();
+        self.doubtful = None;
         let (left, left_dates) = self.term(left)?;
         let (right, right_dates) = self.term(right)?;
+        self.check_points(span, first_mention)?;
         if left_dates != right_dates {
             let fault =
-                Fault::new("it compares a date with a number").hint("write a date as 2027-03-31");
+                Fault::new("it compares a date with a number").hint("write a date as YYYY-MM-DD");
             return Err(Flaw::new(span, fault));
         }
         let comparison =
@@ -228,6 +314,7 @@ impl Resolver<'_> {
                 self.term(inner).map(|(term, dates)| (Term::Minus(term.into()), -dates))?
             }
             Shape::Name(_) => self.operand(expr)?,
+            Shape::Count(_) => return Err(count::misplaced(expr)),
             _ => {
                 return Err(Flaw::because(
                     &expr.span,
@@ -253,6 +340,9 @@ impl Resolver<'_> {
             return Ok((Term::Attribute(id), scale.is_date.into()));
         }
         let text = self.literal(expr).unwrap_or_default();
+        if let [decimal, whole] = Decimal::readings(&text)[..] {
+            self.doubtful = Some((text.clone(), [decimal, whole]));
+        }
         let number = Decimal::parse(&text).map(|number| (Term::Constant(number), 0));
         number
             .or_else(|| Some((Term::Constant(date::parse(&text).ok()?), 1)))
@@ -297,8 +387,19 @@ impl Resolver<'_> {
     fn no_attribute(&self, expr: &Expr) -> Flaw {
         let typed = self.text[expr.span.clone()].trim_matches('`');
         let fault = Fault::new(format!("there is no attribute {}", quoted(typed)));
-        let fault = fault.hint("an attribute needs a table, or its values in schema.toml");
-        Flaw::new(&expr.span, fault.did_you_mean(spelling::nearest(typed, self.names())))
+        let mut named = self.mentions.iter().rev().map(|own| self.kb.attribute(own.attribute));
+        let fault = match named.find(|attribute| attribute.find(typed).is_some()) {
+            Some(owner) => fault.hint(format!(
+                "for one of several values, write `{} in (…, {typed})`",
+                owner.name()
+            )),
+            None if typed == crate::TODAY => fault
+                .hint("a formula holds on every day; compare with an attribute that assumes today"),
+            None => fault
+                .hint("an attribute needs a table, or its values in schema.toml")
+                .did_you_mean(spelling::nearest(typed, self.names())),
+        };
+        Flaw::new(&expr.span, fault)
     }
 
     fn no_value(&self, id: AttributeId, expr: &Expr, text: &str) -> Flaw {

@@ -90,7 +90,9 @@ fn stray(at: usize, sign: char) -> Flaw {
         '&' => "write `and`",
         '|' => "write `or`, or `in (a, b)`",
         '!' | '¬' => "write `not`",
-        '/' => "multiply the other side in place of dividing, or put a value in double quotes",
+        '/' => {
+            "multiply the other side in place of dividing, write a date as YYYY-MM-DD, and put a value in double quotes"
+        }
         '[' | '{' | ']' | '}' => "write a list as `(a, b)`, and a range as `1..5`",
         _ => "put a value that has it in double quotes, and an attribute in backticks",
     };

@@ -105,6 +105,26 @@ impl Attribute {
         &self.name
     }
 
+    /// It has no name yet.
+    pub(super) fn declared(declaration: &Declaration) -> Self {
+        let mut attribute = Self::new(Arc::default());
+        attribute.declare(Some(declaration));
+        attribute
+    }
+
+    pub(super) fn named(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
+    pub(super) fn shared_name(&self) -> Arc<str> {
+        self.name.clone()
+    }
+
+    /// The file of the model of which it is a feature.
+    pub fn model(&self) -> Option<&str> {
+        self.declaration()?.model.as_deref()
+    }
+
     pub fn domain(&self) -> &ValueSet {
         &self.domain
     }
@@ -276,14 +296,6 @@ impl Attribute {
             }
             .filter(|value| in_domain(*value))
         })
-    }
-
-    pub fn nearest(&self, text: &str) -> Option<&str> {
-        if let Some((grid, scale)) = self.grid().zip(self.scale()) {
-            return Some(self.text(grid.nearest(scale.amount(text).ok()?)));
-        }
-        let values = self.ordered().iter().map(|value| self.text(*value));
-        spelling::nearest(text, self.groups.all.keys().map(String::as_str).chain(values))
     }
 
     /// Whether the schema settles its values, so that it accepts no others.

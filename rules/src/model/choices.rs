@@ -14,6 +14,8 @@ pub struct Choices {
     values: Vec<Option<ValueId>>,
     /// By rising attribute. Each has several values, and its attribute has none in `values`.
     ranges: Vec<(AttributeId, ValueSet)>,
+    /// For the choices that miss their grid, the nearest points. A repair starts from those.
+    misses: Vec<(AttributeId, ValueId)>,
 }
 
 /// A chosen value that is not in its attribute's domain.
@@ -57,7 +59,7 @@ impl Unknown {
 
 impl Choices {
     pub fn none(kb: &Kb) -> Self {
-        Self { values: vec![None; kb.attribute_count()], ranges: Vec::new() }
+        Self { values: vec![None; kb.attribute_count()], ..Self::default() }
     }
 
     /// An unknown attribute is an error. An unknown value is a choice that nothing fits, for
@@ -96,6 +98,7 @@ impl Choices {
             } else {
                 unknown.push(Unknown::new(attribute, text));
                 choices.set(id, Some(UNKNOWN));
+                choices.misses.extend(attribute.nearest_point(text).map(|point| (id, point)));
             }
             if earlier.is_some() && earlier != choices.wanted(id) {
                 return Err(Fault::new(format!(
@@ -171,6 +174,12 @@ impl Choices {
         self.get(attribute).map(ValueSet::one).or_else(|| self.range(attribute).cloned())
     }
 
+    /// What is wanted or, if that misses its grid, the nearest point.
+    pub(crate) fn aim(&self, attribute: AttributeId) -> Option<ValueSet> {
+        let miss = self.misses.iter().find(|(id, _)| *id == attribute);
+        miss.map(|(_, point)| ValueSet::one(*point)).or_else(|| self.wanted(attribute))
+    }
+
     /// Whether one of some values of an attribute is acceptable.
     #[inline]
     pub(crate) fn accepts(&self, attribute: AttributeId, values: &ValueSet) -> bool {
@@ -203,6 +212,9 @@ impl Choices {
         if !self.ranges.is_empty() {
             self.ranges.retain(|(id, _)| *id != attribute);
         }
+        if !self.misses.is_empty() {
+            self.misses.retain(|(id, _)| *id != attribute);
+        }
     }
 
     /// Any of these values is acceptable. There must be some.
@@ -220,6 +232,12 @@ impl Choices {
             .iter()
             .copied()
             .filter(|id| self.get(*id).is_some() || self.range(*id).is_some())
+    }
+
+    /// The same in no order.
+    pub(crate) fn narrowed(&self) -> impl Iterator<Item = AttributeId> {
+        let chosen = (0..).zip(&self.values).filter(|(_, value)| value.is_some());
+        chosen.map(|(id, _)| AttributeId(id)).chain(self.ranges.iter().map(|(id, _)| *id))
     }
 
     /// Each choice of one value, in the order of the questions.

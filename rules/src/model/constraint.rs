@@ -1,29 +1,31 @@
 //! Formulas that every legal variant satisfies, and their rules under the present domains.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::Base;
+use super::Piece;
 use crate::formula::{self, Flaw, Lowering, Mention, Named};
 use crate::quote::quoted;
-use crate::{
-    Attribute, AttributeId, Budget, Fault, Faults, Kb, Rename, Restriction, Rule, ValueId,
-};
+use crate::{Attribute, AttributeId, Budget, Fault, Kb, Rename, Restriction, Rule};
 
-/// By name.
-pub type Formulas = BTreeMap<String, Formula>;
+/// By name. A clone shares them, and finding what sets it apart takes no longer than changing it did.
+pub type Formulas = OrdMap<Arc<str>, Formula>;
+
+/// Some constraints by name. One that has no formula is to go.
+pub type Amendments = std::collections::BTreeMap<Arc<str>, Option<Formula>>;
 
 /// A constraint as its author has written it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Formula {
-    pub formula: String,
+    pub formula: Arc<str>,
     /// For whoever breaks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
+    pub message: Option<Arc<str>>,
     #[serde(skip)]
     pub place: Option<Arc<Place>>,
 }
@@ -50,34 +52,15 @@ pub struct Constraint {
     /// A variant satisfies it if all of them allow it.
     pieces: Vec<Piece>,
     mentions: Vec<Mention>,
-    /// The attributes that it names, as they were when it was lowered.
-    inputs: Vec<(AttributeId, Arc<Attribute>)>,
-}
-
-/// A part of a constraint, over some of its attributes.
-#[derive(Debug)]
-pub struct Piece {
-    pub(crate) scope: Arc<[AttributeId]>,
-    pub(crate) rules: Arc<[Rule]>,
-    /// Whether the rules say what is not allowed.
-    pub(crate) forbids: bool,
-    base: Base,
-}
-
-impl Piece {
-    pub(crate) fn new(scope: Arc<[AttributeId]>, rules: Vec<Rule>, forbids: bool) -> Self {
-        Self { rules: rules.as_slice().into(), base: Base::new(scope.len(), rules), scope, forbids }
-    }
-
-    /// Whether some rule matches a row.
-    pub(crate) fn has(&self, row: &[ValueId]) -> bool {
-        self.base.allows(row)
-    }
+    /// The attributes that it names, by rising number.
+    scope: SmallVec<[AttributeId; 4]>,
+    /// Those as they were when it was lowered.
+    inputs: SmallVec<[Arc<Attribute>; 2]>,
 }
 
 impl Formula {
-    pub fn new(formula: impl Into<String>) -> Self {
-        Self { formula: formula.into(), ..Self::default() }
+    pub fn new(formula: impl AsRef<str>) -> Self {
+        Self { formula: formula.as_ref().into(), ..Self::default() }
     }
 
     /// A fault of the constraint as a whole.
@@ -118,7 +101,12 @@ impl Formula {
 }
 
 impl Constraint {
-    fn lowered(kb: &Kb, name: &str, formula: &Formula, budget: &mut Budget) -> Result<Self, Fault> {
+    pub(super) fn lowered(
+        kb: &Kb,
+        name: &Arc<str>,
+        formula: &Formula,
+        budget: &mut Budget,
+    ) -> Result<Self, Fault> {
         let resolved =
             formula::resolve(kb, &formula.formula).map_err(|flaw| formula.fault(name, flaw))?;
         let pieces = Lowering { kb, budget }.pieces(&resolved.condition).map_err(|_| {
@@ -126,23 +114,24 @@ impl Constraint {
                 "split it, let its arithmetic have fewer attributes or a larger `step`, or raise `limits.kb.plan_nodes`",
             );
             formula.refusal(name, fault) })?;
-        let mut ids: Vec<AttributeId> =
+        let mut ids: SmallVec<[AttributeId; 4]> =
             resolved.mentions.iter().map(|mention| mention.attribute).collect();
         ids.sort_unstable();
         ids.dedup();
-        let inputs = ids.into_iter().map(|id| (id, kb.shared_attribute(id))).collect();
+        let inputs = ids.iter().map(|id| kb.shared_attribute(*id)).collect();
         Ok(Self {
-            name: name.into(),
+            name: name.clone(),
             formula: Formula { place: None, ..formula.clone() },
             pieces,
             mentions: resolved.mentions,
+            scope: ids,
             inputs,
         })
     }
 
     /// Whether lowering it again would give the same. A new attribute can take the name of one of its values.
-    fn is_current(&self, kb: &Kb, formula: &Formula) -> bool {
-        let is_same = |(id, old): &(AttributeId, Arc<Attribute>)| {
+    pub(super) fn is_current(&self, kb: &Kb) -> bool {
+        let is_same = |(id, old): (&AttributeId, &Arc<Attribute>)| {
             let new = kb.attribute(*id);
             kb.attribute_id(old.name()) == Some(*id)
                 && (std::ptr::eq(new, &**old)
@@ -152,11 +141,9 @@ impl Constraint {
         };
         let is_taken = |mention: &Mention| {
             matches!(mention.named, Named::Value { .. } | Named::Group)
-                && kb.attribute_id(&formula.formula[mention.span.clone()]).is_some()
+                && kb.attribute_id(&self.formula.formula[mention.span.clone()]).is_some()
         };
-        self.formula == *formula
-            && self.inputs.iter().all(is_same)
-            && !self.mentions.iter().any(is_taken)
+        self.scope.iter().zip(&self.inputs).all(is_same) && !self.mentions.iter().any(is_taken)
     }
 
     pub fn name(&self) -> &str {
@@ -178,37 +165,45 @@ impl Constraint {
 
     /// By rising number.
     pub fn attributes(&self) -> impl Iterator<Item = AttributeId> + Clone {
-        self.inputs.iter().map(|(id, _)| *id)
+        self.scope.iter().copied()
+    }
+
+    pub(crate) fn scope(&self) -> &[AttributeId] {
+        &self.scope
     }
 
     pub fn rule_count(&self) -> usize {
-        self.pieces.iter().map(|piece| piece.rules.len()).sum()
+        self.restrictions().map(Restriction::size).fold(0, usize::saturating_add)
     }
 
     pub(crate) fn mentions(&self) -> &[Mention] {
         &self.mentions
     }
 
-    /// For a formula of the form `if … then …`, rules for the variants to which it applies.
-    pub(crate) fn premise(&self, kb: &Kb, budget: &mut Budget) -> Option<Piece> {
+    /// For a formula of the form `if … then …`, some attributes, and rules over them for where it applies.
+    pub(crate) fn premise(
+        &self,
+        kb: &Kb,
+        budget: &mut Budget,
+    ) -> Option<(Vec<AttributeId>, Vec<Rule>)> {
         Lowering { kb, budget }
-            .holding(&formula::resolve(kb, &self.formula.formula).ok()?.premise?)
+            .holding(&formula::resolve(kb, &self.formula.formula).ok()?.premise()?)
             .ok()
     }
 
     /// Its formula with other texts for some of its names.
     pub(crate) fn rewritten(&self, text_of: impl Fn(&Mention, &str) -> Option<String>) -> Formula {
-        let mut formula = self.formula.formula.clone();
+        let mut formula = self.formula.formula.to_string();
         for mention in self.mentions.iter().rev() {
             if let Some(text) = text_of(mention, &self.formula.formula[mention.span.clone()]) {
                 formula.replace_range(mention.span.clone(), &text);
             }
         }
-        Formula { formula, message: self.formula.message.clone(), place: None }
+        Formula { formula: formula.into(), message: self.formula.message.clone(), place: None }
     }
 
     /// `kb` still has the old name.
-    fn renamed(&self, kb: &Kb, rename: &Rename) -> Formula {
+    pub(super) fn renamed(&self, kb: &Kb, rename: &Rename) -> Formula {
         let Rename { attribute: name, value: old, to } = rename;
         self.rewritten(|mention, typed| {
             let attribute = kb.attribute(mention.attribute);
@@ -228,94 +223,5 @@ impl Constraint {
                 _ => None,
             }
         })
-    }
-}
-
-/// The constraints of a kb. They are lowered at their first use, so that many edits can come before that.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Constraints {
-    pub formulas: Arc<Formulas>,
-    lowered: Arc<OnceLock<Lowered>>,
-    /// The last that were lowered before something changed. Most are still good.
-    earlier: Arc<OnceLock<Lowered>>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Lowered {
-    pub by_name: BTreeMap<Arc<str>, Arc<Constraint>>,
-    /// By attribute, how many of them name it.
-    pub degrees: Vec<usize>,
-}
-
-impl Constraints {
-    pub fn set(&mut self, formulas: Formulas) {
-        self.formulas = Arc::new(formulas);
-        self.forget();
-    }
-
-    /// The file that they came from may have changed by the time that one is at fault.
-    pub fn forget_places(&mut self) {
-        if self.formulas.values().any(|formula| formula.place.is_some()) {
-            Arc::make_mut(&mut self.formulas).values_mut().for_each(|formula| formula.place = None);
-        }
-    }
-
-    /// Call it when an attribute comes, goes or changes.
-    pub fn invalidate(&mut self) {
-        if !self.formulas.is_empty() {
-            self.forget();
-        }
-    }
-
-    fn forget(&mut self) {
-        let old = std::mem::take(&mut self.lowered);
-        if old.get().is_some() {
-            self.earlier = old;
-        }
-    }
-
-    /// Call it before [`lowered`](Self::lowered), for a kb that has not been accepted yet.
-    pub fn lower(&self, kb: &Kb, budget: &mut Budget) -> Result<(), Faults> {
-        if self.lowered.get().is_none() {
-            let lowered = self.work_out(kb, budget)?;
-            self.lowered.get_or_init(|| lowered);
-        }
-        Ok(())
-    }
-
-    pub fn lowered(&self, kb: &Kb) -> &Lowered {
-        self.lowered.get_or_init(|| {
-            self.work_out(kb, &mut Budget::new(u64::MAX)).expect("they were lowered when they came")
-        })
-    }
-
-    pub fn renamed(&self, kb: &Kb, rename: &Rename) -> Formulas {
-        let lowered = &self.lowered(kb).by_name;
-        self.formulas
-            .keys()
-            .map(|name| (name.clone(), lowered[name.as_str()].renamed(kb, rename)))
-            .collect()
-    }
-
-    fn work_out(&self, kb: &Kb, budget: &mut Budget) -> Result<Lowered, Faults> {
-        let mut lowered = Lowered::default();
-        let mut faults = Faults::default();
-        for (name, formula) in self.formulas.iter() {
-            let earlier = self.earlier.get().and_then(|earlier| earlier.by_name.get(name.as_str()));
-            let constraint = match earlier.filter(|earlier| earlier.is_current(kb, formula)) {
-                Some(earlier) => earlier.clone(),
-                None => match Constraint::lowered(kb, name, formula, budget) {
-                    Ok(constraint) => Arc::new(constraint),
-                    Err(fault) => {
-                        faults.push(fault);
-                        if budget.left() == 0 || faults.is_full() { break } else { continue }
-                    }
-                },
-            };
-            lowered.degrees.resize(kb.attribute_count(), 0);
-            constraint.attributes().for_each(|id| lowered.degrees[id.index()] += 1);
-            lowered.by_name.insert(constraint.name.clone(), constraint);
-        }
-        faults.or(lowered)
     }
 }

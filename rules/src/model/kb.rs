@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use num_bigint::BigUint;
 
-use super::constraint::Constraints;
+use super::constraints::Constraints;
 use crate::quote::quoted;
 use crate::spelling::{self, alike, fold, tidy};
 use crate::{
@@ -36,8 +36,8 @@ struct Shape {
     questions: Vec<AttributeId>,
     /// By attribute, its place among them.
     numbers: Vec<Option<u32>>,
-    /// The questions by their folded names.
-    folded: HashMap<String, AttributeId>,
+    /// The questions by their folded names. It has none for a name that several features share.
+    folded: OnceLock<HashMap<String, Option<AttributeId>>>,
     /// In how many tables each is.
     degrees: Vec<usize>,
     /// The questions that have a choice where a query makes none.
@@ -79,7 +79,7 @@ impl Kb {
 
     /// By name.
     pub fn constraints(&self) -> impl ExactSizeIterator<Item = &Constraint> + Clone {
-        self.constraints.lowered(self).by_name.values().map(Arc::as_ref)
+        self.constraints.lowered(self).by_name.iter().map(|(_, constraint)| &**constraint)
     }
 
     pub fn constraint(&self, name: &str) -> Option<&Constraint> {
@@ -166,7 +166,24 @@ impl Kb {
     #[inline]
     pub fn attribute_id(&self, name: &str) -> Option<AttributeId> {
         let exact = self.by_name.get(name).filter(|id| self.is_asked(**id));
-        exact.or_else(|| self.shape().folded.get(&fold(&tidy(name)))).copied()
+        exact.copied().or_else(|| {
+            let name = tidy(name);
+            let exact = self.by_name.get(&*name).copied().filter(|id| self.is_asked(*id));
+            exact.or_else(|| *self.folded().get(&fold(&name))?)
+        })
+    }
+
+    fn folded(&self) -> &HashMap<String, Option<AttributeId>> {
+        self.shape().folded.get_or_init(|| {
+            let mut folded = HashMap::default();
+            for id in self.questions() {
+                folded
+                    .entry(fold(self.attribute(*id).name()))
+                    .and_modify(|own| *own = None)
+                    .or_insert(Some(*id));
+            }
+            folded
+        })
     }
 
     /// Whether an attribute is among the questions.
@@ -185,8 +202,14 @@ impl Kb {
     pub fn find_attribute(&self, name: &str) -> Result<AttributeId, Fault> {
         self.attribute_id(name).ok_or_else(|| {
             let names = self.questions().iter().map(|id| self.attribute(*id).name());
-            let nearest = spelling::nearest(name, names);
-            Fault::new(format!("there is no attribute {}", quoted(name))).did_you_mean(nearest)
+            let fault = Fault::new(format!("there is no attribute {}", quoted(name)));
+            match name.strip_suffix(['<', '>']).filter(|own| self.attribute_id(own).is_some()) {
+                Some(own) => fault.hint(format!(
+                    "write a range as {}",
+                    quoted(&format!("{own}={}= 5", &name[own.len()..]))
+                )),
+                None => fault.did_you_mean(spelling::nearest(name, names)),
+            }
         })
     }
 
@@ -225,14 +248,16 @@ impl Kb {
     }
 
     pub(crate) fn intern_attribute(&mut self, name: &str) -> AttributeId {
-        self.by_name.get(name).copied().unwrap_or_else(|| self.new_attribute(name))
+        self.by_name
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| self.push_attribute(Attribute::new(name.into())))
     }
 
-    fn new_attribute(&mut self, name: &str) -> AttributeId {
+    fn push_attribute(&mut self, attribute: Attribute) -> AttributeId {
         let id = AttributeId(self.attributes.len() as u32);
-        let name = Arc::<str>::from(name);
-        Arc::make_mut(&mut self.by_name).insert(name.clone(), id);
-        self.attributes.push(Arc::new(Attribute::new(name)));
+        Arc::make_mut(&mut self.by_name).insert(attribute.shared_name(), id);
+        self.attributes.push(Arc::new(attribute));
         id
     }
 
@@ -252,17 +277,24 @@ impl Kb {
 
     /// An attribute whose values cannot keep their numbers gets a new one. Its tables must then be defined anew.
     pub(crate) fn declare(&mut self, schema: &Schema) {
-        for name in schema.attributes.keys() {
-            self.intern_attribute(name);
+        let known = self.attributes.len();
+        // Thousands of features are declared alike, and share all but their names.
+        let mut last: Option<Attribute> = None;
+        for (name, declaration) in &schema.attributes {
+            if !self.by_name.contains_key(name.as_str()) {
+                let alike = last.take().filter(|last| last.declaration() == Some(declaration));
+                let model = alike.unwrap_or_else(|| Attribute::declared(declaration));
+                self.push_attribute(model.named(name));
+                last = Some(model);
+            }
         }
-        for mut id in (0..self.attributes.len() as u32).map(AttributeId) {
-            let name = self.attribute(id).name().to_owned();
-            let declaration = schema.attributes.get(&name);
+        for mut id in (0..known as u32).map(AttributeId) {
+            let declaration = schema.attributes.get(self.attribute(id).name());
             if self.successor(id) != id || self.attribute(id).declaration() == declaration {
                 continue;
             }
             if !self.attribute(id).can_take(declaration) {
-                id = self.new_attribute(&name);
+                id = self.push_attribute(Attribute::new(self.attribute(id).name().into()));
             }
             Arc::make_mut(&mut self.attributes[id.index()]).declare(declaration);
             self.settle_domain(id);
@@ -272,8 +304,10 @@ impl Kb {
     }
 
     /// [Lower](Self::lower) them before anything asks for a restriction.
-    pub(crate) fn constrain(&mut self, formulas: Formulas) {
-        self.constraints.set(formulas);
+    pub(crate) fn amend(&mut self, amendments: &crate::Amendments) {
+        amendments
+            .iter()
+            .for_each(|(name, formula)| self.constraints.set(name.clone(), formula.clone()));
     }
 
     /// Turns the formulas into rules under the present domains, or tells why that cannot be done.
@@ -380,7 +414,7 @@ impl Kb {
             .declare(schema.attributes.get(if value.is_some() { name } else { to }));
         self.settle_domain(id);
         self.declare(&schema);
-        self.constrain(formulas);
+        formulas.into_iter().for_each(|(name, formula)| self.constraints.set(name, Some(formula)));
         self.renames.push(Arc::new(rename.clone()));
         Ok(())
     }
@@ -452,11 +486,11 @@ impl Kb {
                 questions.push(id);
             }
         }
-        let folded = questions.iter().map(|id| (fold(self.attribute(*id).name()), *id)).collect();
+
         let assumes = |id: &AttributeId| {
             self.attribute(*id).declaration().is_some_and(|own| own.assume.is_some())
         };
         let assuming = questions.iter().copied().filter(assumes).collect();
-        Shape { questions, numbers, folded, degrees, assuming }
+        Shape { questions, numbers, folded: OnceLock::new(), degrees, assuming }
     }
 }

@@ -35,8 +35,8 @@ impl Default for Limits {
             values: 500_000,
             value_bytes: 1024,
             tables: 5_000,
-            constraints: 10_000,
-            attributes: 2_000,
+            constraints: 1_000_000,
+            attributes: 100_000,
             plan_nodes: 2_000_000,
         }
     }

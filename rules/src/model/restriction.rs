@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{AttributeId, Choices, Constraint, Rule, Table, TableKind, ValueId};
+use super::Piece;
+use crate::{AttributeId, Choices, Constraint, Kb, Quota, Rule, Table, TableKind, ValueId};
 
 /// A variant is legal if every restriction of its kb allows it, or if it is admitted as an exception.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +15,13 @@ pub enum Restriction<'k> {
     Prohibition(&'k Table),
     /// The piece of a constraint at this place.
     Piece(&'k Constraint, usize),
+}
+
+/// How a restriction says what it does.
+#[derive(Clone, Copy)]
+pub enum Body<'k> {
+    Rules(&'k Arc<[Rule]>),
+    Quota(&'k Quota),
 }
 
 impl<'k> Restriction<'k> {
@@ -42,15 +50,39 @@ impl<'k> Restriction<'k> {
     pub fn scope(self) -> &'k [AttributeId] {
         match self {
             Self::Table(table) | Self::Prohibition(table) => table.columns(),
-            Self::Piece(constraint, place) => &constraint.piece(place).scope,
+            Self::Piece(constraint, place) => match constraint.piece(place) {
+                Piece::Rules(piece) => &piece.scope,
+                Piece::Quota(quota) => &quota.scope,
+            },
         }
     }
 
-    /// Rules over its scope for exactly what it allows or, if it [forbids](Self::forbids), rules out.
-    pub fn rules(self) -> &'k Arc<[Rule]> {
+    pub fn body(self) -> Body<'k> {
         match self {
-            Self::Table(table) | Self::Prohibition(table) => table.joined_rules(),
-            Self::Piece(constraint, place) => &constraint.piece(place).rules,
+            Self::Table(table) | Self::Prohibition(table) => Body::Rules(table.joined_rules()),
+            Self::Piece(constraint, place) => match constraint.piece(place) {
+                Piece::Rules(piece) => Body::Rules(&piece.rules),
+                Piece::Quota(quota) => Body::Quota(quota),
+            },
+        }
+    }
+
+    pub(crate) fn quota(self) -> Option<&'k Quota> {
+        let Self::Piece(constraint, place) = self else { return None };
+        if let Piece::Quota(quota) = constraint.piece(place) { Some(quota) } else { None }
+    }
+
+    /// A quota that is more than a clause.
+    pub(crate) fn count(self) -> Option<&'k Quota> {
+        self.quota().filter(|quota| !quota.is_clause())
+    }
+
+    /// Rules over its scope for exactly what it allows or, if it [forbids](Self::forbids), rules out. Look at its
+    /// [size](Self::size) first, since a count may take very many.
+    pub fn rules(self, kb: &Kb) -> &'k Arc<[Rule]> {
+        match self.body() {
+            Body::Rules(rules) => rules,
+            Body::Quota(quota) => quota.rules(kb),
         }
     }
 
@@ -59,7 +91,10 @@ impl<'k> Restriction<'k> {
         match self {
             Self::Table(_) => false,
             Self::Prohibition(_) => true,
-            Self::Piece(constraint, place) => constraint.piece(place).forbids,
+            Self::Piece(constraint, place) => match constraint.piece(place) {
+                Piece::Rules(piece) => piece.forbids,
+                Piece::Quota(_) => true,
+            },
         }
     }
 
@@ -80,8 +115,16 @@ impl<'k> Restriction<'k> {
     pub fn size(self) -> usize {
         match self {
             Self::Table(table) | Self::Prohibition(table) => table.clause_count(),
-            Self::Piece(..) => self.rules().len(),
+            Self::Piece(constraint, place) => match constraint.piece(place) {
+                Piece::Rules(piece) => piece.rules.len(),
+                Piece::Quota(quota) => quota.rule_count().try_into().unwrap_or(usize::MAX),
+            },
         }
+    }
+
+    /// About how many sets of values it takes to say it.
+    pub(crate) fn cells(self) -> usize {
+        self.quota().map_or_else(|| self.size() * self.scope().len(), |quota| quota.terms.len())
     }
 
     /// For a row over its scope.
@@ -89,7 +132,10 @@ impl<'k> Restriction<'k> {
     pub fn allows(self, row: &[ValueId]) -> bool {
         let is_matched = match self {
             Self::Table(table) | Self::Prohibition(table) => table.contains(row),
-            Self::Piece(constraint, place) => constraint.piece(place).has(row),
+            Self::Piece(constraint, place) => match constraint.piece(place) {
+                Piece::Rules(piece) => piece.base.allows(row),
+                Piece::Quota(quota) => !quota.allows(row),
+            },
         };
         is_matched != self.forbids()
     }

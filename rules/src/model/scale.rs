@@ -253,7 +253,12 @@ impl Scale {
                 format!("{shown} could be {} or {}", date::write(one), date::write(other))
             }
         };
-        date::parse(text).map_err(|error| Fault::new(fault(error)).hint("write it as 2027-03-31"))
+        date::parse(text).map_err(|error| Fault::new(fault(error)).hint("write it as YYYY-MM-DD"))
+    }
+
+    /// Whether three decimals can occur.
+    pub fn has_fine_decimals(&self) -> bool {
+        self.step.or(self.grid.map(|grid| grid.step)).is_none_or(|step| step.decimals() >= 3)
     }
 
     fn number(&self, text: &str) -> Result<Decimal, Fault> {
@@ -261,11 +266,7 @@ impl Scale {
         let is_possible =
             |amount: &&Decimal| self.grid.is_some() && self.check_value(**amount).is_ok();
         // A point is what revisor itself writes, wherever three decimals can occur.
-        let takes_decimals = digits.contains('.')
-            && self
-                .step
-                .or(self.grid.map(|grid| grid.step))
-                .is_none_or(|step| step.decimals() >= 3);
+        let takes_decimals = digits.contains('.') && self.has_fine_decimals();
         match Decimal::readings(digits)[..] {
             [only] => Ok(only),
             [decimal, _] if takes_decimals => Ok(decimal),
@@ -293,9 +294,9 @@ impl Scale {
             (c.is_alphabetic() || "%°\"€$£".contains(*c))
                 && !Decimal::readings(text[..*at].trim()).is_empty()
         };
-        let Some((at, _)) =
-            text.char_indices().find(is_unit).filter(|_| Decimal::readings(text).is_empty())
-        else {
+        let Some((at, _)) = text.char_indices().find(is_unit).filter(|(at, _)| {
+            Decimal::readings(text).is_empty() && !text[*at..].contains(['<', '>'])
+        }) else {
             return Ok(text);
         };
         let (digits, unit) = text.split_at(at);

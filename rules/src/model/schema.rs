@@ -70,6 +70,9 @@ pub struct Declaration {
     /// A SKOS file. Whoever reads the schema puts what that says in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taxonomy: Option<String>,
+    /// The file of the feature model that has it. The names of features may differ in letter case alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// The cell that an empty cell stands for, such as `*` or `none`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub empty: Option<String>,
@@ -145,16 +148,24 @@ impl Schema {
     /// The schema with its texts tidied as those of tables are, or what is wrong with it.
     pub(crate) fn checked(self) -> Result<Self, Faults> {
         let mut faults = Faults::default();
-        let mut names = HashSet::new();
-        let mut attributes = IndexMap::new();
-        for (name, declaration) in self.attributes {
+        let mut names = foldhash::HashMap::default();
+        let mut attributes: IndexMap<String, Declaration> =
+            IndexMap::with_capacity(self.attributes.len());
+        for (name, mut declaration) in self.attributes {
             let name = tidy(&name).into_owned();
             let mut causes = Vec::new();
-            let declaration = declaration.tidied(&mut causes);
-            causes.extend(declaration.contradictions());
+            // Thousands of features are declared alike.
+            if attributes.last().is_none_or(|(_, last)| *last != declaration) {
+                declaration = declaration.tidied(&mut causes);
+                causes.extend(declaration.contradictions());
+            }
+            let is_feature = declaration.model.is_some();
+            let twin = names.insert(fold(&name), is_feature);
             if name.is_empty() {
                 causes.push("it has no name".into());
-            } else if !names.insert(fold(&name)) {
+            } else if twin.is_some_and(|is_twin_feature| {
+                !is_feature || !is_twin_feature || attributes.contains_key(&name)
+            }) {
                 causes.push("it is declared twice".into());
             }
             for cause in causes {

@@ -1,15 +1,16 @@
 //! What a cell, a group or a choice says of an attribute's values. Some of it depends on which values there are.
 
+use std::ops::Bound::{Excluded, Included};
 use std::ops::RangeBounds;
 
 use super::Meaning;
 use super::scale::Amount;
 use crate::cell::Cell;
 use crate::quote::quoted;
-use crate::spelling::tidy;
+use crate::spelling::{alike, nearest, tidy};
 use crate::text::interval::Ends;
 use crate::text::number::Decimal;
-use crate::{Attribute, Fault, ValueSet};
+use crate::{Attribute, Fault, ValueId, ValueSet};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Selection {
@@ -129,7 +130,46 @@ impl Attribute {
             Ok(Cell::Not(texts)) => domain.difference(&self.terms(&texts, domain)?),
             _ => self.term(&text, domain)?,
         };
+        if set.is_empty() && self.is_grid() {
+            return Err(Fault::new(format!(
+                "no value of the grid {} lies in {}",
+                self.spans(domain).concat(),
+                quoted(&text)
+            )));
+        }
         if set.is_empty() { Err(self.unknown(&text)) } else { Ok(set) }
+    }
+
+    /// The point of its grid that is nearest to a number, a date or a range.
+    pub(crate) fn nearest_point(&self, text: &str) -> Option<ValueId> {
+        let amount = match self.scale()?.parse(text).ok()? {
+            Amount::One(amount)
+            | Amount::Range(
+                (Included(amount) | Excluded(amount), _) | (_, Included(amount) | Excluded(amount)),
+            ) => amount,
+            Amount::Range(_) => return None,
+        };
+        Some(self.grid()?.nearest(amount))
+    }
+
+    /// The value or the group that a text probably means.
+    pub fn nearest(&self, text: &str) -> Option<&str> {
+        if self.group_selection(text).is_some() {
+            return None;
+        }
+        let mut labels =
+            self.declaration().into_iter().flat_map(|own| own.labels.values().flatten());
+        if let Some((labelled, _)) = labels.find(|(_, label)| alike(label, text)) {
+            return Some(labelled);
+        }
+        if self.is_grid() {
+            return Some(self.text(self.nearest_point(text)?));
+        }
+        let groups = self.declaration().into_iter().flat_map(|own| own.groups.keys());
+        nearest(
+            text,
+            groups.map(String::as_str).chain(self.ordered().iter().map(|value| self.text(*value))),
+        )
     }
 
     pub(crate) fn unknown(&self, text: &str) -> Fault {

@@ -81,14 +81,18 @@ impl<'k> Sieve<'k> {
                 slots += size;
             }
         }
+        let mut place_of = vec![usize::MAX; kb.attribute_count()];
+        columns.iter().enumerate().for_each(|(place, id)| place_of[id.index()] = place);
         let test = |restriction: &Restriction<'k>| {
-            let places = places(restriction.scope(), columns);
-            let is_small = restriction.size() <= MOST_SLOTS;
+            let places: Vec<usize> =
+                restriction.scope().iter().map(|id| place_of[id.index()]).collect();
+            let is_count = restriction.count().is_some();
+            let is_small = restriction.size() <= MOST_SLOTS && !is_count;
             let layout: Option<Vec<_>> =
                 places.iter().map(|place| Some((starts[*place]?, sizes[*place]))).collect();
             let rules = layout
                 .filter(|_| is_small)
-                .and_then(|layout| conditions(restriction.rules(), &layout));
+                .and_then(|layout| conditions(restriction.rules(kb), &layout));
             Test { restriction: *restriction, places, rules }
         };
         let tests = restrictions.iter().map(test).collect();

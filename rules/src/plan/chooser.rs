@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::compile::Component;
+use super::merged::Merged;
 use super::network::Network;
+use super::order::decomposed_order;
 use crate::sets::Partition;
 use crate::{AttributeId, ValueSet};
 
@@ -12,6 +13,13 @@ const MOST_COPIES: f64 = 1.5;
 
 /// So many attributes are decided together at most.
 const MOST_CURVED: usize = 3;
+
+/// From this size on, the order comes from a decomposition. Below it, looking at each component anew does better.
+const MANY_VARIABLES: usize = 150;
+const MANY_QUOTAS: usize = 64;
+
+/// A merged variable with more classes than this is halved.
+const MOST_CLASSES: usize = 16;
 
 pub enum Division {
     Decide(AttributeId, Vec<Class>),
@@ -28,95 +36,195 @@ pub struct Class {
     pub rules: Vec<(u32, u32)>,
 }
 
+/// An order to decide in, which is kept from one version to the next so that the same parts come up again.
+/// It is by attribute.
+pub type Ranks = std::sync::Arc<[u32]>;
+
 pub struct Chooser {
-    /// By attribute.
-    degrees: Vec<u32>,
+    /// By variable.
+    order: Vec<u32>,
+    /// Whether that comes from a decomposition. Otherwise it only breaks ties.
+    is_decomposed: bool,
+    first_merged: usize,
     has_curves: bool,
+    has_vast: bool,
 }
 
 impl Chooser {
-    pub fn new(network: &Network) -> Self {
-        Self { degrees: vec![0; network.attribute_count()], has_curves: network.has_curves() }
+    pub fn new(
+        network: &Network,
+        variables: &[AttributeId],
+        merged: &[Merged],
+        known: Option<&Ranks>,
+    ) -> Self {
+        let first_merged = network.variable_count() - merged.len();
+        let decomposed = match known {
+            Some(of_attributes) => Some({
+                let rank = |id: usize| of_attributes.get(id).copied().unwrap_or(u32::MAX);
+                let of_merged = merged
+                    .iter()
+                    .filter_map(|own| own.attributes().map(|id| rank(id.index())).min());
+                (0..first_merged).map(rank).chain(of_merged).collect()
+            }),
+            None => (variables.len() >= MANY_VARIABLES || network.quotas.len() >= MANY_QUOTAS)
+                .then(|| decomposed_order(network)),
+        };
+        let as_given = || {
+            let mut order = vec![0; network.variable_count()];
+            (0..).zip(variables).for_each(|(rank, variable)| order[variable.index()] = rank);
+            order
+        };
+        Self {
+            is_decomposed: decomposed.is_some(),
+            order: decomposed.unwrap_or_else(as_given),
+            first_merged,
+            has_curves: network.has_curves(),
+            has_vast: (0..network.table_count() as u32).any(|table| network.is_vast(table)),
+        }
     }
 
-    /// `wants_one` says that one solution is enough.
+    pub fn is_decomposed(&self) -> bool {
+        self.is_decomposed
+    }
+
+    pub fn order(&self) -> &[u32] {
+        &self.order
+    }
+
+    pub fn ranks(&self, attributes: usize, merged: &[Merged]) -> Option<Ranks> {
+        if !self.is_decomposed {
+            return None;
+        }
+        let mut ranks = self.order[..attributes].to_vec();
+        for (own, rank) in merged.iter().zip(&self.order[attributes..]) {
+            own.attributes().for_each(|id| ranks[id.index()] = *rank);
+        }
+        Some(ranks.into())
+    }
+
+    /// The variables of a component come in its [order](Self::order). `wants_one` says that one solution is enough.
     pub fn next(
         &mut self,
         network: &mut Network,
-        component: &Component,
+        variables: impl Iterator<Item = AttributeId> + Clone,
+        size: usize,
         wants_one: bool,
     ) -> Division {
-        let vast =
-            component.constraints.iter().copied().filter(|constraint| network.is_vast(*constraint));
-        let vast = vast.max_by_key(|constraint| network.live(*constraint).len());
+        let variable = self.best(network, variables.clone());
+        let is_plain = |(table, _)| !network.is_vast(table) && network.curved(table).is_empty();
+        if !self.has_vast && !self.has_curves
+            || self.is_decomposed && network.restricting(variable).all(is_plain)
+        {
+            return self.decide(network, variable, None);
+        }
+        let mut tables: Vec<u32> = variables
+            .clone()
+            .flat_map(|id| network.restricting(id))
+            .map(|(table, _)| table)
+            .collect();
+        tables.sort_unstable();
+        tables.dedup();
+        network.steps += size as u64;
+        let has_quota = |id: &AttributeId| network.quotas.live_literals(*id).next().is_some();
+        let is_alone = tables.len() == 1 && !variables.clone().any(|id| has_quota(&id));
+        let vast = tables.iter().copied().filter(|table| network.is_vast(*table));
+        let vast = vast.max_by_key(|table| network.live(*table).len());
+        let mut variable = variable;
         if let Some(vast) = vast {
             if let Some(division) = without_copies(network, vast, most_telling(network, vast)) {
                 return division;
             }
-            if component.constraints.len() == 1 {
+            if is_alone {
                 return Division::ByRule(vast);
             }
+            variable = most_shared(network, variables.clone());
         }
         // To untie a vast constraint, divide no finer than the others need.
-        let attribute = self.most_shared(network, component, &component.attributes);
         let curved =
-            if self.has_curves { curved_with(network, component, attribute) } else { Vec::new() };
+            if self.has_curves { curved_with(network, &tables, variable) } else { Vec::new() };
         if curved.is_empty() {
-            return Division::Decide(attribute, classes(network, attribute, vast));
+            return self.decide(network, variable, vast);
         }
         if !wants_one && vast.is_none() && curved.len() <= MOST_CURVED {
-            return Division::Regions(curved);
+            // Regions know only tables, so the quotas have their say first.
+            return match curved
+                .iter()
+                .find(|id| network.quotas.live_literals(**id).next().is_some())
+            {
+                Some(id) => Division::Decide(*id, classes(network, *id, |_| false)),
+                None => Division::Regions(curved),
+            };
         }
         // Thousands of branches should have as little below them as can be, so the curves come last.
-        let all: Vec<_> = component
-            .constraints
-            .iter()
-            .flat_map(|constraint| network.curved(*constraint))
-            .collect();
-        let plain: Vec<_> =
-            component.attributes.iter().copied().filter(|id| !all.contains(id)).collect();
-        let attribute =
-            if plain.is_empty() { curved[0] } else { self.most_shared(network, component, &plain) };
-        Division::Decide(attribute, classes(network, attribute, None))
+        let all: Vec<_> = tables.iter().flat_map(|table| network.curved(*table)).collect();
+        let plain = variables.filter(|id| !all.contains(id));
+        let variable =
+            if plain.clone().next().is_none() { curved[0] } else { self.best(network, plain) };
+        self.decide(network, variable, None)
     }
 
-    /// Decides one of some attributes of the component.
+    /// Decides one of some variables of a component.
     pub fn among(
         &mut self,
         network: &mut Network,
-        component: &Component,
-        candidates: &[AttributeId],
+        candidates: impl Iterator<Item = AttributeId>,
     ) -> Division {
-        let attribute = self.most_shared(network, component, candidates);
-        Division::Decide(attribute, classes(network, attribute, None))
+        let variable = self.best(network, candidates);
+        self.decide(network, variable, None)
     }
 
-    /// The attribute in most constraints, since deciding it is most likely to split the rest.
-    fn most_shared(
-        &mut self,
-        network: &Network,
-        component: &Component,
-        candidates: &[AttributeId],
+    fn best(
+        &self,
+        network: &mut Network,
+        mut candidates: impl Iterator<Item = AttributeId>,
     ) -> AttributeId {
-        let degrees = &mut self.degrees;
-        component.attributes.iter().for_each(|attribute| degrees[attribute.index()] = 0);
-        let scopes = component.constraints.iter().flat_map(|constraint| network.scope(*constraint));
-        scopes.for_each(|attribute| degrees[attribute.index()] += 1);
-        let rank = |attribute: &AttributeId| {
-            (Reverse(degrees[attribute.index()]), network.domain(*attribute).len())
-        };
-        candidates.iter().copied().min_by_key(rank).expect("a component has attributes")
+        if self.is_decomposed {
+            candidates.next().expect("a component has variables")
+        } else {
+            most_shared(network, candidates)
+        }
+    }
+
+    fn decide(
+        &self,
+        network: &mut Network,
+        variable: AttributeId,
+        ignored: Option<u32>,
+    ) -> Division {
+        let mut classes = classes(network, variable, |table| Some(table) != ignored);
+        // Each alternative switches off what hangs from all the others. By halves, that is said far less often.
+        if variable.index() >= self.first_merged && classes.len() > MOST_CLASSES {
+            let half = |classes: &[Class]| Class {
+                values: ValueSet::union_of(classes.iter().map(|class| &class.values)),
+                rules: Vec::new(),
+            };
+            let (lower, upper) = classes.split_at(classes.len() / 2);
+            classes = vec![half(lower), half(upper)];
+        }
+        Division::Decide(variable, classes)
     }
 }
 
+/// The variable in most constraints, since deciding it is most likely to split the rest.
+fn most_shared(
+    network: &mut Network,
+    candidates: impl Iterator<Item = AttributeId>,
+) -> AttributeId {
+    let mut steps = 0;
+    let rank = |variable: &AttributeId| {
+        let degree =
+            network.restricting(*variable).count() + network.quotas.live_quotas(*variable).count();
+        steps += 1 + degree as u64;
+        (Reverse(degree), network.domain(*variable).len())
+    };
+    let best = candidates.min_by_key(rank).expect("a component has variables");
+    network.steps += steps;
+    best
+}
+
 /// The attributes that curves tie to one, the best to decide first. It is empty if there is no such curve.
-fn curved_with(
-    network: &Network,
-    component: &Component,
-    attribute: AttributeId,
-) -> Vec<AttributeId> {
-    let mut curves: Vec<(u32, _)> = component
-        .constraints
+fn curved_with(network: &Network, tables: &[u32], attribute: AttributeId) -> Vec<AttributeId> {
+    let mut curves: Vec<(u32, _)> = tables
         .iter()
         .map(|own| (*own, network.curved(*own)))
         .filter(|(_, ids)| !ids.is_empty())
@@ -174,27 +282,39 @@ fn without_copies(
     constraint: u32,
     attribute: AttributeId,
 ) -> Option<Division> {
-    let classes = classes(network, attribute, None);
+    let classes = classes(network, attribute, |_| true);
     let rules = classes.iter().flat_map(|class| &class.rules);
     let copies = rules.filter(|(owner, _)| *owner == constraint).count();
     let most = MOST_COPIES * network.live(constraint).len() as f64;
     (copies as f64 <= most).then_some(Division::Decide(attribute, classes))
 }
 
-/// The classes of an attribute's values that the same live rules allow, but for those of one constraint.
-fn classes(network: &mut Network, attribute: AttributeId, ignored: Option<u32>) -> Vec<Class> {
-    let live = |(constraint, column)| {
-        network.live(constraint).iter().map(move |rule| (constraint, *rule, column))
-    };
-    let heeded =
-        network.restricting(attribute).filter(|(constraint, _)| Some(*constraint) != ignored);
-    let rules: Vec<(u32, u32, u32)> = heeded.flat_map(live).collect();
+/// The classes of a variable's values that the same live quotas have, and the same live rules of the heeded tables.
+fn classes(
+    network: &mut Network,
+    variable: AttributeId,
+    is_heeded: impl Fn(u32) -> bool,
+) -> Vec<Class> {
+    let mut rules: Vec<(u32, u32, u32)> = Vec::new();
+    for (table, column) in network.restricting(variable).filter(|(table, _)| is_heeded(*table)) {
+        rules.extend(network.live(table).iter().map(|rule| (table, *rule, column)));
+    }
+    let domain = network.domain(variable);
+    if rules.is_empty() && domain.len() == 2 {
+        return domain
+            .iter()
+            .map(|value| Class { values: ValueSet::one(value), rules: Vec::new() })
+            .collect();
+    }
     let sets = rules.iter().map(|(_, rule, column)| network.condition(*rule, *column));
+    let literals =
+        network.quotas.live_literals(variable).map(|literal| network.quotas.values(literal));
     let class = |(values, places): (ValueSet, Vec<u32>)| {
-        let rules = places.iter().map(|place| rules[*place as usize]);
-        Class { values, rules: rules.map(|(constraint, rule, _)| (constraint, rule)).collect() }
+        let of_rules = &places[..places.partition_point(|place| (*place as usize) < rules.len())];
+        let rules = of_rules.iter().map(|place| &rules[*place as usize]);
+        Class { values, rules: rules.map(|(table, rule, _)| (*table, *rule)).collect() }
     };
-    let Partition { classes, steps } = Partition::of(network.domain(attribute), sets);
+    let Partition { classes, steps } = Partition::of(domain, sets.chain(literals));
     let classes = classes.into_iter().map(class).collect();
     network.steps += steps as u64;
     classes

@@ -2,11 +2,12 @@
 
 use num_bigint::BigUint;
 
+use super::compile::{Compiler, Goal};
 use super::memory::Memory;
 use super::planner::{Allowance, share};
 use super::workspace::domains;
 use super::{Plan, Planner};
-use crate::{AttributeId, Choices, Delta, Kb, ValueId};
+use crate::{AttributeId, Choices, Delta, Fate, Kb, ValueId};
 
 /// One of the two versions.
 #[derive(Clone, Copy)]
@@ -30,6 +31,7 @@ impl Planner {
             shifts.iter().all(|shift| shift.gained.is_empty())
                 || shifts.iter().all(|shift| shift.lost.is_empty())
         });
+        let is_one_way = is_one_way || only_constraints_go_one_way(delta);
         let shared = Vec::from_iter(
             after.kb.questions().iter().copied().filter(|id| before.kb.is_asked(*id)),
         );
@@ -119,21 +121,25 @@ impl Planner {
         let limit = trial.limit(after, work, Allowance::Correction);
         let own = versions[side].kb;
         let mut apart = Memory::default();
-        let (root, ids) = if attributes.len() == own.questions().len() {
-            let root = trial
-                .workspace
-                .compiler(&constraints, domains, limit)
-                .compile(&attributes, constraints.len());
-            (root, trial.workspace.memory.ids)
+        let root = if attributes.len() == own.questions().len() {
+            trial.workspace.compiler(&constraints, &attributes, domains, limit).compile()
         } else {
             let is_hidden =
-                (0..domains.len() as u32).map(|id| !own.is_asked(AttributeId(id))).collect();
-            let mut compiler =
-                trial.workspace.apart(&constraints, domains, &mut apart, limit).hiding(is_hidden);
-            (compiler.compile(&attributes, constraints.len()), apart.ids)
+                Vec::from_iter((0..domains.len() as u32).map(|id| !own.is_asked(AttributeId(id))));
+            let network = trial.workspace.network(&constraints, domains);
+            let goal = Goal { is_hidden: &is_hidden, ..Goal::default() };
+            Compiler::new(network, &attributes, &mut apart, limit, goal).compile()
         };
-        Some(Plan::new(after, root.ok()?, ids, Default::default()).count().clone())
+        Some(root.ok()?.map_or(BigUint::ZERO, |root| root.count().into()))
     }
+}
+
+/// Whether constraints have only come, or only gone, and nothing else has changed.
+fn only_constraints_go_one_way(delta: &Delta) -> bool {
+    let all = |fate| delta.constraints.iter().all(|change| change.fate() == fate);
+    !delta.is_schema_changed
+        && delta.tables.is_empty()
+        && (all(Fate::Created) || all(Fate::Removed))
 }
 
 impl Plan {

@@ -3,34 +3,54 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::chooser::{Chooser, Class, Division};
-use super::graph::{Branch, Leaf, Part};
+use super::chooser::{Chooser, Class, Division, Ranks};
+use super::graph::{Branch, Factors, Leaf, Part, with_stack};
+use super::key::{Key, KeyMaker};
 use super::memory::{Memory, Solved};
-use super::network::Network;
+use super::merged::{FEW_LEAVES, Merged};
+use super::network::{Network, NetworkMark};
+use super::simplify::{Simplified, simplify};
+use super::split::{Component, Split, Splitter};
 use super::{by_rule, regions};
-use crate::sets::Components;
 use crate::{AttributeId, Budget, Rule, TooIntricate, filter, interrupt};
 
-/// Looking at this many conditions, or keeping this many words of a key, costs about one node.
-const STEPS_PER_NODE: u64 = 64;
+/// Looking at this many conditions costs about one node.
+pub const STEPS_PER_NODE: u64 = 64;
+
+/// So many variables that follow each other in the order may share a node.
+const BLOCK: u32 = 32;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the tables and constraints are too entangled for a plan of {0} nodes")]
 pub struct OverBudget(pub u64);
 
-/// Attributes and the constraints that tie them to each other and to nothing else.
-#[derive(Clone, Default)]
-pub struct Component {
-    pub attributes: Vec<AttributeId>,
-    pub constraints: Vec<u32>,
+/// What a compilation is for.
+#[derive(Default)]
+pub struct Goal<'g> {
+    /// One solution is enough.
+    pub wants_one: bool,
+    /// By attribute, whether it only needs to have some value. It is empty if none is hidden. The solutions leave
+    /// those out, and two that differ only there are one.
+    pub is_hidden: &'g [bool],
+    /// An order that has served for much the same constraints.
+    pub ranks: Option<&'g Ranks>,
 }
 
 pub struct Compiler<'a> {
     pub network: Network<'a>,
+    attributes: usize,
+    variables: Vec<AttributeId>,
+    /// The variables that follow the attributes.
+    merged: Vec<Merged>,
+    /// Whether the first propagation has failed.
+    is_void: bool,
     memory: &'a mut Memory,
-    components: Components,
+    splitter: Splitter,
     chooser: Chooser,
-    key: Vec<u32>,
+    maker: KeyMaker,
+
+    /// The nodes of packed leaves.
+    blocks: foldhash::HashMap<Key, Part>,
     /// The components that those now being solved have used so far.
     uses: Vec<u32>,
     /// Of the network's steps, those that are recorded with a solved component.
@@ -38,82 +58,99 @@ pub struct Compiler<'a> {
     /// The steps that the parts taken from the memory once took.
     reused: u64,
     budget: u64,
-    /// Whether one solution is enough.
-    stops_at_first: bool,
-    /// By attribute, whether it only needs to have some value. It is empty if none is hidden.
-    is_hidden: Vec<bool>,
+    goal: Goal<'a>,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(network: Network<'a>, memory: &'a mut Memory, budget: u64) -> Self {
+    /// A network that is to give a proof keeps its constraints as they are.
+    pub fn new(
+        mut network: Network<'a>,
+        attributes: &[AttributeId],
+        memory: &'a mut Memory,
+        budget: u64,
+        goal: Goal<'a>,
+    ) -> Self {
+        let attribute_count = network.variable_count();
+        let is_void = attributes.iter().any(|attribute| network.domain(*attribute).is_empty())
+            || !network.propagate();
+        let Simplified { mut network, merged, variables } =
+            if is_void || goal.wants_one || network.quotas.len() == 0 {
+                Simplified { network, merged: Vec::new(), variables: attributes.to_vec() }
+            } else {
+                simplify(network, attributes, |id| goal.is_hidden.get(id.index()) != Some(&true))
+            };
+        let is_void = is_void || !network.propagate();
+        let identity = |variable: AttributeId, maker: &mut KeyMaker| match variable
+            .index()
+            .checked_sub(attribute_count)
+        {
+            Some(place) => merged[place].identity,
+            None => maker.key(variable),
+        };
         Self {
-            components: Components::new(network.attribute_count()),
-            chooser: Chooser::new(&network),
+            splitter: Splitter::new(&network, identity),
+            chooser: Chooser::new(&network, &variables, &merged, goal.ranks),
             network,
+            attributes: attribute_count,
+            variables,
+            merged,
+            is_void,
             memory,
-            key: Vec::new(),
+            maker: KeyMaker::default(),
+            blocks: Default::default(),
             uses: Vec::new(),
             recorded: 0,
             reused: 0,
             budget,
-            stops_at_first: false,
-            is_hidden: Vec::new(),
+            goal,
         }
     }
 
-    pub fn for_one_solution(self) -> Self {
-        Self { stops_at_first: true, ..self }
+    /// The order that it has found or was given.
+    pub fn ranks(&self) -> Option<Ranks> {
+        self.chooser.ranks(self.attributes, &self.merged)
     }
 
-    /// The solutions then leave out these attributes, and two that differ only there are one.
-    pub fn hiding(self, is_hidden: Vec<bool>) -> Self {
-        Self { is_hidden, ..self }
-    }
-
-    fn is_visible(&self, attribute: &AttributeId) -> bool {
-        self.is_hidden.get(attribute.index()) != Some(&true)
+    fn is_visible(&self, variable: &AttributeId) -> bool {
+        self.goal.is_hidden.get(variable.index()) != Some(&true)
     }
 
     /// Whether a component has both hidden attributes and others.
     fn is_mixed(&self, component: &Component) -> bool {
-        let some = |visible| component.attributes.iter().any(|id| self.is_visible(id) == visible);
-        !self.is_hidden.is_empty() && some(true) && some(false)
+        let some =
+            |visible| self.splitter.variables(component).any(|id| self.is_visible(&id) == visible);
+        !self.goal.is_hidden.is_empty() && some(true) && some(false)
     }
 
-    /// All solutions over `attributes`, or `None` if there is none.
-    pub fn compile(
-        &mut self,
-        attributes: &[AttributeId],
-        constraints: usize,
-    ) -> Result<Option<Branch>, OverBudget> {
-        let all = Component {
-            attributes: attributes.to_vec(),
-            constraints: (0..constraints as u32).collect(),
-        };
-        let is_void = attributes.iter().any(|attribute| self.network.domain(*attribute).is_empty());
-        let root =
-            if !is_void && self.network.propagate() { self.split(&all, None) } else { Ok(None) };
+    /// All solutions, or `None` if there is none.
+    pub fn compile(&mut self) -> Result<Option<Branch>, OverBudget> {
+        if self.is_void {
+            return Ok(None);
+        }
+        let mark = self.splitter.mark();
+        let split = self.splitter.split_all(&mut self.network, &self.variables);
+        let root = self.branch(split, None, !self.goal.is_hidden.is_empty());
+        self.splitter.undo(mark);
         self.memory.weight += self.network.steps / STEPS_PER_NODE;
-        root
+        Ok(root?.map(|root| self.spelled(root)))
     }
 
     /// A solution that none of `rules` allows, if there is one. It halves a domain along a rule
     /// until no rule is left, and the constraints prune on the way.
     pub fn find_outside(
         &mut self,
-        attributes: &[AttributeId],
-        constraints: usize,
         columns: &[AttributeId],
         rules: &[&Rule],
     ) -> Result<Option<Branch>, OverBudget> {
         self.spend(STEPS_PER_NODE + (rules.len() * columns.len()) as u64)?;
-        if !self.network.propagate() {
+        if self.is_void || !self.network.propagate() {
             return Ok(None);
         }
         let domains: Rule = columns.iter().map(|id| self.network.domain(*id).clone()).collect();
         let rules: Vec<&Rule> = rules.iter().copied().filter(|rule| rule.meets(&domains)).collect();
-        let Some(rule) = rules.first() else { return self.compile(attributes, constraints) };
+        let Some(rule) = rules.first() else { return self.compile() };
         if rules.iter().any(|rule| domains.is_within(rule)) {
+            self.network.rely_on(columns.iter().copied());
             return Ok(None);
         }
         let column = (0..columns.len())
@@ -124,11 +161,12 @@ impl<'a> Compiler<'a> {
         {
             let mark = self.network.mark();
             self.network.narrow(columns[column], half);
-            if let Some(solution) = self.find_outside(attributes, constraints, columns, &rules)? {
+            if let Some(solution) = self.find_outside(columns, &rules)? {
                 return Ok(Some(solution));
             }
             self.network.undo(mark);
         }
+        self.network.rely_on([columns[column]]);
         Ok(None)
     }
 
@@ -143,126 +181,178 @@ impl<'a> Compiler<'a> {
         if self.work() > self.budget { Err(OverBudget(self.budget)) } else { Ok(()) }
     }
 
-    /// The branch for the present domains: a leaf for each free attribute, and a part for each group.
-    fn split(
+    /// The branch for what the network's changes since a mark leave of a component. It takes those changes back.
+    fn follow(
         &mut self,
         whole: &Component,
+        since: NetworkMark,
         decided: Option<AttributeId>,
     ) -> Result<Option<Branch>, OverBudget> {
-        let (mut leaves, mut components) = self.components(whole);
-        // The leaf of the decided attribute goes first, so that a query leaves the branch at once.
-        if let Some(place) = leaves.iter().position(|leaf| Some(leaf.attribute) == decided) {
-            leaves[..=place].rotate_right(1);
+        let mut branch = None;
+        if self.network.propagate() {
+            let is_mixed = self.is_mixed(whole);
+            let mark = self.splitter.mark();
+            let split = self.splitter.split(&mut self.network, whole, since);
+            branch = self.branch(split, decided, is_mixed)?;
+            self.splitter.undo(mark);
         }
+        self.network.undo(since);
+        Ok(branch)
+    }
+
+    /// A leaf for each free variable, and a part for each component. `is_mixed` leaves out the hidden ones.
+    fn branch(
+        &mut self,
+        Split { mut free, components }: Split,
+        decided: Option<AttributeId>,
+        is_mixed: bool,
+    ) -> Result<Option<Branch>, OverBudget> {
         // A small part that has no solution spares the large ones.
-        components.sort_by_key(|component| component.constraints.len());
-        let is_mixed = self.is_mixed(whole);
         let mut parts = Vec::with_capacity(components.len());
-        for component in &components {
+        for component in components {
+            let is_wanted =
+                !is_mixed || self.splitter.variables(&component).any(|id| self.is_visible(&id));
             let Some(part) = self.solve(component)? else { return Ok(None) };
-            if !is_mixed || component.attributes.iter().any(|id| self.is_visible(id)) {
-                parts.push(part);
-            }
+            parts.extend(is_wanted.then_some(part));
         }
-        if is_mixed {
-            leaves.retain(|leaf| self.is_visible(&leaf.attribute));
-        }
-        self.network.steps += 8 * leaves.len() as u64;
-        Ok(Some(Branch { leaves: leaves.into(), parts: parts.into() }))
+        parts.sort_unstable_by_key(|part| part.0.id);
+        free.retain(|variable| !is_mixed || self.is_visible(variable));
+        // The leaf of the decided attribute goes first, so that a query leaves the branch at once.
+        free.sort_unstable_by_key(|variable| (Some(*variable) != decided, *variable));
+        self.network.steps += 8 * free.len() as u64;
+        let leaves = free
+            .into_iter()
+            .map(|variable| Leaf::new(variable, self.network.domain(variable).clone()));
+        Ok(Some(Branch { leaves: leaves.collect(), parts: parts.into() }))
     }
 
-    /// The attributes that nothing restricts any more, and the groups of the others.
-    fn components(&mut self, whole: &Component) -> (Vec<Leaf>, Vec<Component>) {
-        let network = &mut self.network;
-        let scopes = whole
-            .constraints
-            .iter()
-            .map(|constraint| network.scope(*constraint).map(AttributeId::index));
-        let count = self
-            .components
-            .find(whole.attributes.iter().map(|attribute| attribute.index()), scopes);
-        let mut leaves = Vec::new();
-        let mut components = vec![Component::default(); count];
-        for attribute in whole.attributes.iter().copied() {
-            match self.components.of(attribute.index()) {
-                Some(place) => components[place].attributes.push(attribute),
-                None => leaves.push(Leaf::new(attribute, network.domain(attribute).clone())),
-            }
+    /// One decision may settle hundreds of variables, and the next one most of them alike. So those that stand
+    /// together in the order get a node of their own, which many branches share.
+    fn packed(&mut self, branch: Branch) -> Branch {
+        if branch.leaves.len() < BLOCK as usize || !self.chooser.is_decomposed() {
+            return self.spelled(branch);
         }
-        for constraint in &whole.constraints {
-            if let Some(place) = network
-                .scope(*constraint)
-                .next()
-                .and_then(|first| self.components.of(first.index()))
-            {
-                components[place].constraints.push(*constraint);
+        let mut leaves = branch.leaves.into_vec();
+        let order = self.chooser.order();
+
+        leaves[1..].sort_unstable_by_key(|leaf| (order[leaf.attribute.index()], leaf.attribute));
+        let mut factors = Factors { leaves: vec![leaves[0].clone()], parts: branch.parts.into() };
+        let blocks: Vec<&[Leaf]> = leaves[1..]
+            .chunk_by(|a, b| {
+                order[a.attribute.index()] / BLOCK == order[b.attribute.index()] / BLOCK
+            })
+            .collect();
+        for block in blocks {
+            if block.len() < FEW_LEAVES {
+                factors.leaves.extend_from_slice(block);
+                continue;
             }
+            let key = self.maker.key(block);
+            let part = self.blocks.get(&key).cloned().unwrap_or_else(|| {
+                let own = self.spelled(Branch { leaves: block.into(), parts: [].into() });
+                let part = self.memory.node([own].into());
+                self.blocks.insert(key, part.clone());
+                part
+            });
+            factors.parts.push(part);
         }
-        network.steps += (whole.attributes.len() + whole.constraints.len()) as u64;
-        (leaves, components)
+        self.spelled(factors.into())
     }
 
-    fn solve(&mut self, component: &Component) -> Result<Option<Part>, OverBudget> {
-        // 1. The same live rules over the same domains have the same solutions.
-        self.write_key(component);
-        if let Some((place, solved)) = self.memory.find(&self.key) {
+    /// The same branch with attributes in place of its merged variables.
+    fn spelled(&mut self, branch: Branch) -> Branch {
+        if self.merged.is_empty()
+            || branch.leaves.iter().all(|leaf| leaf.attribute.index() < self.attributes)
+        {
+            return branch;
+        }
+        let mut factors =
+            Factors { leaves: Vec::with_capacity(2 * branch.leaves.len()), parts: Vec::new() };
+        for leaf in branch.leaves {
+            match leaf.attribute.index().checked_sub(self.attributes) {
+                Some(place) => self.merged[place].spell(
+                    &leaf.values,
+                    self.memory,
+                    &mut self.maker,
+                    &mut factors,
+                ),
+                None => factors.leaves.push(leaf),
+            }
+        }
+        factors.parts.extend(branch.parts);
+        factors.into()
+    }
+
+    fn solve(&mut self, mut component: Component) -> Result<Option<Part>, OverBudget> {
+        // 1. The same live constraints over the same domains have the same solutions.
+        if let Some((place, solved)) = self.memory.find(component.key) {
             let part = solved.part.clone();
             self.uses.push(place);
             self.reused += self.memory.charge(place);
+            if part.is_none() && self.goal.wants_one {
+                self.network
+                    .rely_on_constraints_of(&Vec::from_iter(self.splitter.variables(&component)));
+            }
             return self.spend(0).map(|()| part);
         }
         let first_use = self.uses.len();
         let unrecorded = self.network.steps - self.recorded;
-        let key: Box<[u32]> = self.key.as_slice().into();
-        self.network.steps += key.len() as u64;
 
         // 2. Divide its solutions into branches.
-        let division = if self.is_mixed(component) {
-            // Branches that differ in a hidden attribute alone would count one solution twice.
-            let visible: Vec<_> =
-                component.attributes.iter().copied().filter(|id| self.is_visible(id)).collect();
-            self.chooser.among(&mut self.network, component, &visible)
-        } else {
-            self.chooser.next(&mut self.network, component, self.stops_at_first)
-        };
-        let branches = match division {
-            Division::Decide(attribute, classes) => self.decide(component, attribute, classes)?,
-            Division::ByRule(constraint) => self.by_rule(constraint)?,
-            Division::Regions(attributes) => self.by_region(component, &attributes)?,
-        };
+        let branches = with_stack(|| self.divide(&mut component))?;
 
         // 3. Share the node with any equal one, and remember it with what it cost.
+        let branches: Box<[Branch]> =
+            branches.into_iter().map(|branch| self.packed(branch)).collect();
         let part = (!branches.is_empty()).then(|| self.memory.node(branches));
         let steps = self.network.steps - self.recorded - unrecorded;
         self.recorded += steps;
         let uses = self.uses.drain(first_use..).collect();
-        let place = self.memory.insert(key, Solved { part: part.clone(), steps, uses });
+        let place = self.memory.insert(component.key, Solved { part: part.clone(), steps, uses });
         self.uses.push(place);
         Ok(part)
     }
 
-    /// A branch for each class of an attribute's values. What is left may fall apart.
+    fn divide(&mut self, component: &mut Component) -> Result<Box<[Branch]>, OverBudget> {
+        self.splitter.sort(component, self.chooser.order());
+        let variables = self.splitter.variables(component);
+        let division = if self.is_mixed(component) {
+            // Branches that differ in a hidden attribute alone would count one solution twice.
+            let visible = variables
+                .filter(|variable| self.goal.is_hidden.get(variable.index()) != Some(&true));
+            self.chooser.among(&mut self.network, visible)
+        } else {
+            self.chooser.next(&mut self.network, variables, component.size, self.goal.wants_one)
+        };
+        match division {
+            Division::Decide(variable, classes) => self.decide(component, variable, classes),
+            Division::ByRule(table) => self.by_rule(table),
+            Division::Regions(attributes) => self.by_region(component, &attributes),
+        }
+    }
+
+    /// A branch for each class of a variable's values. What is left may fall apart.
     fn decide(
         &mut self,
         component: &Component,
-        attribute: AttributeId,
+        variable: AttributeId,
         classes: Vec<Class>,
     ) -> Result<Box<[Branch]>, OverBudget> {
-        let mut branches = Vec::new();
+        let mut branches = Vec::with_capacity(classes.len());
         for Class { values, rules } in classes {
             self.spend(STEPS_PER_NODE)?;
             let mark = self.network.mark();
             for rules in rules.chunk_by(|a, b| a.0 == b.0) {
                 self.network.keep(rules[0].0, rules.iter().map(|(_, rule)| *rule));
             }
-            self.network.narrow(attribute, values);
-            if self.network.propagate() {
-                branches.extend(self.split(component, Some(attribute))?);
-            }
-            self.network.undo(mark);
-            if self.stops_at_first && !branches.is_empty() {
+            self.network.narrow(variable, values);
+            branches.extend(self.follow(component, mark, Some(variable))?);
+            if self.goal.wants_one && !branches.is_empty() {
                 break;
             }
+        }
+        if branches.is_empty() {
+            self.network.rely_on([variable]);
         }
         Ok(Branch::grouped(branches))
     }
@@ -280,7 +370,7 @@ impl<'a> Compiler<'a> {
             };
             scope.iter().map(set).collect()
         };
-        let wanted = if self.stops_at_first { 1 } else { usize::MAX };
+        let wanted = if self.goal.wants_one { 1 } else { usize::MAX };
         let rules: Vec<Rule> = network.live(constraint).iter().take(wanted).map(narrowed).collect();
         let attributes: Vec<AttributeId> = scope.iter().map(|(attribute, _)| *attribute).collect();
 
@@ -296,15 +386,13 @@ impl<'a> Compiler<'a> {
         component: &Component,
         attributes: &[AttributeId],
     ) -> Result<Box<[Branch]>, OverBudget> {
-        let has_some =
-            |constraint: &u32| self.network.scope(*constraint).any(|id| attributes.contains(&id));
-        let constraints: Vec<u32> =
-            component.constraints.iter().copied().filter(has_some).collect();
+        let tables = attributes.iter().flat_map(|id| self.network.restricting(*id));
+        let mut constraints: Vec<u32> = tables.map(|(table, _)| table).collect();
+        constraints.sort_unstable();
+        constraints.dedup();
         let regions = self.within_budget(|network, _, budget| {
             regions::regions(network, attributes, &constraints, budget)
         })?;
-        let mut rest = component.clone();
-        rest.attributes.retain(|id| !attributes.contains(id));
 
         // Regions under which the rest comes out the same are one.
         let mut boxes_by_rest: IndexMap<Branch, Vec<Rule>, RandomState> = IndexMap::default();
@@ -315,14 +403,15 @@ impl<'a> Compiler<'a> {
                 let rules = region.rules.iter().filter(|(own, _)| own == constraint);
                 self.network.settle(*constraint, rules.map(|(_, rule)| *rule), attributes);
             }
-            if self.network.propagate()
-                && let Some(branch) = self.split(&rest, None)?
-            {
-                boxes_by_rest.entry(branch).or_default().extend(region.boxes);
+            if let Some(mut rest) = self.follow(component, mark, None)? {
+                rest.leaves = rest
+                    .leaves
+                    .into_iter()
+                    .filter(|leaf| !attributes.contains(&leaf.attribute))
+                    .collect();
+                boxes_by_rest.entry(rest).or_default().extend(region.boxes);
             }
-            self.network.undo(mark);
         }
-
         let flat = |own: &Rule| {
             let leaves =
                 attributes.iter().zip(own.iter()).map(|(id, set)| Leaf::new(*id, set.clone()));
@@ -358,26 +447,5 @@ impl<'a> Compiler<'a> {
         let result = work(&self.network, self.memory, &mut budget);
         self.spend(allowed - budget.left())?;
         result.map_err(|_| OverBudget(self.budget))
-    }
-
-    fn write_key(&mut self, component: &Component) {
-        let Self { key, network, .. } = self;
-        key.clear();
-        key.push(component.constraints.len() as u32);
-        for constraint in &component.constraints {
-            let live = network.live(*constraint);
-            key.push(2 * live.len() as u32 + u32::from(network.forbids(*constraint)));
-            key.extend_from_slice(live);
-        }
-        for attribute in &component.attributes {
-            let domain = network.domain(*attribute);
-            key.extend([attribute.0, domain.len() as u32]);
-            for word in domain.words() {
-                key.extend([word.at, word.bits as u32, (word.bits >> 32) as u32]);
-                if word.bits == u64::MAX {
-                    key.push(word.span);
-                }
-            }
-        }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 
-use num_bigint::BigUint;
+use smallvec::{SmallVec, smallvec};
 
 use super::Plan;
-use super::graph::{Branch, Leaf, Node, Outline};
+use super::count::Count;
+use super::graph::{Branch, Leaf, Node, Part, Sketch};
 use crate::Choices;
 
 /// What a pass works out for each node. `None` stands for no variant at all.
@@ -17,53 +18,47 @@ pub trait Measure {
     fn both(&self, a: Self::Value, b: &Self::Value) -> Self::Value;
     fn either(&self, a: Self::Value, b: Self::Value) -> Self::Value;
 
-    /// The value of a node, if its outline tells it.
-    fn of_outline(&self, _: &Outline) -> Option<Self::Value> {
-        None
+    /// Has all attributes of which it wants only some values.
+    fn sketch(&self) -> &Sketch;
+
+    /// With all the variants of a node.
+    fn with_whole(&self, value: Self::Value, node: &Node) -> Self::Value;
+
+    /// Whether it wants all values of a leaf.
+    fn takes_all(&self, _: &Leaf) -> bool {
+        false
     }
+
     /// Whether one branch of a node is as good as all.
     const TAKES_FIRST: bool = false;
 }
 
+/// Some choices, ready for a pass.
+pub struct Wish<'c> {
+    choices: &'c Choices,
+    sketch: Sketch,
+}
+
+impl<'c> Wish<'c> {
+    /// Of a leaf whose attribute has no single choice, unless none of its values is wanted.
+    #[inline(never)]
+    fn size_in_range(&self, leaf: &Leaf) -> Option<u32> {
+        let range = self.choices.range(leaf.attribute);
+        Some(range.map_or(leaf.size, |range| range.count_in(&leaf.values) as u32))
+            .filter(|size| *size > 0)
+    }
+
+    pub fn of(choices: &'c Choices) -> Self {
+        Self { choices, sketch: choices.narrowed().collect() }
+    }
+
+    fn takes_all(&self, leaf: &Leaf) -> bool {
+        self.choices.wanted(leaf.attribute).is_none_or(|wanted| leaf.values.is_subset(&wanted))
+    }
+}
+
 /// Counts the variants that agree with the choices, as `T`.
-pub struct Counting<'c, T>(pub &'c Choices, pub std::marker::PhantomData<T>);
-
-pub trait Count: Clone + From<u32> + From<u64> + Into<BigUint> {
-    fn plus(self, other: Self) -> Self;
-    fn times(self, other: &Self) -> Self;
-}
-
-/// For a plan whose total fits, since no count on the way can pass the total.
-impl Count for u64 {
-    fn plus(self, other: Self) -> Self {
-        self + other
-    }
-
-    fn times(self, other: &Self) -> Self {
-        self * other
-    }
-}
-
-/// It saturates, which tells that the count needs a wider type.
-impl Count for u128 {
-    fn plus(self, other: Self) -> Self {
-        self.saturating_add(other)
-    }
-
-    fn times(self, other: &Self) -> Self {
-        self.saturating_mul(*other)
-    }
-}
-
-impl Count for BigUint {
-    fn plus(self, other: Self) -> Self {
-        self + other
-    }
-
-    fn times(self, other: &Self) -> Self {
-        self * other
-    }
-}
+pub struct Counting<'c, T>(pub Wish<'c>, pub std::marker::PhantomData<T>);
 
 impl<T: Count> Measure for Counting<'_, T> {
     type Value = T;
@@ -72,23 +67,27 @@ impl<T: Count> Measure for Counting<'_, T> {
         T::from(1u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_leaf(&self, count: T, leaf: &Leaf) -> Option<T> {
-        match self.0.get(leaf.attribute) {
+        let choices = self.0.choices;
+        match choices.get(leaf.attribute) {
             Some(chosen) => leaf.values.contains(chosen).then_some(count),
-            None if self.0.ranges().is_empty() => Some(count.times(&T::from(leaf.size))),
-            None => {
-                let size = self
-                    .0
-                    .range(leaf.attribute)
-                    .map_or(leaf.size, |range| range.count_in(&leaf.values) as u32);
-                (size > 0).then(|| count.times(&T::from(size)))
-            }
+            None if choices.ranges().is_empty() => Some(count.times(&T::from(leaf.size))),
+            None => self.0.size_in_range(leaf).map(|size| count.times(&T::from(size))),
         }
     }
 
-    fn of_outline(&self, outline: &Outline) -> Option<T> {
-        is_untouched(outline, self.0).then(|| T::from(outline.count))
+    fn sketch(&self) -> &Sketch {
+        &self.0.sketch
+    }
+
+    #[inline]
+    fn with_whole(&self, count: T, node: &Node) -> T {
+        count.times_wide(&node.count)
+    }
+
+    fn takes_all(&self, leaf: &Leaf) -> bool {
+        self.0.takes_all(leaf)
     }
 
     #[inline]
@@ -103,7 +102,7 @@ impl<T: Count> Measure for Counting<'_, T> {
 }
 
 /// Finds whether any variant agrees with the choices, stopping at the `FIRST` or not.
-pub struct Fitting<'c, const FIRST: bool>(pub &'c Choices);
+pub struct Fitting<'c, const FIRST: bool>(pub Wish<'c>);
 
 impl<const FIRST: bool> Measure for Fitting<'_, FIRST> {
     type Value = ();
@@ -113,22 +112,23 @@ impl<const FIRST: bool> Measure for Fitting<'_, FIRST> {
 
     #[inline]
     fn with_leaf(&self, (): (), leaf: &Leaf) -> Option<()> {
-        self.0.accepts(leaf.attribute, &leaf.values).then_some(())
+        self.0.choices.accepts(leaf.attribute, &leaf.values).then_some(())
     }
 
-    fn of_outline(&self, outline: &Outline) -> Option<()> {
-        is_untouched(outline, self.0).then_some(())
+    fn sketch(&self) -> &Sketch {
+        &self.0.sketch
+    }
+
+    #[inline]
+    fn with_whole(&self, (): (), _: &Node) {}
+
+    fn takes_all(&self, leaf: &Leaf) -> bool {
+        self.0.takes_all(leaf)
     }
 
     fn both(&self, (): (), (): &()) {}
 
     fn either(&self, (): (), (): ()) {}
-}
-
-fn is_untouched(outline: &Outline, choices: &Choices) -> bool {
-    outline.hull.leaves.iter().all(|leaf| {
-        choices.wanted(leaf.attribute).is_none_or(|wanted| leaf.values.is_subset(&wanted))
-    })
 }
 
 thread_local! {
@@ -144,6 +144,7 @@ pub struct Pass<'p, M: Measure> {
     seen: Vec<(u32, Option<M::Value>)>,
     /// The branches that have a variant, children first, each with the place of its node.
     alive: Vec<(u32, &'p Branch)>,
+    ids: u32,
 }
 
 impl Plan {
@@ -164,6 +165,7 @@ impl Plan {
                 places,
                 seen: Vec::with_capacity(room),
                 alive: Vec::with_capacity(room),
+                ids: self.ids,
             };
             pass.seen.push((u32::MAX, None));
             let value = pass.either_of(0, tops.map(|top| -> &Branch { top }));
@@ -177,30 +179,38 @@ impl<'p, M: Measure> Pass<'p, M> {
     pub fn descend(&self, mut visit: impl FnMut(&Leaf)) {
         let mut is_reached = vec![false; self.seen.len()];
         is_reached[0] = true;
+        let mut survey = Survey::new(self.ids);
         for (owner, branch) in self.alive.iter().rev() {
             if is_reached[*owner as usize] {
                 branch.leaves.iter().for_each(&mut visit);
-                for part in &branch.parts {
-                    is_reached[self.place(&part.0)] = true;
+                for Part(node) in &branch.parts {
+                    match self.place(node) {
+                        Some(place) => is_reached[place] = true,
+                        None => survey.add(node),
+                    }
                 }
             }
         }
+        survey.finish(visit);
     }
 
-    pub fn alive_count(&self) -> usize {
-        self.alive.len()
+    /// Where a node that it has met stands, unless it has taken all of that one. The root is at 0.
+    #[inline]
+    pub fn place(&self, node: &Node) -> Option<usize> {
+        self.looks_into(node).then(|| self.places[node.id as usize] as usize)
     }
 
-    /// Where a node that it has seen stands. The root is at 0.
-    pub fn place(&self, node: &Node) -> usize {
-        self.places[node.id as usize] as usize
-    }
-
-    /// By the place of each node, its branches that have a variant, or the hull of them all.
+    /// By the place of each node, its branches that have a variant.
     pub fn live_branches(&self) -> Vec<Vec<&'p Branch>> {
         let mut branches = vec![Vec::new(); self.seen.len()];
         self.alive.iter().for_each(|(owner, branch)| branches[*owner as usize].push(*branch));
         branches
+    }
+
+    #[inline]
+    fn looks_into(&self, node: &Node) -> bool {
+        let is_cut = |hull: &Branch| !hull.leaves.iter().all(|leaf| self.measure.takes_all(leaf));
+        node.sketch.meets(self.measure.sketch()) && node.hull.as_deref().is_none_or(is_cut)
     }
 
     #[inline]
@@ -231,6 +241,10 @@ impl<'p, M: Measure> Pass<'p, M> {
             value = self.measure.with_leaf(value, leaf)?;
         }
         for part in &branch.parts {
+            if !self.looks_into(&part.0) {
+                value = self.measure.with_whole(value, &part.0);
+                continue;
+            }
             let known = self.places[part.0.id as usize] as usize;
             let is_seen = self.seen.get(known).is_some_and(|(id, _)| *id == part.0.id);
             let place = if is_seen { known } else { self.node(&part.0) };
@@ -243,22 +257,48 @@ impl<'p, M: Measure> Pass<'p, M> {
         let place = self.seen.len();
         self.places[node.id as usize] = place as u32;
         self.seen.push((node.id, None));
-        self.seen[place].1 = match &node.outline {
-            None => self.either_of(place as u32, node.branches.iter()),
-            Some(outline) => self.outlined(place as u32, node, outline),
-        };
+        let is_met = |leaf| self.measure.with_leaf(self.measure.one(), leaf).is_some();
+        if node.hull.as_deref().is_none_or(|hull| hull.leaves.iter().all(is_met)) {
+            self.seen[place].1 =
+                node.descending(|| self.either_of(place as u32, node.branches.iter()));
+        }
         place
     }
+}
 
-    #[inline(never)]
-    fn outlined(&mut self, place: u32, node: &'p Node, outline: &'p Outline) -> Option<M::Value> {
-        if let Some(value) = self.measure.of_outline(outline) {
-            self.alive.push((place, &outline.hull));
-            return Some(value);
+/// A walk through all of some nodes, each once.
+pub struct Survey<'p> {
+    /// A bit by node number.
+    seen: SmallVec<[u64; 32]>,
+    waiting: SmallVec<[&'p Node; 32]>,
+}
+
+impl<'p> Survey<'p> {
+    pub fn new(ids: u32) -> Self {
+        Self { seen: smallvec![0; (ids as usize).div_ceil(64)], waiting: SmallVec::new() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, node: &'p Node) {
+        let word = &mut self.seen[node.id as usize / 64];
+        let bit = 1 << (node.id % 64);
+        if *word & bit == 0 {
+            *word |= bit;
+            self.waiting.push(node);
         }
-        for leaf in &outline.hull.leaves {
-            self.measure.with_leaf(self.measure.one(), leaf)?;
+    }
+
+    /// Visits their leaves, and counts their branches.
+    #[inline]
+    pub fn finish(&mut self, mut visit: impl FnMut(&Leaf)) -> usize {
+        let mut branches = 0;
+        while let Some(node) = self.waiting.pop() {
+            branches += node.branches.len();
+            for branch in node.outline() {
+                branch.leaves.iter().for_each(&mut visit);
+                branch.parts.iter().for_each(|part| self.add(&part.0));
+            }
         }
-        self.either_of(place, node.branches.iter())
+        branches
     }
 }

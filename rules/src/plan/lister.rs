@@ -1,7 +1,7 @@
 //! Lists all variants that a pass has found, in the graph's own order.
 
 use super::fold::{Measure, Pass};
-use super::graph::{Branch, Leaf, Node};
+use super::graph::{Branch, Leaf, Node, SHALLOW, with_stack};
 use crate::model::Ranking;
 use crate::{AttributeId, Kb, ValueId, ValueSet};
 
@@ -54,30 +54,30 @@ impl<'a, 'p, M: Measure> Lister<'a, 'p, M> {
     fn branch(&mut self, branch: &'p Branch) {
         let depth = self.open.len();
         for leaf in &branch.leaves {
-            match leaf.size {
-                1 => leaf.values.iter().for_each(|value| self.set(leaf.attribute, value)),
+            let range = self.range[leaf.attribute.index()].as_ref().filter(|_| leaf.size > 1);
+            match range.unwrap_or(&leaf.values) {
+                only if only.len() == 1 => {
+                    only.iter().for_each(|value| self.set(leaf.attribute, value))
+                }
                 _ => self.open.push(Open::Leaf(leaf)),
             }
         }
         self.open.extend(branch.parts.iter().map(|part| Open::Node(&part.0)));
-        self.settle_rest();
+        if self.row.len() < SHALLOW {
+            self.settle_rest()
+        } else {
+            with_stack(|| self.settle_rest())
+        }
         self.open.truncate(depth);
-    }
-
-    /// Whether the pass has taken all branches of a node at once.
-    fn is_whole(&self, node: &Node) -> bool {
-        node.outline.as_ref().is_some_and(|outline| {
-            std::ptr::eq(self.branches[self.pass.place(node)][0], &outline.hull)
-        })
     }
 
     fn settle_rest(&mut self) {
         let Some(next) = self.open.pop() else { return self.rows.extend_from_slice(&self.row) };
         match next {
-            Open::Node(node) if self.is_whole(node) => {
-                node.branches.iter().for_each(|branch| self.branch(branch))
-            }
-            Open::Node(node) => self.each_branch(self.pass.place(node)),
+            Open::Node(node) => match self.pass.place(node) {
+                Some(place) => self.each_branch(place),
+                None => node.branches.iter().for_each(|branch| self.branch(branch)),
+            },
             Open::Leaf(leaf) => {
                 let range = self.range[leaf.attribute.index()].as_ref();
                 let narrowed = range.map(|range| range.intersection(&leaf.values));

@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use indexmap::IndexMap;
 
 use super::graph::{Branch, Node, Part};
+use super::key::Key;
 
 /// A component that has been solved.
 pub struct Solved {
@@ -22,7 +23,7 @@ pub struct Solved {
 #[derive(Default)]
 pub struct Memory {
     /// By the live rules and the domains of a component.
-    solved: IndexMap<Box<[u32]>, Solved, RandomState>,
+    solved: IndexMap<Key, Solved, RandomState>,
     /// For each of them, whether the work of the latest plan includes it.
     is_charged: Vec<bool>,
     nodes: HashTable<(u64, Part)>,
@@ -49,12 +50,12 @@ impl Memory {
         Self { ids: self.ids, branches: self.branches, ..Self::default() }
     }
 
-    pub fn find(&self, key: &[u32]) -> Option<(u32, &Solved)> {
-        self.solved.get_full(key).map(|(place, _, solved)| (place as u32, solved))
+    pub fn find(&self, key: Key) -> Option<(u32, &Solved)> {
+        self.solved.get_full(&key).map(|(place, _, solved)| (place as u32, solved))
     }
 
     /// Returns its place.
-    pub fn insert(&mut self, key: Box<[u32]>, solved: Solved) -> u32 {
+    pub fn insert(&mut self, key: Key, solved: Solved) -> u32 {
         let (place, _) = self.solved.insert_full(key, solved);
         self.is_charged.resize(self.solved.len(), true);
         place as u32

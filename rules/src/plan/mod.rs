@@ -5,22 +5,32 @@ mod by_rule;
 mod chooser;
 mod compare;
 mod compile;
+mod conjoin;
+mod count;
 mod explain;
+mod first;
 mod fold;
 mod graph;
 mod inquiry;
+mod key;
 mod lister;
 mod memory;
+mod merged;
 mod network;
 mod options;
+mod order;
 mod planner;
+mod prover;
 
 mod regions;
 mod relax;
 mod repair;
 mod segment;
+mod simplify;
+mod split;
 mod usage;
 mod variants;
+mod witness;
 mod workspace;
 
 use std::sync::Arc;
@@ -29,7 +39,7 @@ use num_bigint::BigUint;
 
 use self::admitted::Admitted;
 pub use self::compile::OverBudget;
-use self::fold::Fitting;
+use self::fold::{Fitting, Wish};
 use self::graph::Branch;
 pub(crate) use self::inquiry::Implication;
 pub use self::options::Options;
@@ -37,6 +47,7 @@ pub use self::planner::{Allowance, Planner, Trial};
 pub(crate) use self::relax::Relaxer;
 pub(crate) use self::usage::{Probe, Selection};
 pub use self::variants::Walk;
+pub(crate) use self::witness::Witness;
 use crate::{Choices, Kb, TableChange};
 
 /// Ask it with the kb that it was made for. A clone shares the whole graph.
@@ -65,9 +76,9 @@ impl Plan {
         Planner::new(crate::Limits::default().plan_nodes).compile(kb)
     }
 
-    fn new(kb: &Kb, root: Option<Branch>, ids: u32, lineage: Arc<()>) -> Self {
+    fn new(kb: &Kb, roots: impl IntoIterator<Item = Branch>, ids: u32, lineage: Arc<()>) -> Self {
         // A product without attributes has nothing to sell.
-        let root = root.filter(|_| !kb.questions().is_empty());
+        let tops = roots.into_iter().filter(|_| !kb.questions().is_empty()).collect();
         let none = Arc::new(Options::none(kb));
         let roots = imbl::Vector::new();
 
@@ -83,19 +94,27 @@ impl Plan {
             ids,
             lineage,
         };
-        empty.with_branch(kb, root, None, ids).settled()
+        empty.with_branches(kb, tops, None, ids).settled()
     }
 
-    /// `new` is the number of the branches below it that the plan does not have yet, if it has some.
-    fn with_branch(&self, kb: &Kb, branch: Option<Branch>, new: Option<usize>, ids: u32) -> Self {
+    /// `new` is the number of the branches below them that the plan does not have yet, if it has some.
+    fn with_branches(&self, kb: &Kb, branches: Vec<Branch>, new: Option<usize>, ids: u32) -> Self {
         let mut plan = Self { ids, gained: Arc::new(Options::none(kb)), ..self.clone() };
-        if let Some(branch) = branch {
-            let (gained, all) = plan.options_of(kb, std::slice::from_ref(&branch));
+        if !branches.is_empty() {
+            let (gained, all) = plan.options_of(kb, &branches);
             plan.gained = Arc::new(gained);
-            plan.roots.push_back(Arc::new(branch));
-            plan.branches += new.map_or(all, |new| new + 1);
-            plan.regular = Arc::new(self.regular.plus(&plan.gained));
-            plan.whole = Arc::new(self.whole.plus(&plan.gained));
+            plan.branches += new.map_or(all, |new| new + branches.len());
+            plan.roots.extend(branches.into_iter().map(Arc::new));
+            plan.regular = if self.roots.is_empty() {
+                plan.gained.clone()
+            } else {
+                Arc::new(self.regular.plus(&plan.gained))
+            };
+            plan.whole = if self.has_variant() {
+                Arc::new(self.whole.plus(&plan.gained))
+            } else {
+                plan.gained.clone()
+            };
         }
         plan
     }
@@ -183,7 +202,7 @@ impl Plan {
 
     /// Whether some legal variant agrees with the choices.
     pub fn fits(&self, choices: &Choices) -> bool {
-        self.fold(self.tops(), Fitting::<true>(choices), |found, _| found.is_some())
+        self.fold(self.tops(), Fitting::<true>(Wish::of(choices)), |found, _| found.is_some())
             || self.admitted.agreeing(choices).next().is_some()
     }
 }

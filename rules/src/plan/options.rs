@@ -1,12 +1,12 @@
 //! What can still be chosen, and in how many ways.
 
-use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use num_bigint::BigUint;
 
 use super::Plan;
-use super::fold::{Count, Counting, Fitting, Measure};
+use super::count::{Count, Wide};
+use super::fold::{Counting, Fitting, Measure, Survey, Wish};
 use super::graph::{Branch, Leaf};
 use super::segment::Segment;
 use crate::sets::Gathering;
@@ -59,7 +59,7 @@ impl Plan {
             _ if choices.is_empty() => return (*self.whole).clone(),
             ..=64 => self.options_as::<u64>(self.tops(), kb, choices),
             65..=128 => self.options_as::<u128>(self.tops(), kb, choices),
-            _ => self.options_as::<BigUint>(self.tops(), kb, choices),
+            _ => self.options_as::<Wide>(self.tops(), kb, choices),
         };
         options.count += self.gather_admitted(kb, choices, &mut options.values);
         options
@@ -67,18 +67,16 @@ impl Plan {
 
     /// What some branches offer when nothing is chosen, and how many branches lie at and below them.
     pub(super) fn options_of(&self, kb: &Kb, tops: &[Branch]) -> (Options, usize) {
-        let choices = Choices::none(kb);
-        let found = RefCell::new(vec![Gathering::default(); kb.attribute_count()]);
-        let (count, branches) =
-            self.fold(tops.iter(), Surveying(&found), |count, pass| (count, pass.alive_count()));
-        if count == Some(u128::MAX) {
-            let count =
-                self.fold(tops.iter(), Counting::<BigUint>(&choices, PhantomData), |count, _| {
-                    count
-                });
-            return (Options::of(count.unwrap_or_default(), found.take()), branches);
+        let mut found = vec![Gathering::default(); kb.attribute_count()];
+        let mut gather = |leaf: &Leaf| found[leaf.attribute.index()].add(&leaf.values);
+        let mut survey = Survey::new(self.ids);
+        for top in tops {
+            top.leaves.iter().for_each(&mut gather);
+            top.parts.iter().for_each(|part| survey.add(&part.0));
         }
-        (Options::of(count.unwrap_or(0).into(), found.take()), branches)
+        let branches = tops.len() + survey.finish(gather);
+        let count = tops.iter().map(|top| BigUint::from(top.count())).sum();
+        (Options::of(count, found), branches)
     }
 
     /// Adds the values of the listed exceptions that agree with the choices, and counts them.
@@ -108,7 +106,8 @@ impl Plan {
         if choices.is_empty() {
             return self.whole.values.clone();
         }
-        let (_, mut values) = self.gather(self.tops(), Fitting::<false>(choices), kb, choices);
+        let (_, mut values) =
+            self.gather(self.tops(), Fitting::<false>(Wish::of(choices)), kb, choices);
         self.gather_admitted(kb, choices, &mut values);
         values
     }
@@ -119,7 +118,8 @@ impl Plan {
         kb: &Kb,
         choices: &Choices,
     ) -> Options {
-        let (count, values) = self.gather(tops, Counting::<T>(choices, PhantomData), kb, choices);
+        let (count, values) =
+            self.gather(tops, Counting::<T>(Wish::of(choices), PhantomData), kb, choices);
         Options { count: count.map_or(BigUint::ZERO, T::into), values }
     }
 
@@ -145,30 +145,5 @@ impl Plan {
             values[id.index()] = values[id.index()].intersection(range);
         }
         (total, values)
-    }
-}
-
-/// Counts all variants, and gathers their values on the way. With nothing chosen, every leaf is part of one.
-struct Surveying<'f>(&'f RefCell<Vec<Gathering>>);
-
-impl Measure for Surveying<'_> {
-    type Value = u128;
-
-    fn one(&self) -> u128 {
-        1
-    }
-
-    #[inline]
-    fn with_leaf(&self, count: u128, leaf: &Leaf) -> Option<u128> {
-        self.0.borrow_mut()[leaf.attribute.index()].add(&leaf.values);
-        Some(count.times(&leaf.size.into()))
-    }
-
-    fn both(&self, a: u128, b: &u128) -> u128 {
-        a.times(b)
-    }
-
-    fn either(&self, a: u128, b: u128) -> u128 {
-        a.plus(b)
     }
 }

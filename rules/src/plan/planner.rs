@@ -6,13 +6,20 @@ use std::sync::Arc;
 use super::Plan;
 use super::admitted::Admitted;
 use super::compile::OverBudget;
+use super::conjoin::Conjunction;
 use super::graph::Branch;
 use super::network::Constraint;
 use super::workspace::{Workspace, WorkspaceMark, domains};
-use crate::{Delta, Effect, Kb, RowSet, Table, TableChange, TableKind, ValueSet};
+use crate::{Body, Delta, Effect, Kb, RowSet, Table, TableChange, TableKind};
 
 /// Added rules that overlap more old clauses than this are compiled with the whole table.
 const MOST_OVERLAPS: usize = 256;
+
+/// More new clauses than this, or a longer one, are compiled with all the others.
+const MOST_CLAUSES: usize = 16;
+
+/// New clauses may double a plan, and add so many branches more, before it is compiled again.
+const SMALL_PLAN: u64 = 256;
 
 /// A correction may take so many budgets more than the plan that it corrects.
 const HEADROOM: u64 = 4;
@@ -88,8 +95,10 @@ impl Planner {
         // whether a restart would manage.
         let room = || self.limit(after, 0, Allowance::Change).saturating_sub(plan.work);
         let extended = match restricting[..] {
-            _ if delta.is_schema_changed || !delta.constraints.is_empty() => None,
-            [] => Some(plan.with_branch(after, None, None, plan.ids)),
+            _ if delta.is_schema_changed => None,
+            [] if !delta.constraints.is_empty() => self.tighten(plan, after, delta, room()),
+            _ if !delta.constraints.is_empty() => None,
+            [] => Some(plan.with_branches(after, Vec::new(), None, plan.ids)),
             [only] => self.extend(plan, after, only, room()),
             _ => None,
         };
@@ -127,17 +136,65 @@ impl Planner {
         let workspace = &mut trial.workspace;
         let others = after.restrictions().filter(|other| other.name() != &**name);
         let mut constraints = workspace.constraints(others);
-        constraints.push(workspace.constraint(columns, Table::join(added.to_rules())));
+        constraints
+            .push(Constraint::Listed(workspace.listed(columns, Table::join(added.to_rules()))));
         for old in &added.except {
-            constraints.push(workspace.constraint(columns, [old.clone()]).forbidding());
+            constraints
+                .push(Constraint::Listed(workspace.listed(columns, [old.clone()]).forbidding()));
         }
         let branches = workspace.memory.branches;
-        let (branch, work) = trial.solve(after, &constraints, domains(after), limit).ok()?;
+        let (branch, work) = trial.solve(after, &constraints, limit).ok()?;
         let memory = &trial.workspace.memory;
-        let extended =
-            plan.with_branch(after, branch, Some(memory.branches - branches), memory.ids);
+        let extended = plan.with_branches(
+            after,
+            Vec::from_iter(branch),
+            Some(memory.branches - branches),
+            memory.ids,
+        );
         trial.keep();
         Some(Plan { work: plan.work + work, ..extended })
+    }
+
+    /// For a few new clauses: they are cut out of the graph as it is.
+    fn tighten(&mut self, plan: &Plan, after: &Kb, delta: &Delta, limit: u64) -> Option<Plan> {
+        let is_own = Arc::ptr_eq(&plan.lineage, &self.workspace.lineage);
+        let only_adds = delta.domains.is_empty()
+            && delta.constraints.iter().all(|change| change.before.is_none());
+        if !is_own || !only_adds || self.workspace.is_bloated() {
+            return None;
+        }
+        let pieces =
+            delta.constraints.iter().flat_map(|change| after.restrictions_named(&change.name));
+        let clauses = pieces.take(MOST_CLAUSES + 1).map(|piece| match piece.body() {
+            Body::Quota(quota) => quota
+                .is_clause()
+                .then_some(&quota.terms)
+                .filter(|terms| terms.len() <= MOST_CLAUSES),
+            Body::Rules(_) => None,
+        });
+        let clauses =
+            clauses.collect::<Option<Vec<_>>>().filter(|clauses| clauses.len() <= MOST_CLAUSES)?;
+        let mut trial = self.trial();
+        let memory = &mut trial.workspace.memory;
+        let branches = memory.branches;
+        let mut roots: Vec<Branch> = plan.roots.iter().map(|root| Branch::clone(root)).collect();
+        for terms in clauses {
+            let mut conjunction = Conjunction::new(terms, memory);
+            roots = roots.iter().filter_map(|root| conjunction.root(root)).collect();
+            if (memory.branches - branches) as u64
+                > limit.min(2 * plan.built_size as u64 + SMALL_PLAN)
+            {
+                return None;
+            }
+        }
+        let work = (memory.branches - branches) as u64;
+        memory.weight += work;
+        let tightened = Plan::new(after, roots, memory.ids, plan.lineage.clone());
+        if tightened.size() as u64 > 2 * plan.built_size as u64 + SMALL_PLAN {
+            return None;
+        }
+        trial.keep();
+        Some(Plan { work: plan.work + work, built_size: plan.built_size, ..tightened })
     }
 
     fn compile_whole(&mut self, kb: &Kb, limit: u64) -> Result<Plan, OverBudget> {
@@ -156,8 +213,7 @@ impl Planner {
         }
         trial.workspace.keep_constraints_of(kb);
         let constraints = trial.workspace.constraints(kb.restrictions());
-        trial.workspace.memory.begin_plan();
-        let (root, work) = trial.solve(kb, &constraints, domains(kb), limit)?;
+        let (root, work) = trial.solve_whole(kb, &constraints, limit)?;
         if trial.workspace.first_weight == 0 {
             trial.workspace.first_weight = trial.workspace.memory.weight;
         }
@@ -176,17 +232,44 @@ impl Planner {
         }
     }
 
+    /// The order of the last version brings up the parts that are known. Once it has grown stale, another is sought.
+    fn solve_whole(
+        &mut self,
+        kb: &Kb,
+        constraints: &[Constraint],
+        limit: u64,
+    ) -> Result<(Option<Branch>, u64), OverBudget> {
+        self.workspace.memory.begin_plan();
+        if let Some((_, first_work)) = self.workspace.ranks {
+            let mut trial = self.trial();
+            if let Ok(solved) = trial.solve(
+                kb,
+                constraints,
+                limit.min(first_work.saturating_mul(2).saturating_add(SMALL_PLAN)),
+            ) {
+                trial.keep();
+                return Ok(solved);
+            }
+        }
+        self.workspace.ranks = None;
+        let mut compiler = self.workspace.compiler(constraints, kb.questions(), domains(kb), limit);
+        let root = compiler.compile().map_err(|_| OverBudget(self.budget))?;
+        let work = compiler.work();
+        self.workspace.ranks =
+            compiler.ranks().filter(|_| root.is_some()).map(|ranks| (ranks, work));
+        Ok((root, work))
+    }
+
     /// The solutions, and the work that they took.
     fn solve(
         &mut self,
         kb: &Kb,
         constraints: &[Constraint],
-        domains: Vec<ValueSet>,
         limit: u64,
     ) -> Result<(Option<Branch>, u64), OverBudget> {
-        let mut compiler = self.workspace.compiler(constraints, domains, limit);
-        let root = compiler.compile(kb.questions(), constraints.len());
-        Ok((root.map_err(|_| OverBudget(self.budget))?, compiler.work()))
+        let mut compiler = self.workspace.compiler(constraints, kb.questions(), domains(kb), limit);
+        let root = compiler.compile().map_err(|_| OverBudget(self.budget))?;
+        Ok((root, compiler.work()))
     }
 
     fn plan(&self, kb: &Kb, root: Option<Branch>) -> Plan {
@@ -237,9 +320,7 @@ impl DerefMut for Trial<'_> {
 
 /// The work that is free of charge, since a large table needs a large plan without being hard.
 pub(super) fn share(kb: &Kb) -> u64 {
-    kb.restrictions()
-        .map(|restriction| 2 * (restriction.size() * restriction.scope().len()) as u64)
-        .sum()
+    kb.restrictions().map(|restriction| 2 * restriction.cells() as u64).sum()
 }
 
 /// The new rows of a table of legal rows, if these are all that has changed in it.

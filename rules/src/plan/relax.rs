@@ -1,6 +1,7 @@
 //! Completes choices that do not fit to whole variants that break few tables.
 
 use super::Plan;
+use super::compile::{Compiler, Goal};
 use super::inquiry::Inquiry;
 use super::memory::Memory;
 use super::network::Constraint;
@@ -15,7 +16,7 @@ const ATTEMPTS: usize = 4;
 pub(crate) struct Relaxer<'k> {
     kb: &'k Kb,
     restrictions: Vec<Restriction<'k>>,
-    constraints: Vec<Constraint>,
+    constraints: Vec<Constraint<'k>>,
     workspace: Workspace,
     budget: u64,
 }
@@ -64,7 +65,8 @@ impl<'k> Relaxer<'k> {
         let restriction = self.restrictions[place];
         let domains: crate::Rule =
             restriction.scope().iter().map(|id| inquiry.domains[id.index()].clone()).collect();
-        restriction.is_table() && !restriction.rules().iter().any(|rule| rule.meets(&domains))
+        restriction.is_table()
+            && !restriction.rules(self.kb).iter().any(|rule| rule.meets(&domains))
     }
 
     fn relaxations(&self, inquiry: &Inquiry, open: &[usize]) -> Vec<Vec<usize>> {
@@ -122,9 +124,11 @@ impl<'k> Relaxer<'k> {
         let kb = self.kb;
         let constraints = inquiry.selected(kept);
         let mut memory = Memory::default();
-        let mut compiler =
-            self.workspace.apart(&constraints, inquiry.domains.clone(), &mut memory, self.budget);
-        let Ok(root) = compiler.compile(kb.questions(), constraints.len()) else {
+        let network = self.workspace.network(&constraints, inquiry.domains.clone());
+        let Ok(root) =
+            Compiler::new(network, kb.questions(), &mut memory, self.budget, Goal::default())
+                .compile()
+        else {
             return Vec::new();
         };
         let plan = Plan::new(kb, root, memory.ids, Default::default());

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Plan;
 use super::admitted::Admitted;
-use super::graph::{Branch, Leaf, Node};
+use super::graph::{Branch, Leaf, Node, Sketch};
 use crate::sets::cell_key;
 use crate::{AttributeId, Choices, Kb, ValueId, ValueSet, interrupt};
 
@@ -36,6 +36,8 @@ type Repairs = Rc<[Rc<Repair>]>;
 struct RepairSearch<'a> {
     kb: &'a Kb,
     choices: &'a Choices,
+    /// Of the choices. A node that has none of them needs no repair.
+    sketch: Sketch,
     kept: &'a [AttributeId],
     most: usize,
     unchanged: Repairs,
@@ -62,8 +64,15 @@ impl Plan {
             return vec![choices.clone()];
         }
         let nodes = vec![(0, None); self.ids as usize];
-        let mut search =
-            RepairSearch { kb, choices, kept, most: most.max(1), unchanged: Rc::new([]), nodes };
+        let mut search = RepairSearch {
+            kb,
+            choices,
+            sketch: choices.narrowed().collect(),
+            kept,
+            most: most.max(1),
+            unchanged: Rc::new([]),
+            nodes,
+        };
         self.tops().for_each(|top| search.count_uses(top));
         let regular = search.either_of(self.tops());
         let repairs = search.with_admitted(regular, &self.admitted).unwrap_or_default();
@@ -110,11 +119,14 @@ impl RepairSearch<'_> {
     }
 
     fn count_uses(&mut self, branch: &Branch) {
-        for node in branch.parts.iter().map(|part| &part.0) {
+        let sketch = self.sketch;
+        for node in
+            branch.parts.iter().map(|part| &part.0).filter(|node| node.sketch.meets(&sketch))
+        {
             let (uses, _) = &mut self.nodes[node.id as usize];
             *uses += 1;
             if *uses == 1 {
-                node.branches.iter().for_each(|branch| self.count_uses(branch));
+                node.descending(|| node.branches.iter().for_each(|branch| self.count_uses(branch)));
             }
         }
     }
@@ -122,7 +134,8 @@ impl RepairSearch<'_> {
     /// `None` if each of its branches would change a choice that is to be kept.
     fn node(&mut self, node: &Node) -> Option<Repairs> {
         let known = self.nodes[node.id as usize].1.take();
-        let repairs = known.unwrap_or_else(|| self.either_of(node.branches.iter()));
+        let repairs =
+            known.unwrap_or_else(|| node.descending(|| self.either_of(node.branches.iter())));
         let (uses, kept) = &mut self.nodes[node.id as usize];
         *uses -= 1;
         if *uses > 0 {
@@ -154,7 +167,8 @@ impl RepairSearch<'_> {
             }
             repairs = self.both(repairs, self.leaf(leaf));
         }
-        for part in &branch.parts {
+        let sketch = self.sketch;
+        for part in branch.parts.iter().filter(|part| part.0.sketch.meets(&sketch)) {
             let of_part = self.node(&part.0)?;
             repairs = self.both(repairs, of_part);
         }
@@ -174,13 +188,19 @@ impl RepairSearch<'_> {
         }
         let ends =
             leaf.values.ranges().flat_map(|range| [*range.start(), *range.end()]).map(ValueId);
-        ends.min_by_key(|end| self.steps_to(leaf.attribute, *end)).into_iter().map(repair).collect()
+        let aim =
+            self.choices.aim(leaf.attribute).and_then(|aim| aim.intersection(&leaf.values).first());
+        ends.chain(aim)
+            .min_by_key(|end| self.steps_to(leaf.attribute, *end))
+            .into_iter()
+            .map(repair)
+            .collect()
     }
 
     /// From what was chosen on a grid.
     fn steps_to(&self, attribute: AttributeId, value: ValueId) -> u32 {
         let wanted =
-            self.choices.wanted(attribute).filter(ValueSet::is_on_grid).unwrap_or(ValueSet::EMPTY);
+            self.choices.aim(attribute).filter(ValueSet::is_on_grid).unwrap_or(ValueSet::EMPTY);
         let ends = wanted.ranges().flat_map(|range| [*range.start(), *range.end()]);
         ends.map(|end| end.abs_diff(value.0)).min().unwrap_or(0)
     }
@@ -261,11 +281,11 @@ impl Repair {
 
 impl Changes {
     fn apply(&self, choices: &mut Choices) {
-        match self {
-            Changes::One(attribute, value) => choices.set(*attribute, Some(*value)),
-            Changes::Both(a, b) => {
-                a.apply(choices);
-                b.apply(choices);
+        let mut waiting = vec![self];
+        while let Some(changes) = waiting.pop() {
+            match changes {
+                Changes::One(attribute, value) => choices.set(*attribute, Some(*value)),
+                Changes::Both(a, b) => waiting.extend([&**a, &**b]),
             }
         }
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::fold::Measure;
-use super::graph::Leaf;
+use super::graph::{Leaf, Node, Sketch};
 use crate::{AttributeId, Kb, Rule, ValueId};
 
 const WORDS: usize = 8;
@@ -45,10 +45,12 @@ struct Using {
     rows: Bits,
     /// By attribute.
     having: Vec<Having>,
+    sketch: Sketch,
 }
 
 impl Using {
     fn insert(&mut self, bit: usize, attribute: AttributeId, value: ValueId) {
+        self.sketch.insert(attribute);
         let Having { any, values } = &mut self.having[attribute.index()];
         let place = values.binary_search_by_key(&value, |(v, _)| *v).unwrap_or_else(|place| {
             values.insert(place, (value, NONE));
@@ -95,6 +97,14 @@ impl Measure for Using {
         Some(self.both(rows, &allowed)).filter(|rows| *rows != NONE)
     }
 
+    fn sketch(&self) -> &Sketch {
+        &self.sketch
+    }
+
+    fn with_whole(&self, rows: Bits, _: &Node) -> Bits {
+        rows
+    }
+
     #[inline]
     fn both(&self, a: Bits, b: &Bits) -> Bits {
         zip(a, b, |a, b| a & b)
@@ -114,8 +124,11 @@ impl Plan {
     pub(crate) fn unused<P: Probe>(&self, kb: &Kb, selections: &[Selection<P>]) -> Vec<Vec<P>> {
         let unused = |block: &[(u64, Place)]| {
             crate::interrupt::point();
-            let mut using =
-                Using { rows: NONE, having: vec![Having::default(); kb.attribute_count()] };
+            let mut using = Using {
+                rows: NONE,
+                having: vec![Having::default(); kb.attribute_count()],
+                sketch: Sketch::default(),
+            };
             for (bit, (_, (selection, row))) in block.iter().enumerate() {
                 let (columns, rows) = &selections[*selection as usize];
                 for (column, id) in columns.iter().enumerate() {

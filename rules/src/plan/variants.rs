@@ -5,7 +5,7 @@
 
 use super::Plan;
 use super::fold::{Measure, Pass};
-use super::graph::{Leaf, Outline};
+use super::graph::{Leaf, Node, SHALLOW, Sketch};
 use super::lister::Lister;
 use super::segment::Matches;
 use crate::sets::Gathering;
@@ -35,6 +35,13 @@ impl Plan {
     pub fn any_variant(&self, kb: &Kb, rng: &mut fastrand::Rng) -> Option<Choices> {
         let mut variant = Choices::none(kb);
         self.roots.front()?.choose(&mut variant, &mut |count| rng.usize(..count));
+        Some(variant)
+    }
+
+    /// One that takes the first value at each decision. So it has few options, and few constraints bear on it.
+    pub(crate) fn plain_variant(&self, kb: &Kb) -> Option<Choices> {
+        let mut variant = Choices::none(kb);
+        self.roots.front()?.choose(&mut variant, &mut |_| 0);
         Some(variant)
     }
 
@@ -111,6 +118,9 @@ impl Walk {
             if self.is_range_listed {
                 self.take_next_range()?;
             }
+            if self.has_many_open(kb) {
+                self.narrow_to_first(plan, kb);
+            }
             // The plan knows the options of its whole range, which would take the longest pass.
             let whole = u64::try_from(plan.count()).unwrap_or(u64::MAX);
             if whole > self.batch_size && self.range.iter().all(Option::is_none) {
@@ -119,7 +129,7 @@ impl Walk {
             }
             let admitted: Vec<Matches> =
                 plan.admitted.matching(|id| self.range[id.index()].clone()).collect();
-            let step = plan.fold(plan.tops(), Within(&self.range), |count, pass| {
+            let step = plan.fold(plan.tops(), Within::new(&self.range), |count, pass| {
                 let count = admitted.iter().fold(count.unwrap_or(0), |count, more| {
                     count.saturating_add(more.count as u64)
                 });
@@ -134,6 +144,31 @@ impl Walk {
                     return Some(in_order(kb, &ranks));
                 }
             }
+        }
+    }
+
+    fn has_many_open(&self, kb: &Kb) -> bool {
+        let is_open =
+            |id: &&AttributeId| self.range[id.index()].as_ref().is_none_or(|range| range.len() > 1);
+        kb.questions().len() > 2 * SHALLOW
+            && kb.questions().iter().filter(is_open).nth(2 * SHALLOW).is_some()
+    }
+
+    /// Narrowing takes a pass for each question. One pass finds the first variant, and so all those narrowings.
+    fn narrow_to_first(&mut self, plan: &Plan, kb: &Kb) {
+        let mut choices = Choices::none(kb);
+        for id in kb.questions() {
+            match &self.range[id.index()] {
+                Some(range) if range.is_empty() => return,
+                Some(range) => choices.set_range(*id, range.clone()),
+                None => {}
+            }
+        }
+        let Some(first) = plan.first(kb, &choices) else { return };
+        let possible = plan.possible(kb, &choices);
+        for (id, value) in first.iter(kb) {
+            let later = kb.attribute(id).after(value).intersection(&possible[id.index()]);
+            self.split(id, ValueSet::one(value), later);
         }
     }
 
@@ -212,7 +247,17 @@ fn in_order(kb: &Kb, ranks: &[u32]) -> Vec<ValueId> {
 }
 
 /// Counts the variants in a range, up to the largest number that fits.
-struct Within<'r>(&'r [Option<ValueSet>]);
+struct Within<'r> {
+    range: &'r [Option<ValueSet>],
+    sketch: Sketch,
+}
+
+impl<'r> Within<'r> {
+    fn new(range: &'r [Option<ValueSet>]) -> Self {
+        let narrowed = (0..).zip(range).filter(|(_, values)| values.is_some());
+        Self { range, sketch: narrowed.map(|(id, _)| AttributeId(id)).collect() }
+    }
+}
 
 impl Measure for Within<'_> {
     type Value = u64;
@@ -223,7 +268,7 @@ impl Measure for Within<'_> {
 
     #[inline]
     fn with_leaf(&self, count: u64, leaf: &Leaf) -> Option<u64> {
-        let values = match &self.0[leaf.attribute.index()] {
+        let values = match &self.range[leaf.attribute.index()] {
             None => leaf.size.into(),
             Some(range) if range.len() == 1 => range.meets(&leaf.values).into(),
             Some(range) => range.count_in(&leaf.values) as u64,
@@ -231,11 +276,16 @@ impl Measure for Within<'_> {
         (values > 0).then(|| count.saturating_mul(values))
     }
 
-    fn of_outline(&self, outline: &Outline) -> Option<u64> {
-        let is_within = |leaf: &Leaf| {
-            self.0[leaf.attribute.index()].as_ref().is_none_or(|range| leaf.values.is_subset(range))
-        };
-        outline.hull.leaves.iter().all(is_within).then_some(outline.count)
+    fn sketch(&self) -> &Sketch {
+        &self.sketch
+    }
+
+    fn with_whole(&self, count: u64, node: &Node) -> u64 {
+        count.saturating_mul(node.count.saturated())
+    }
+
+    fn takes_all(&self, leaf: &Leaf) -> bool {
+        self.range[leaf.attribute.index()].as_ref().is_none_or(|range| leaf.values.is_subset(range))
     }
 
     fn both(&self, a: u64, b: &u64) -> u64 {

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::compile::Compiler;
+use super::chooser::Ranks;
+use super::compile::{Compiler, Goal};
 use super::memory::{Memory, MemoryMark};
-use super::network::{Constraint, FEW_RULES, Network, RuleBook};
+use super::network::{Constraint, FEW_RULES, Listed, Network, RuleBook};
 use crate::sets::Intervals;
-use crate::{AttributeId, Kb, Restriction, Rule, ValueSet, sets};
+use crate::{AttributeId, Body, Kb, Restriction, Rule, ValueSet, sets};
 
 #[derive(Default)]
 pub struct Workspace {
-    book: RuleBook,
+    pub book: RuleBook,
     /// By name, the rules that each table or each piece of a formula last had, and their numbers in the book.
     constraints: HashMap<Box<str>, Vec<Known>>,
     pub memory: Memory,
@@ -20,15 +21,18 @@ pub struct Workspace {
     pub first_weight: u64,
     /// Plans that hold this token have their node numbers from this memory.
     pub lineage: Arc<()>,
+    /// The order of the last compilation that has sought one, and the work that this took.
+    pub ranks: Option<(Ranks, u64)>,
 }
 
-type Known = (Arc<[Rule]>, Constraint);
+type Known = (usize, Arc<[Rule]>, Listed);
 
 /// A state of a workspace, to go back to.
 pub struct WorkspaceMark {
     rules: usize,
     memory: MemoryMark,
     first_weight: u64,
+    ranks: Option<(Ranks, u64)>,
 }
 
 impl Workspace {
@@ -38,6 +42,7 @@ impl Workspace {
             memory: self.memory.successor(),
             first_weight: self.first_weight,
             lineage: self.lineage.clone(),
+            ranks: self.ranks.clone(),
             ..Self::default()
         }
     }
@@ -47,57 +52,67 @@ impl Workspace {
         self.memory.weight > 3 * self.first_weight + 20_000
     }
 
-    /// A compiler that shares the workspace's memory.
+    /// A compiler that shares the workspace's memory and its order.
     pub fn compiler<'a>(
         &'a mut self,
         constraints: &'a [Constraint],
+        attributes: &[AttributeId],
         domains: Vec<ValueSet>,
         budget: u64,
     ) -> Compiler<'a> {
-        Compiler::new(Network::new(&self.book, constraints, domains), &mut self.memory, budget)
+        let goal = Goal { ranks: self.ranks.as_ref().map(|(ranks, _)| ranks), ..Goal::default() };
+        Compiler::new(
+            Network::new(&self.book, constraints, domains),
+            attributes,
+            &mut self.memory,
+            budget,
+            goal,
+        )
     }
 
-    /// One with a memory of its own, for work whose results are no part of a plan.
-    pub fn apart<'a>(
+    /// For work whose results are no part of a plan, and which has a memory of its own.
+    pub fn network<'a>(
         &'a self,
         constraints: &'a [Constraint],
         domains: Vec<ValueSet>,
-        memory: &'a mut Memory,
-        budget: u64,
-    ) -> Compiler<'a> {
-        Compiler::new(Network::new(&self.book, constraints, domains), memory, budget)
+    ) -> Network<'a> {
+        Network::new(&self.book, constraints, domains)
     }
 
     pub fn constraints<'k>(
         &mut self,
         restrictions: impl Iterator<Item = Restriction<'k>>,
-    ) -> Vec<Constraint> {
-        restrictions.map(|restriction| self.constraint_of(restriction)).collect()
+    ) -> Vec<Constraint<'k>> {
+        let constraint = |restriction: Restriction<'k>| match restriction.body() {
+            Body::Rules(rules) => Constraint::Listed(self.listed_of(restriction, rules)),
+            Body::Quota(quota) => Constraint::Quota(quota),
+        };
+        restrictions.map(constraint).collect()
     }
 
-    fn constraint_of(&mut self, restriction: Restriction) -> Constraint {
-        let rules = restriction.rules();
+    pub fn listed_of(&mut self, restriction: Restriction, rules: &Arc<[Rule]>) -> Listed {
         let place = if let Restriction::Piece(_, place) = restriction { place } else { 0 };
-        if let Some((known, constraint)) =
-            self.constraints.get(restriction.name()).and_then(|all| all.get(place))
-            && *constraint.columns == *restriction.scope()
-            && constraint.forbids == restriction.forbids()
+        let known = self.constraints.get(restriction.name()).map_or(&[][..], Vec::as_slice);
+        let found = known.binary_search_by_key(&place, |(own, ..)| *own);
+        if let Ok((_, known, listed)) = found.map(|found| &known[found])
+            && *listed.columns == *restriction.scope()
+            && listed.forbids == restriction.forbids()
             && (Arc::ptr_eq(known, rules) || known == rules)
         {
-            return constraint.clone();
+            return listed.clone();
         }
-        let mut constraint = self.constraint(restriction.scope(), rules.iter().cloned());
+        let mut listed = self.listed(restriction.scope(), rules.iter().cloned());
         if restriction.forbids() {
-            constraint = constraint.forbidding();
+            listed = listed.forbidding();
         }
         if restriction.constraint().is_some() {
-            constraint.curved = curved(restriction.scope(), rules);
-            constraint.is_vast &= constraint.curved.is_empty();
+            listed.curved = curved(restriction.scope(), rules);
+            listed.is_vast &= listed.curved.is_empty();
         }
         let all = self.constraints.entry(restriction.name().into()).or_default();
-        all.truncate(place);
-        all.extend((all.len() == place).then(|| (rules.clone(), constraint.clone())));
-        constraint
+        all.truncate(found.unwrap_or_else(|next| next));
+        all.push((place, rules.clone(), listed.clone()));
+        listed
     }
 
     /// Forgets the restrictions that a kb no longer has.
@@ -107,11 +122,11 @@ impl Workspace {
         }
     }
 
-    pub fn constraint(
+    pub fn listed(
         &mut self,
         columns: &[AttributeId],
         rules: impl IntoIterator<Item = Rule>,
-    ) -> Constraint {
+    ) -> Listed {
         let columns: Arc<[AttributeId]> = columns.into();
         let rules: Vec<Rule> = rules.into_iter().collect();
         let is_vast = is_vast(&rules);
@@ -119,13 +134,14 @@ impl Workspace {
         let number = |rule| self.book.insert_full((columns.clone(), rule)).0 as u32;
         let rules = rules.into_iter().map(number).collect();
         self.memory.weight += (self.book.len() - known) as u64;
-        Constraint { columns, rules, is_vast, forbids: false, curved: Arc::default() }
+        Listed { columns, rules, is_vast, forbids: false, curved: Arc::default() }
     }
 
     pub fn mark(&self) -> WorkspaceMark {
         WorkspaceMark {
             rules: self.book.len(),
             memory: self.memory.mark(),
+            ranks: self.ranks.clone(),
             first_weight: self.first_weight,
         }
     }
@@ -133,13 +149,13 @@ impl Workspace {
     pub fn undo(&mut self, mark: WorkspaceMark) {
         if mark.rules < self.book.len() {
             let is_old = |rule: &u32| (*rule as usize) < mark.rules;
-            self.constraints.retain(|_, all| {
-                all.iter().all(|(_, constraint)| constraint.rules.iter().all(is_old))
-            });
+            self.constraints
+                .retain(|_, all| all.iter().all(|(.., listed)| listed.rules.iter().all(is_old)));
             self.book.truncate(mark.rules);
         }
         self.memory.undo(mark.memory);
         self.first_weight = mark.first_weight;
+        self.ranks = mark.ranks;
     }
 }
 

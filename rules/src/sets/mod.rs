@@ -1,5 +1,6 @@
 //! Sets of values, of rows and of rules, and the arithmetic on them. Nothing here knows a name.
 
+mod cliques;
 mod components;
 pub mod filter;
 mod gathering;
@@ -7,6 +8,7 @@ mod grid;
 mod index;
 mod intervals;
 mod keys;
+mod lists;
 pub(crate) mod overlap;
 mod partition;
 mod row_set;
@@ -14,12 +16,14 @@ mod rows;
 mod rule;
 mod value;
 
+pub(crate) use self::cliques::Cliques;
 pub(crate) use self::components::Components;
 pub(crate) use self::gathering::Gathering;
 pub(crate) use self::grid::Grid;
 pub(crate) use self::index::{Finder, RuleIndex};
 pub(crate) use self::intervals::Intervals;
 pub(crate) use self::keys::{cell_key, row_key, scramble};
+pub(crate) use self::lists::Lists;
 pub use self::overlap::{Budget, TooIntricate};
 pub(crate) use self::partition::Partition;
 pub use self::row_set::RowSet;

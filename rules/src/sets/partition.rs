@@ -4,6 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
+use super::value::Layout;
 use super::{Intervals, ValueId, ValueSet};
 
 /// Up to this many values, a set is dealt out as it is.
@@ -29,7 +30,32 @@ impl Partition {
         partition
     }
 
+    /// For values that lie in one word, each set cuts each class in a few operations.
+    fn of_word<'a>(at: u32, values: u64, sets: impl Iterator<Item = &'a ValueSet>) -> Self {
+        let held: SmallVec<[u64; 64]> = sets.map(|set| set.bits_at(at) & values).collect();
+        let mut classes = Vec::new();
+        let mut left = values;
+        while left != 0 {
+            let first = left & left.wrapping_neg();
+            let class = held
+                .iter()
+                .fold(left, |class, set| if set & first != 0 { class & set } else { class & !set });
+            let mut places =
+                Vec::with_capacity(held.iter().filter(|set| *set & first != 0).count());
+            places.extend(
+                (0..).zip(&held).filter(|(_, set)| *set & first != 0).map(|(place, _)| place),
+            );
+            classes.push((ValueSet::near(at, class), places));
+            left &= !class;
+        }
+        Self { steps: held.iter().map(|set| set.count_ones() as usize).sum(), classes }
+    }
+
     fn of_values<'a>(values: &ValueSet, sets: impl Iterator<Item = &'a ValueSet>) -> Self {
+        if let Layout::Near { at, bits } = values.0 {
+            return Self::of_word(at, bits, sets);
+        }
+
         // 1. A set divides the values as its complement does, so take the smaller. A `*` is then free.
         let mut inverted = Vec::new();
         let mut marks: SmallVec<[ValueSet; 16]> = SmallVec::new();

@@ -293,7 +293,7 @@ impl ValueSet {
     }
 
     #[inline]
-    fn bits_at(&self, wanted: u32) -> u64 {
+    pub(super) fn bits_at(&self, wanted: u32) -> u64 {
         match &self.0 {
             Layout::Near { at, bits } if *at == wanted => *bits,
             Layout::Near { .. } => 0,

@@ -128,7 +128,7 @@ impl Model {
     }
 
     fn texts(&self) -> Formulas {
-        self.formulas.iter().map(|(name, (text, _))| (name.clone(), Formula::new(text))).collect()
+        self.formulas.iter().map(|(name, (text, _))| (name.as_str(), Formula::new(text))).collect()
     }
 
     fn bounds(&self, rng: &mut Rng) -> Bounds {
@@ -353,7 +353,7 @@ fn blame_is_minimal_and_a_repair_keeps_what_it_must_and_moves_least() {
         let fits =
             |names: &[&str]| model.allowed(names).iter().any(|point| is_within(point, &bounds));
         let blamed: Vec<&str> = Planner::new(u64::MAX)
-            .blame(kb, &choices(kb, model.sizes, &bounds))
+            .blame(kb, plan, &choices(kb, model.sizes, &bounds))
             .iter()
             .map(|own| own.name())
             .collect();
@@ -443,7 +443,9 @@ fn any_text_is_a_formula_or_gets_a_message() {
             let end = text.floor_char_boundary(start + rng.usize(..4));
             text.replace_range(start..end, PARTS[rng.usize(..PARTS.len())]);
         }
-        let draft = draft(&kb).constrain([("c".to_owned(), Formula::new(&text))].into()).unwrap();
+        let draft = draft(&kb)
+            .constrain(Formulas::from_iter([("c".to_owned(), Formula::new(&text))]))
+            .unwrap();
         match draft.finish(Effort::Fast.into(), &Watch::default()) {
             Ok(revision) => taken += usize::from(Plan::of(&revision.kb).is_ok()),
             Err(error) => assert!(
@@ -463,12 +465,14 @@ fn a_formula_past_a_limit_is_refused_without_deep_recursion() {
         ("not ".repeat(15_000), "nests deeper"),
         ("-".repeat(60_000), "nests deeper"),
         ("p = x => ".repeat(7_000), "nests deeper"),
-        ("p = x or ".repeat(8_000), "over the limit"),
+        ("p = x or ".repeat(500_000), "over the limit"),
         (format!("m{} > 1", " * 99999999999".repeat(5)), "38 digits"),
         (format!("{}m < n", "m + k < n <=> ".repeat(60)), "too many rules"),
     ];
     for (text, cause) in cases {
-        let draft = draft(&kb).constrain([("c".to_owned(), Formula::new(text))].into()).unwrap();
+        let draft = draft(&kb)
+            .constrain(Formulas::from_iter([("c".to_owned(), Formula::new(text))]))
+            .unwrap();
         let error = draft.finish(Effort::Fast.into(), &Watch::default()).err().unwrap().to_string();
         assert!(error.contains(cause), "{error}");
     }

@@ -3,6 +3,7 @@
 mod amounts;
 mod budget;
 mod exceptions;
+mod features;
 mod formulas;
 mod generalize;
 mod induction;

@@ -98,8 +98,11 @@ fn conflicts_and_their_tables_are_minimal_and_repairs_are_nearest() {
             !fits(variants, &conflict)
                 && conflict.keys().all(|name| fits(variants, &without(name)))
         );
-        let tables: Vec<&str> =
-            Planner::new(u64::MAX).blame(kb, &found).iter().map(|table| table.name()).collect();
+        let tables: Vec<&str> = Planner::new(u64::MAX)
+            .blame(kb, plan, &found)
+            .iter()
+            .map(|table| table.name())
+            .collect();
         if fits(&model.variants_of(|_| false), &conflict) {
             assert!(!fits(&model.variants_of(|name| tables.contains(&name)), &conflict));
             assert!(tables.iter().all(|spared| fits(

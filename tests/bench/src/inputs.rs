@@ -49,3 +49,15 @@ pub fn with_rows(kb: &Kb, table: &str, header: &[String], rows: &[Row]) -> anyho
     )?;
     Ok(draft.induced(Effort::Default.into(), &Watch::default())?)
 }
+
+/// A folder or a file as a kb.
+pub fn load(path: &Path) -> anyhow::Result<Kb> {
+    let limits = Default::default();
+    let (state, _) = Folder::open(path, &limits)?.state(
+        &Default::default(),
+        &limits,
+        Effort::Default,
+        &Watch::default(),
+    )?;
+    Ok(state.kb)
+}

@@ -1,6 +1,7 @@
 //! Benchmarks. Each prints a Markdown table, with its targets as ratios to a peer or a baseline that
 //! was measured in the same run.
 
+mod d4;
 mod endurance;
 mod espresso;
 mod examples;
@@ -11,12 +12,14 @@ mod inputs;
 mod isolation;
 mod made_up;
 mod measure;
+mod models;
 mod oxidd;
 mod paper;
 mod paths;
 mod plan;
 mod report;
 mod review;
+mod revisions;
 mod scale;
 mod timings;
 mod updates;
@@ -45,6 +48,13 @@ enum Benchmark {
     Wide,
     /// A made-up range of windows with 30 attributes and 50 formulas, in millimetres and in tenths
     Windows,
+    /// Each DIMACS file of a folder beside d4, with the UVL of the same name, and the versions in its folder `history`
+    Models {
+        folder: PathBuf,
+        /// The model whose constraints are changed one by one
+        #[arg(long, default_value = "automotive01")]
+        edited: String,
+    },
     /// Compiling and asking a product or a table, beside OxiDD
     Plan {
         product: PathBuf,
@@ -103,6 +113,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Scale => scale::run(),
         Benchmark::Wide => wide::run(),
         Benchmark::Windows => windows::run(),
+        Benchmark::Models { folder, edited } => models::run(&folder, &edited),
         Benchmark::Plan { product, consultations } => plan::run(&product, consultations.as_deref()),
         Benchmark::Http { product, table } => http::run(&product, &table),
         Benchmark::Updates { product } => updates::run(product.as_deref()),

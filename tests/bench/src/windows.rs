@@ -1,14 +1,11 @@
 //! A made-up range of windows, with sizes in millimetres and formulas, on grids of two finenesses.
 
-use std::path::Path;
-
 use fastrand::Rng;
-use revisor::intake::folder::Folder;
 use revisor_harness::Daemon;
-use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::Plan;
 use revisor_rules::{Choices, Kb};
 
+use crate::inputs::load;
 use crate::measure::{median, setup, timed};
 use crate::report::{alone, beside, head_of_targets};
 
@@ -102,17 +99,6 @@ fn measure(daemon: &Daemon, step: &str, files: &[(&str, &str)]) -> anyhow::Resul
         import,
         options: [median(times.iter().copied()), times.iter().sum::<f64>() / times.len() as f64],
     })
-}
-
-fn load(path: &Path) -> anyhow::Result<Kb> {
-    let limits = Default::default();
-    let (state, _) = Folder::open(path, &limits)?.state(
-        &Default::default(),
-        &limits,
-        Effort::Default,
-        &Watch::default(),
-    )?;
-    Ok(state.kb)
 }
 
 /// The time of each answer, while customers make their choices in a random order.

@@ -71,6 +71,7 @@ assert call("revert", "kb", body=m.Rollback(version=renamed.version)).renamed[0]
 assert not call("apply", "kb", body=file(folder.getvalue())).changed
 assert call("generalize", "kb", body=file(b"a,b\nz,p\n"), status=202).rows[0].explains == 1
 assert call("constrain", "kb", body=file(b"c = 'a != x or b = q'")).lost == "1"
+assert not call("amend", "kb", body=m.Amendment.from_dict({"set": {"c": {"formula": "a != x or b = q"}}})).changed
 assert b"a != x" in call("constraints", "kb").payload.read()
 assert call("explain", "kb", body=m.ChoicesQuery.from_dict({"choices": {"a": "x", "b": "p"}, "keep": ["a"]})).constraints[0].name == "c"
 assert call("remove", "kb").variants == "0"

@@ -114,6 +114,10 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
     if diff.schema_changed {
         writeln!(out, "The schema differs.")?;
     }
+    let settings = |(name, settings): &(&String, &Vec<String>)| {
+        format!("{} has another {}", plain(name), quoted_list(*settings))
+    };
+    some(out, &Vec::from_iter(&diff.settings_changed), "attribute", settings)?;
     if diff.gold_changed {
         writeln!(out, "The gold standard differs.")?;
     }

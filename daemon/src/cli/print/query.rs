@@ -24,11 +24,17 @@ pub fn unknown(values: &[Unknown]) -> String {
 /// A line each, with its author's message or else its formula.
 fn broken(constraints: &[BrokenConstraint]) -> String {
     let line = |own: &BrokenConstraint| {
-        format!(
-            "constraint {}: {}\n",
-            plain(&own.name),
-            one_line(own.message.as_ref().unwrap_or(&own.formula))
-        )
+        match &own.message {
+            // A constraint of a feature model is named by its text.
+            None if revisor_rules::features::model_of(&own.name).is_some() => {
+                format!("constraint {}\n", plain(&own.name))
+            }
+            message => format!(
+                "constraint {}: {}\n",
+                plain(&own.name),
+                one_line(message.as_ref().unwrap_or(&own.formula))
+            ),
+        }
     };
     constraints.iter().map(line).collect()
 }
@@ -123,6 +129,9 @@ impl Show for Explanation {
             _ if self.fits => return writeln!(out, "The choices fit."),
             [] => writeln!(out, "The product has no legal variant.")?,
             conflict => writeln!(out, "{}conflict: {}", unknown(&self.unknown), joined(conflict))?,
+        }
+        for name in self.assumed.iter().map(|name| plain(name)) {
+            writeln!(out, "{name} is as the schema assumes; `{name}=*` leaves it open")?;
         }
         if !self.tables.is_empty() {
             writeln!(out, "tables: {}", joined(&self.tables))?;

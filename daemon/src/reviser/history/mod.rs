@@ -113,6 +113,7 @@ impl KbHistory<'_> {
             gained: diff.gained.map(Count),
             lost: diff.lost.map(Count),
             schema_changed: diff.schema_changed,
+            settings_changed: diff.settings_changed,
             gold_changed: !old.gold.has_cases_of(&new.gold),
             constraints: diff.constraints,
             tables: diff.tables.into_iter().map(Into::into).collect(),

@@ -36,7 +36,7 @@ pub fn blocked(
                 table: table.name().into(),
                 row: cells.collect(),
                 by: planner
-                    .blame(kb, &choices)
+                    .blame(kb, plan, &choices)
                     .iter()
                     .map(|table| table.name().to_owned())
                     .collect(),

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use revisor_rules::features::{FeatureModel, keep_constraints_of_models, keep_features_of_models};
 use revisor_rules::quality::Gold;
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::alike;
-use revisor_rules::{Draft, Edit, Fault, Rename, Sheet};
+use revisor_rules::{Draft, Edit, Fault, Faults, Formulas, Kb, Rename, Schema, Sheet};
 
 use crate::api::Problem;
 use crate::intake::folder::with_kinds;
@@ -36,13 +37,19 @@ pub fn draft(
         Change::Examples { table, action, sheet } => {
             draft.change(table.as_deref(), action, sheet)?
         }
-        Change::Apply { schema, constraints: None, steps } => {
+        Change::Apply { schema, constraints, models, steps } => {
+            let (schema, constraints) = with_models(&current.kb, schema, constraints, models)?;
+            let draft = match constraints {
+                Some(formulas) => draft.constrain(formulas)?,
+                None => draft,
+            };
             draft.apply(schema, steps, services.inducer)?
         }
-        Change::Apply { schema, constraints: Some(formulas), steps } => {
-            draft.constrain(formulas)?.apply(schema, steps, services.inducer)?
+        Change::Constraints(mut formulas) => {
+            keep_constraints_of_models(&mut formulas, current.kb.formulas());
+            draft.constrain(formulas)?
         }
-        Change::Constraints(formulas) => draft.constrain(formulas)?,
+        Change::Amend(amendments) => draft.amend(amendments)?,
         Change::Generalize(steps) => draft.generalize(steps, services.inducer)?,
         Change::AddValue { attribute, value, like } => {
             draft.add_value(&attribute, &value, &like)?
@@ -61,7 +68,10 @@ pub fn draft(
         Change::Rename(Rename { attribute, value, to }) => {
             draft.rename(&attribute, value.as_deref(), &to)?
         }
-        Change::Schema(schema) => draft.declare(schema)?,
+        Change::Schema(mut schema) => {
+            keep_features_of_models(&mut schema, current.kb.schema());
+            draft.declare(schema)?
+        }
         Change::Remove(Some(table)) => draft.remove(Some(&table))?,
         Change::Remove(None) => return Ok((draft.remove(None)?, NextGold::Given(Arc::default()))),
         Change::Gold(sheet) => return Ok((draft, NextGold::Unread(sheet))),
@@ -81,6 +91,24 @@ pub fn draft(
         Change::Revert(version) => return revert(history, current, draft, version),
     };
     Ok((draft, NextGold::Kept))
+}
+
+/// The schema and the constraints that some files come to, if they change them. The kb's other models stay.
+fn with_models(
+    kb: &Kb,
+    mut schema: Option<Schema>,
+    mut constraints: Option<Formulas>,
+    models: Vec<FeatureModel>,
+) -> Result<(Option<Schema>, Option<Formulas>), Faults> {
+    schema.iter_mut().for_each(|given| keep_features_of_models(given, kb.schema()));
+    constraints.iter_mut().for_each(|given| keep_constraints_of_models(given, kb.formulas()));
+    for model in models {
+        model.put_into(
+            schema.get_or_insert_with(|| kb.schema().clone()),
+            constraints.get_or_insert_with(|| kb.formulas().clone()),
+        )?;
+    }
+    Ok((schema, constraints))
 }
 
 fn revert(

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use revisor_rules::quote::{quoted, quoted_list};
-use revisor_rules::{Fate, Kb, TableChange, TableKind, spelling};
+use revisor_rules::{Declaration, Fate, Kb, Table, TableChange, TableKind, ValueId, spelling};
 
 use super::Proposal;
 use super::undo::{Since, undone};
@@ -25,6 +25,9 @@ enum Hazard {
     Defies(String),
     MostVariants,
     Undeclared(String),
+    OtherUnit(String),
+    /// A grid grows past the end of this forbidden table.
+    Outgrown(String),
     OtherColumns(String),
     /// An attribute and its value.
     Impossible(String, String),
@@ -93,6 +96,10 @@ pub fn reasons(
     reasons.extend(of_constraints(proposal));
     reasons.extend(of_variants(current, proposal));
     reasons.extend(of_schema(current, proposal));
+    if proposal.revision.delta.is_schema_changed {
+        reasons.extend(of_units(&current.kb, &proposal.next.kb));
+        reasons.extend(of_grids(&current.kb, &proposal.next.kb));
+    }
     reasons.extend(of_values(current, proposal));
     reasons.extend(of_gold(current, proposal));
     if !matches!(proposal.cause, Cause::Import | Cause::Revert)
@@ -155,6 +162,8 @@ fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
     let declared = current.kb.schema().attributes.iter();
     let lost = declared.filter(|(name, declaration)| {
         **declaration != Default::default()
+            // A feature that goes takes its constraints along, which is told.
+            && (declaration.model.is_none() || next.attribute_id(name).is_some())
             && !next.schema().attributes.contains_key(*name)
             && !is_kept(name)
             && current.kb.attribute_id(name).is_some()
@@ -164,6 +173,44 @@ fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
         "the schema would no longer declare",
         lost.map(|(name, _)| quoted(name)).collect(),
         Hazard::Undeclared,
+    )
+}
+
+/// Numbers are never converted.
+fn of_units(before: &Kb, after: &Kb) -> Option<Reason> {
+    let has_other_unit = |(name, new): &(&String, &Declaration)| {
+        let old = before.schema().attributes.get(*name).and_then(|old| old.unit.as_ref());
+        old.zip(new.unit.as_ref()).is_some_and(|(old, new)| old != new)
+    };
+    let names =
+        after.schema().attributes.iter().filter(has_other_unit).map(|(name, _)| quoted(name));
+    Reason::of_list(
+        "the same numbers would have another unit for",
+        names.collect(),
+        Hazard::OtherUnit,
+    )
+}
+
+/// A prohibition up to the end of a grid was mostly meant to have no end.
+fn of_grids(before: &Kb, after: &Kb) -> Option<Reason> {
+    let is_outgrown = |table: &&Table| {
+        table.columns().iter().zip(table.listed()).any(|(id, listed)| {
+            let ends =
+                |kb: &Kb| [kb.attribute(*id).domain().first(), kb.attribute(*id).domain().last()];
+            let reaches = |end: &Option<ValueId>| end.is_some_and(|end| listed.contains(end));
+            let stops_short = |(old, new): (_, _)| reaches(&old) && !reaches(&new);
+            before.is_asked(*id)
+                && after.attribute(*id).is_grid()
+                && ends(before).into_iter().zip(ends(after)).any(stops_short)
+        })
+    };
+    let tables =
+        after.tables().filter(|table| table.kind() == TableKind::Forbidden).filter(is_outgrown);
+    let names = tables.map(|table| quoted(table.name())).collect();
+    Reason::of_list(
+        "a grid would grow past prohibitions that reach its present end",
+        names,
+        Hazard::Outgrown,
     )
 }
 

@@ -41,7 +41,7 @@ pub(super) fn receipt(
         constraints: delta
             .constraints
             .iter()
-            .map(|change| ConstraintRecord { name: change.name.clone(), fate: change.fate() })
+            .map(|change| ConstraintRecord { name: change.name.to_string(), fate: change.fate() })
             .collect(),
         new_values: revision.new_values.clone(),
         impossible: lists(&next.kb, next.lost_values(current)),

@@ -140,6 +140,7 @@ impl<'a> HeldChanges<'a> {
             gained: receipt.gained.clone(),
             lost: receipt.lost.clone(),
             schema_changed: current.kb.schema() != next.kb.schema(),
+            settings_changed: next.kb.settings_changed_since(&current.kb),
             gold_changed: gold.is_some(),
             constraints: revision.delta.constraints.clone(),
             tables: revision.table_diffs(&current.kb).into_iter().map(Into::into).collect(),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use revisor_rules::cell::Cell;
 use revisor_rules::export::VariantsCsv;
 use revisor_rules::plan::{Planner, Walk};
@@ -187,6 +188,7 @@ impl Snapshot {
     pub fn options(
         &self,
         chosen: &Chosen,
+        only: Option<&[String]>,
         with_alternatives: bool,
         pace: Pace,
     ) -> Result<OptionsOf<'_, Lists<'_>>, Problem> {
@@ -194,17 +196,21 @@ impl Snapshot {
         pace.afford(self.pass() + switches * self.plan.steps())?;
         let kb = &self.kb;
         let (choices, unknown) = self.choices(chosen, pace)?;
+        let named = |names: &[String]| {
+            names.iter().map(|name| kb.find_attribute(name)).collect::<Result<IndexSet<_>, _>>()
+        };
+        let only = only.map(named).transpose().map_err(invalid_query)?.map(Vec::from_iter);
+        let asked = only.as_deref().unwrap_or(kb.questions());
+        let switched =
+            choices.attributes(kb).filter(|id| only.as_ref().is_none_or(|only| only.contains(id)));
         let options = self.plan.options(kb, &choices);
         let alternatives = |id| (id, self.plan.alternatives(kb, &choices, id));
         Ok(OptionsOf {
             version: self.version,
-            options: Lists(
-                kb,
-                kb.questions().iter().map(|id| (*id, options.values(*id).clone())).collect(),
-            ),
+            options: Lists(kb, asked.iter().map(|id| (*id, options.values(*id).clone())).collect()),
             next: options.next(kb).map(|id| kb.attribute(id).name().into()),
             alternatives: with_alternatives
-                .then(|| Lists(kb, choices.attributes(kb).map(alternatives).collect())),
+                .then(|| Lists(kb, switched.map(alternatives).collect())),
             count: Count(options.count),
             unknown,
         })
@@ -221,18 +227,27 @@ impl Snapshot {
         let kb = &self.kb;
         let most = limit.unwrap_or(10).clamp(1, 100);
         // Blaming may solve the product once for each table.
-        let clauses: usize = kb.restrictions().map(Restriction::size).sum();
+        let clauses =
+            kb.tables().map(|table| table.clause_count()).sum::<usize>() + 10 * kb.formulas().len();
         pace.afford(self.pass() * (20 * most + chosen.0.len()) + 10 * clauses * self.checking())?;
         let (choices, unknown) = self.choices(chosen, pace)?;
-        let kept = self.kept(chosen, &choices, keep)?;
+        let assumed = self.assumed(chosen, &choices);
+        let kept = self.kept(&assumed, &choices, keep)?;
         let conflict = self.plan.conflict(kb, &choices);
         let blamed: Vec<Restriction> = conflict
             .iter()
-            .flat_map(|conflict| Planner::new(limits.plan_nodes).blame(kb, conflict))
+            .flat_map(|conflict| Planner::new(limits.plan_nodes).blame(kb, &self.plan, conflict))
             .collect();
         let tables = blamed.iter().filter(|own| own.constraint().is_none());
         let repairs = self.plan.repairs_keeping(kb, &choices, &kept, most);
+        let is_in_conflict =
+            |id: &&AttributeId| conflict.as_ref().is_some_and(|own| own.wanted(**id).is_some());
         Ok(Explanation {
+            assumed: assumed
+                .iter()
+                .filter(is_in_conflict)
+                .map(|id| kb.attribute(*id).name().to_owned())
+                .collect(),
             version: self.version,
             fits: conflict.is_none(),
             conflict: conflict
@@ -247,17 +262,20 @@ impl Snapshot {
         })
     }
 
+    fn assumed(&self, chosen: &Chosen, choices: &Choices) -> Vec<AttributeId> {
+        let named: BTreeSet<AttributeId> =
+            chosen.iter().filter_map(|(name, _)| self.kb.attribute_id(name)).collect();
+        choices.attributes(&self.kb).filter(|id| !named.contains(id)).collect()
+    }
+
     /// A customer cannot change what was assumed, such as the day, so no repair does either.
     fn kept(
         &self,
-        chosen: &Chosen,
+        assumed: &[AttributeId],
         choices: &Choices,
         keep: &[String],
     ) -> Result<Vec<AttributeId>, Problem> {
-        let named: BTreeSet<AttributeId> =
-            chosen.iter().filter_map(|(name, _)| self.kb.attribute_id(name)).collect();
-        let mut kept: Vec<AttributeId> =
-            choices.attributes(&self.kb).filter(|id| !named.contains(id)).collect();
+        let mut kept = assumed.to_vec();
         for name in keep {
             let id = self.kb.find_attribute(name).map_err(invalid_query)?;
             if choices.wanted(id).is_none() {
@@ -356,6 +374,7 @@ fn details(attribute: &Attribute) -> Option<Box<Details<'_>>> {
         unit: declaration.unit.as_deref(),
         default: text(&declaration.default),
         assume: text(&declaration.assume),
+        model: attribute.model(),
         groups: attribute
             .groups()
             .zip(declaration.groups.values().map(Vec::as_slice))

@@ -25,7 +25,7 @@ impl Snapshot {
             Code::NotFound
                 .because("the kb has no gold standard; give it one, or name a file of cases")
         })?;
-        let report = verdicts.report(&self.kb, &mut Planner::new(limits.plan_nodes), most);
+        let report = verdicts.report(self.served(), &mut Planner::new(limits.plan_nodes), most);
         Ok(Evaluation { version: self.version, score: verdicts.score(), report })
     }
 

@@ -72,10 +72,12 @@ impl From<Change> for StoredChange {
             }
             Change::Schema(schema) => Self::Schema(schema),
             Change::Constraints(formulas) => Self::Constraints(formulas),
+            Change::Amend(amendments) => Self::Amend(amendments),
             Change::Gold(sheet) => Self::Gold(sheet),
             Change::Remove(table) => Self::Remove(table),
             Change::Rollback(version) => Self::Rollback(version),
-            Change::Apply { schema, constraints, steps } => Self::Apply {
+            Change::Apply { schema, constraints, models, steps } => Self::Apply {
+                models,
                 schema,
                 constraints,
                 steps: steps.into_iter().map(Into::into).collect(),
@@ -103,10 +105,12 @@ impl From<StoredChange> for Change {
             }
             StoredChange::Schema(schema) => Self::Schema(schema),
             StoredChange::Constraints(formulas) => Self::Constraints(formulas),
+            StoredChange::Amend(amendments) => Self::Amend(amendments),
             StoredChange::Gold(sheet) => Self::Gold(sheet),
             StoredChange::Remove(table) => Self::Remove(table),
             StoredChange::Rollback(version) => Self::Rollback(version),
-            StoredChange::Apply { schema, constraints, steps } => Self::Apply {
+            StoredChange::Apply { schema, constraints, models, steps } => Self::Apply {
+                models,
                 schema,
                 constraints,
                 steps: steps.into_iter().map(Into::into).collect(),

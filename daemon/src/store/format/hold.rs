@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use revisor_rules::{Admission, Formulas, Rename, Schema, Sheet};
+use revisor_rules::features::FeatureModel;
+use revisor_rules::{Admission, Amendments, Formulas, Rename, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 
 use super::{StoredCount, StoredFate, StoredOrigin, StoredTable};
@@ -45,12 +46,15 @@ pub enum StoredChange {
     },
     Schema(Schema),
     Constraints(Formulas),
+    Amend(Amendments),
     Gold(Sheet),
     Remove(Option<Name>),
     Rollback(Version),
     Apply {
         schema: Option<Schema>,
         constraints: Option<Formulas>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        models: Vec<FeatureModel>,
         steps: Vec<StoredStep>,
     },
     Generalize(Vec<StoredStep>),

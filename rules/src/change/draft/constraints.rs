@@ -1,9 +1,14 @@
 //! The formulas of a draft. They are lowered last, since the tables that come with them may bring their values.
 
+use std::sync::Arc;
+
 use super::Draft;
+use crate::features::model_of;
 use crate::quote::quoted;
-use crate::spelling::{fold, tidy};
-use crate::{Budget, ConstraintChange, Edit, Fault, Faults, Formulas, Kb, TableKind};
+use crate::spelling::{alike, fold, nearest, tidy};
+use crate::{
+    Amendments, Budget, ConstraintChange, Edit, Fault, Faults, Formula, Formulas, Kb, TableKind,
+};
 
 impl Draft {
     /// Replaces all constraints. The finished draft tells whether they fit the attributes.
@@ -13,40 +18,90 @@ impl Draft {
         Ok(self)
     }
 
-    pub(super) fn take_formulas(&mut self, given: Formulas) -> Result<(), Faults> {
-        self.check_size("constraints", given.len(), self.limits.constraints)?;
-        let mut formulas = Formulas::new();
-        let mut folded = foldhash::HashSet::default();
+    /// Sets or drops some constraints, and leaves the others.
+    pub fn amend(mut self, given: Amendments) -> Result<Self, Faults> {
+        let mut amendments = Amendments::new();
         let mut faults = Faults::default();
         for (name, formula) in given {
-            let name = tidy(&name).into_owned();
-            let cause = match self.check_text(&name) {
-                Err(fault) => Some(format!("its name: {}", fault.cause)),
-                Ok(()) if !folded.insert(fold(&name)) => Some("another has its name".into()),
-                Ok(()) if TableKind::of_name(&name).is_exceptional() => {
-                    Some("the exceptions have its name".into())
+            let name = tidied(name);
+            let known = self.kb.formulas().get_key_value(&name).map(|(own, _)| own);
+            let known = known.or_else(|| {
+                self.kb.formulas().keys().find(|own| model_of(own).is_none() && alike(own, &name))
+            });
+            match (known, &formula) {
+                (None, None) => faults.push(self.no_constraint(&name)),
+                (_, Some(formula)) => {
+                    faults.extend(self.check_formula(&name, formula).err().map(Faults::from))
                 }
-                Ok(()) => formula.message.iter().find_map(|text| {
-                    Some(format!("its message: {}", self.check_text(text).err()?.cause))
-                }),
-            };
-            faults.extend(cause.map(|cause| formula.refusal(&name, Fault::new(cause)).into()));
-            formulas.insert(name, formula);
+                (Some(_), None) => {}
+            }
+            amendments.insert(known.cloned().unwrap_or(name), formula);
         }
         faults.or(())?;
-        self.set_formulas(formulas);
+        amendments.retain(|name, formula| self.kb.formulas().get(name) != formula.as_ref());
+        self.record_amendments(amendments);
+        self.check_size("constraints", self.kb.formulas().len(), self.limits.constraints)?;
+        self.do_constraints_bind = true;
+        Ok(self)
+    }
+
+    fn no_constraint(&self, name: &str) -> Fault {
+        let names = self.kb.formulas().keys().map(|own| &**own);
+        Fault::new(format!("there is no constraint {}", quoted(name)))
+            .did_you_mean(nearest(name, names))
+    }
+
+    pub(super) fn take_formulas(&mut self, mut given: Formulas) -> Result<(), Faults> {
+        self.check_size("constraints", given.len(), self.limits.constraints)?;
+        let mut folded = foldhash::HashSet::default();
+        let mut faults = Faults::default();
+        for (typed, formula) in &given.clone() {
+            let name = tidied(typed.clone());
+            let is_new = if model_of(&name).is_some() {
+                name == *typed || !given.contains_key(&name)
+            } else {
+                folded.insert(fold(&name))
+            };
+            let twin =
+                (!is_new).then(|| formula.refusal(&name, Fault::new("another has its name")));
+            faults.extend(self.check_formula(&name, formula).err().or(twin).map(Faults::from));
+            if name != *typed {
+                given.remove(typed);
+                given.insert(name, formula.clone());
+            }
+        }
+        faults.or(())?;
+        self.set_formulas(given);
         Ok(())
+    }
+
+    /// Its text is read later.
+    fn check_formula(&self, name: &str, formula: &Formula) -> Result<(), Fault> {
+        let cause = match self.check_text(name) {
+            Err(fault) => Some(format!("its name: {}", fault.cause)),
+            Ok(()) if TableKind::of_name(name).is_exceptional() => {
+                Some("the exceptions have its name".into())
+            }
+            Ok(()) => formula.message.iter().find_map(|text| {
+                Some(format!("its message: {}", self.check_text(text).err()?.cause))
+            }),
+        };
+        cause.map_or(Ok(()), |cause| Err(formula.refusal(name, Fault::new(cause))))
     }
 
     pub(super) fn set_formulas(&mut self, formulas: Formulas) {
         let changes = ConstraintChange::between(self.kb.formulas(), &formulas);
-        if !changes.is_empty() {
+        self.record_amendments(
+            changes.into_iter().map(|change| (change.name, change.after)).collect(),
+        );
+    }
+
+    fn record_amendments(&mut self, amendments: Amendments) {
+        if !amendments.is_empty() {
             self.are_constraints_new = true;
-            self.edits.push(Edit::Constrain(
-                changes.into_iter().map(|change| (change.name, change.after)).collect(),
-            ));
+            self.kb.amend(&amendments);
+            self.edits.push(Edit::Constrain(amendments));
         }
-        self.kb.constrain(formulas);
     }
 
     /// Call it before anything asks the kb for its restrictions.
@@ -75,7 +130,13 @@ impl Draft {
         }
         let tables: foldhash::HashSet<String> =
             self.kb.tables().map(|table| fold(table.name())).collect();
-        match self.kb.formulas().iter().find(|(name, _)| tables.contains(&fold(name))) {
+        match self
+            .kb
+            .formulas()
+            .iter()
+            .take_while(|_| !tables.is_empty())
+            .find(|(name, _)| tables.contains(&fold(name)))
+        {
             Some((name, formula)) => Err(formula
                 .refusal(name, Fault::new("a table has its name too").hint("rename one of them"))),
             None => Ok(()),
@@ -101,4 +162,9 @@ impl Draft {
         self.set_formulas(formulas);
         Ok(())
     }
+}
+
+fn tidied(name: Arc<str>) -> Arc<str> {
+    let own = tidy(&name);
+    if *own == *name { name } else { own.into() }
 }

@@ -294,11 +294,14 @@ impl Draft {
         restriction: Restriction,
     ) -> Result<[Given; 2], TooIntricate> {
         self.budget.grant(share(lines.rules.len().min(1 << 10), restriction.scope().len()));
+        if !lines.rules.is_empty() && restriction.constraint().is_some() {
+            self.budget.spend(restriction.size().saturating_mul(restriction.scope().len()))?;
+        }
         let is_matched = |row: &[_]| restriction.allows(row) != restriction.forbids();
         let mut sides = lines.divide(
             &places(restriction.scope(), columns),
             is_matched,
-            || restriction.rules().clone(),
+            || restriction.rules(&self.kb).clone(),
             &mut self.budget,
         )?;
         if restriction.forbids() {

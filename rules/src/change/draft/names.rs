@@ -120,7 +120,7 @@ impl Draft {
             )),
             _ => None,
         };
-        self.kb.constraints().map(|own| (own.name().to_owned(), own.rewritten(with_twin))).collect()
+        self.kb.constraints().map(|own| (own.name(), own.rewritten(with_twin))).collect()
     }
 
     /// Renames an attribute or, if one is given, its value.
@@ -167,9 +167,10 @@ impl Draft {
 
     fn find_value(&self, id: AttributeId, text: &str) -> Result<ValueId, Fault> {
         let attribute = self.kb.attribute(id);
-        attribute.find(text).ok_or_else(|| {
-            let cause = format!("{} has no value {}", quoted(attribute.name()), quoted(text));
-            Fault::new(cause).did_you_mean(attribute.nearest(text))
+        attribute.find(text).ok_or_else(|| match attribute.group_selection(text) {
+            Some(_) => Fault::new(format!("{} is a group, and no value", quoted(text)))
+                .hint("change groups in schema.toml"),
+            None => attribute.unknown(text).did_you_mean(attribute.nearest(text)),
         })
     }
 

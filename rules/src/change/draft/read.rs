@@ -47,6 +47,7 @@ impl Draft {
             );
         }
         let mut columns = Vec::new();
+        let mut seen = foldhash::HashSet::default();
         let mut faults = Faults::default();
         for (place, column) in sheet.columns.iter().enumerate() {
             let name = parse_name(&column.name);
@@ -58,8 +59,9 @@ impl Draft {
                 )));
                 continue;
             }
-            let id = self.attribute_named(&name);
-            if columns.contains(&id) {
+            let id =
+                self.attribute_named(&name).map_err(|fault| Faults::from(fault.column(&name)))?;
+            if !seen.insert(id) {
                 faults.push(Fault::new("the header names it twice").column(&name));
             }
             columns.push(id);
@@ -67,20 +69,32 @@ impl Draft {
         faults.or(columns)
     }
 
-    fn attribute_named(&mut self, name: &str) -> AttributeId {
-        let mut not_yet_asked = self.kb.schema().attributes.keys().chain(&self.new_names);
+    fn attribute_named(&mut self, name: &str) -> Result<AttributeId, Fault> {
+        let declared = &self.kb.schema().attributes;
+        let mut not_yet_asked =
+            declared.keys().chain(&self.new_names).filter(|other| alike(other, name));
         let known = match self.kb.attribute_id(name).filter(|_| self.spellings == Spellings::Kept) {
             Some(id) => Some(self.kb.attribute(id).name()),
-            None => not_yet_asked.find(|other| alike(other, name)).map(String::as_str),
+            None if declared.contains_key(name) => Some(name),
+            None => match [not_yet_asked.next(), not_yet_asked.next()] {
+                [Some(one), Some(other)] => {
+                    return Err(Fault::new(format!(
+                        "it could be {} or {}",
+                        quoted(one),
+                        quoted(other)
+                    )));
+                }
+                [only, _] => only.map(String::as_str),
+            },
         };
         let Some(known) = known.map(str::to_owned) else {
             self.new_names.push(name.to_owned());
-            return self.kb.intern_attribute(name);
+            return Ok(self.kb.intern_attribute(name));
         };
         if known != name {
             self.note(format!("the name {} was read as {}", quoted(name), quoted(&known)));
         }
-        self.kb.intern_attribute(&known)
+        Ok(self.kb.intern_attribute(&known))
     }
 
     pub(super) fn read_cells(

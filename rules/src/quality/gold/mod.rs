@@ -163,7 +163,9 @@ impl Gold {
     ) -> impl Iterator<Item = (bool, BTreeSet<(String, &'a str)>)> {
         let meaning =
             |((name, text), resolved): (&'a (Arc<str>, String), &Resolved)| match *resolved {
-                Some((id, value)) if value != UNKNOWN => (fold(name), kb.attribute(id).text(value)),
+                Some((id, value)) if value != UNKNOWN => {
+                    (kb.attribute(id).name().to_owned(), kb.attribute(id).text(value))
+                }
                 _ => (fold(name), text.as_str()),
             };
         let choices: Vec<_> =

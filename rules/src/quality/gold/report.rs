@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Case, Resolved, Verdicts};
 use crate::model::UNKNOWN;
 use crate::plan::Planner;
-use crate::{Faults, Kb, Restriction, Unknown};
+use crate::quality::Served;
+use crate::{Faults, Restriction, Unknown};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -37,7 +38,8 @@ pub struct Report {
 
 impl Verdicts {
     /// The blame counts all wrong cases, and the first `most` are listed.
-    pub fn report(&self, kb: &Kb, planner: &mut Planner, most: usize) -> Report {
+    pub fn report(&self, served: Served, planner: &mut Planner, most: usize) -> Report {
+        let kb = served.kb;
         let unknown = |((_, text), resolved): (&(Arc<str>, String), &Resolved)| {
             let (id, _) = resolved.filter(|(_, value)| *value == UNKNOWN)?;
             Some(Unknown::new(kb.attribute(id), text))
@@ -51,7 +53,7 @@ impl Verdicts {
         Unknown::suggest(kb, &mut report.unknown);
         for (_, case) in self.cases(false) {
             crate::interrupt::point();
-            let tables = self.at_fault(kb, planner, case);
+            let tables = self.at_fault(served, planner, case);
             for table in tables.iter().filter(|_| case.legal) {
                 *report.blame.entry((*table).to_owned()).or_default() += 1;
             }
@@ -72,7 +74,12 @@ impl Verdicts {
         report
     }
 
-    fn at_fault<'k>(&self, kb: &'k Kb, planner: &mut Planner, case: &Case) -> Vec<&'k str> {
+    fn at_fault<'k>(
+        &self,
+        Served { kb, plan }: Served<'k>,
+        planner: &mut Planner,
+        case: &Case,
+    ) -> Vec<&'k str> {
         let choices = case.choices_in(kb, &self.resolved);
         if !case.legal && choices.is_admitted(kb) {
             return vec![crate::ADMITTED];
@@ -87,7 +94,7 @@ impl Verdicts {
             };
             let is_known = choices.iter(kb).all(|(_, value)| value != UNKNOWN);
             found = if is_known {
-                planner.blame(kb, &choices)
+                planner.blame(kb, plan, &choices)
             } else {
                 kb.restrictions().filter(lacks_value).collect()
             };

@@ -3,42 +3,63 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use indexmap::IndexMap;
 
+use super::neighbourhood::{Neighbourhood, allow};
 use super::{Check, Finding, is_full};
-use crate::plan::{Implication, Planner};
+use crate::features::{is_of_tree, model_of};
+use crate::plan::{Implication, Planner, Witness};
 use crate::quality::Served;
 use crate::quote::{quoted, quoted_list};
-use crate::{AttributeId, Choices, Constraint, Delta, Kb, Limits, Restriction, Rule};
+use crate::{AttributeId, Choices, Constraint, Delta, Kb, Limits, Restriction};
 
-/// So many legal variants are tried for a near miss, and so many values of each attribute.
-const SAMPLES: usize = 32;
-const VALUES: usize = 8;
-/// Among more tables than this, a proof is first sought among so many that are near.
-const NEAR_TABLES: usize = 16;
+/// Beside more constraints than this, one that a quick search leaves undecided stays so.
+const FEW_CONSTRAINTS: usize = 256;
 
 /// Why a table is, or is not, implied by the others.
 enum Evidence {
     /// A variant that only this table forbids.
-    Witness(Choices),
+    Witness(Witness),
     /// The tables of the proof, the implied one first.
     Proof(Vec<Arc<str>>),
+}
+
+impl Evidence {
+    fn of(name: &str, implication: Implication) -> Option<Self> {
+        match implication {
+            Implication::Undecided => None,
+            Implication::Refuted(variant) => Some(Self::Witness(variant)),
+            Implication::Proven(by) => {
+                let names: indexmap::IndexSet<&str> =
+                    [name].into_iter().chain(by.iter().map(|own| own.name())).collect();
+                Some(Self::Proof(names.into_iter().map(Arc::from).collect()))
+            }
+        }
+    }
+
+    fn proof(&self) -> Option<&[Arc<str>]> {
+        if let Self::Proof(names) = self { Some(names) } else { None }
+    }
 }
 
 /// The evidence by table, which is true of one version.
 #[derive(Clone, Default)]
 pub struct Implications {
     evidence: imbl::HashMap<Arc<str>, Arc<Evidence>>,
+    /// The constraints that have yet to be looked at. At first, all have.
+    unsettled: Option<imbl::OrdSet<Arc<str>>>,
 }
 
 impl Implications {
-    /// Those of the named ones that are implied, and were not `before`.
+    /// Those of some tables and, if asked, of all constraints that are implied, and were not `before`.
     pub fn findings<'k>(
         &mut self,
-        before: Option<&Kb>,
-        after: Served,
+        before: Option<Served>,
+        after: Served<'k>,
         delta: &Delta,
-        names: impl Iterator<Item = &'k str>,
+        tables: impl Iterator<Item = &'k str>,
+        with_constraints: bool,
         planner: &mut Planner,
     ) -> Vec<Finding> {
         let kb = after.kb;
@@ -48,37 +69,66 @@ impl Implications {
         let is_new = |name: &str| {
             delta.constraints.binary_search_by_key(&name, |change| &change.name).is_ok()
         };
-        let names: Vec<&str> = names.filter(|name| !is_proven(name) || is_new(name)).collect();
-        self.follow(kb, delta);
+        let spoiled = self.spoiled(kb, delta);
+        let is_open = |name: &&str| !self.evidence.contains_key(*name) || spoiled.contains(*name);
+        let mut unsettled =
+            self.unsettled.take().unwrap_or_else(|| kb.formulas().keys().cloned().collect());
+        unsettled.extend(
+            spoiled.iter().chain(delta.constraints.iter().map(|change| &change.name)).cloned(),
+        );
+        let due =
+            if with_constraints { std::mem::take(&mut unsettled) } else { imbl::OrdSet::new() };
+        self.unsettled = Some(unsettled);
+        // A feature's place in its tree is meant, even where the rest implies it.
+        let constraints =
+            due.iter().filter(|name| !is_of_tree(name)).filter_map(|name| kb.constraint(name));
+        let names: Vec<&str> = tables
+            .chain(constraints.map(Constraint::name))
+            .filter(is_open)
+            .filter(|name| !is_proven(name) || is_new(name))
+            .collect();
+        spoiled.iter().for_each(|name| _ = self.evidence.remove(name));
+
+        // 1. Seek the evidence that is missing.
         let neighbourhood = LazyCell::new(|| Neighbourhood::of(after));
-        let mut findings = Vec::new();
-        for name in names {
+        let mut proven = Vec::new();
+        for (name, quick) in names.iter().zip(quickly(after, &names, planner)) {
             crate::interrupt::point();
-            if !self.evidence.contains_key(name) {
-                let witness = kb
-                    .restrictions_named(name)
-                    .find_map(|own| neighbourhood.near_miss(own))
-                    .map(Evidence::Witness);
-                let Some(evidence) = witness.or_else(|| neighbourhood.solve_all(name, planner))
-                else {
-                    continue;
-                };
-                self.evidence.insert(name.into(), evidence.into());
-            }
-            if let Evidence::Proof(proof) = &*self.evidence[name]
-                && (is_new(name)
-                    || !before.is_some_and(|before| was_implied(before, proof, planner)))
-            {
-                findings.push(finding(after, proof));
+            let implication = quick.unwrap_or_else(|| neighbourhood.implication(name, planner));
+            let Some(evidence) = Evidence::of(name, implication).map(Arc::new) else { continue };
+            self.evidence.insert((*name).into(), evidence.clone());
+            proven.extend(matches!(*evidence, Evidence::Proof(_)).then_some(evidence));
+        }
+
+        // 2. What was implied before is no news.
+        let mut proofs: Vec<&[Arc<str>]> = proven.iter().filter_map(|own| own.proof()).collect();
+        if let Some(before) = before {
+            let old: Vec<&str> = proofs.iter().map(|proof| &*proof[0]).collect();
+            let mut verdicts = quickly(before, &old, planner).into_iter();
+            proofs.retain(|proof| match verdicts.next().flatten() {
+                _ if is_new(&proof[0]) => true,
+                Some(implication) => matches!(implication, Implication::Refuted(_)),
+                None => !was_implied(before.kb, proof, planner),
+            });
+        }
+
+        // 3. A model may have thousands, which make one finding.
+        let mut by_model: IndexMap<&str, Vec<&str>> = IndexMap::new();
+        let mut findings = Vec::new();
+        for proof in proofs {
+            match model_of(&proof[0]) {
+                Some(file) => by_model.entry(file).or_default().push(&proof[0]),
+                None => findings.push(finding(after, proof)),
             }
         }
+        findings.extend(by_model.iter().map(|(file, names)| finding_of_model(file, names)));
         findings
     }
 
-    /// Keeps the evidence that is true of the next version too. Only what has changed can have spoiled any.
-    fn follow(&mut self, kb: &Kb, delta: &Delta) {
+    /// The names whose evidence is not true of the next version. Only what has changed can have spoiled any.
+    fn spoiled(&self, kb: &Kb, delta: &Delta) -> HashSet<Arc<str>> {
         if delta.is_schema_changed {
-            return self.evidence.clear();
+            return self.evidence.keys().cloned().collect();
         }
         let tables = delta.tables.iter().map(|change| &*change.table);
         // A formula is lowered anew with each new value of its attributes.
@@ -97,26 +147,57 @@ impl Implications {
             !names.contains(&**name)
                 && (delta.domains.is_empty() || kb.restrictions_named(name).all(keeps_domains))
         };
-        let has_value = |variant: &Choices, id: AttributeId| {
+        let has_value = |variant: &Witness, id: AttributeId| {
             !kb.is_asked(id)
                 || variant.get(id).is_some_and(|value| kb.attribute(id).domain().contains(value))
         };
+        let only_adds = delta.tables.is_empty()
+            && delta.constraints.iter().all(|change| change.before.is_none());
         let holds = |name: &str, evidence: &Evidence| match evidence {
-            Evidence::Proof(proof) => proof.iter().all(is_as_it_was),
+            Evidence::Proof(proof) => only_adds || proof.iter().all(is_as_it_was),
             Evidence::Witness(variant) => {
                 delta.domains.iter().all(|id| has_value(variant, *id))
                     && allow(variant, name, &changed)
-                    && (!names.contains(name)
+                    && (only_adds
+                        || !names.contains(name)
                         || kb
                             .restrictions_named(name)
-                            .any(|own| own.is_violated_by(variant) == Some(true)))
+                            .any(|own| variant.violates(own) == Some(true)))
             }
         };
         let spoiled = self.evidence.iter().filter(|(name, evidence)| !holds(name, evidence));
-        for name in spoiled.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-            self.evidence.remove(&name);
-        }
+        spoiled.map(|(name, _)| name.clone()).collect()
     }
+}
+
+/// For each name, what a search near one variant tells, unless a thorough one is called for.
+fn quickly<'k>(
+    Served { kb, plan }: Served<'k>,
+    names: &[&str],
+    planner: &mut Planner,
+) -> Vec<Option<Implication<'k>>> {
+    let has_only_quotas =
+        |own: &&Constraint| own.restrictions().all(|piece| piece.quota().is_some());
+    let constraints: Vec<Option<&Constraint>> =
+        names.iter().map(|name| kb.constraint(name).filter(has_only_quotas)).collect();
+    let asked: Vec<&Constraint> = constraints.iter().flatten().copied().collect();
+    let mut implications = planner.implications(kb, plan, &asked).into_iter();
+    let is_final = |own: &Implication| {
+        !matches!(own, Implication::Undecided) || kb.formulas().len() > FEW_CONSTRAINTS
+    };
+    constraints.iter().map(|own| own.and_then(|_| implications.next()).filter(is_final)).collect()
+}
+
+fn finding_of_model(file: &str, names: &[&str]) -> Finding {
+    let first = quoted(names[0]);
+    let explanation = match names.len() {
+        1 => format!("constraint {first} forbids nothing that the others would allow without it"),
+        count => format!(
+            "{count} constraints of {} each forbid nothing that the others would allow without it, such as {first}",
+            quoted(file)
+        ),
+    };
+    Finding::of_names(Check::ImpliedConstraint, Some(file), names, explanation)
 }
 
 /// Whether the subject of a new proof was implied in an older kb.
@@ -162,128 +243,8 @@ fn finding(served: Served, proof: &[Arc<str>]) -> Finding {
 }
 
 fn never_applies(Served { kb, plan }: Served, constraint: &Constraint) -> bool {
-    let Some(premise) = constraint.premise(kb, &mut Limits::default().budget()) else {
+    let Some((scope, rules)) = constraint.premise(kb, &mut Limits::default().budget()) else {
         return false;
     };
-    !premise.rules.iter().any(|rule| plan.fits(&Choices::of_rule(kb, &premise.scope, rule)))
-}
-
-/// Whether all but those of one name allow a variant.
-fn allow(variant: &Choices, but: &str, among: &[Restriction]) -> bool {
-    among.iter().all(|other| other.name() == but || other.is_violated_by(variant) == Some(false))
-}
-
-/// Most tables are refuted by a legal variant with one value changed, which needs no solver.
-struct Neighbourhood<'k> {
-    kb: &'k Kb,
-    samples: Vec<Choices>,
-    tables_with: Vec<Vec<Restriction<'k>>>,
-    /// By their sorted columns.
-    twins: HashMap<Vec<AttributeId>, Vec<Restriction<'k>>>,
-}
-
-impl<'k> Neighbourhood<'k> {
-    fn of(Served { kb, plan }: Served<'k>) -> Self {
-        let mut rng = fastrand::Rng::with_seed(0);
-        let mut tables_with = vec![Vec::new(); kb.attribute_count()];
-        let mut twins: HashMap<_, Vec<_>> = HashMap::default();
-        for table in kb.restrictions() {
-            twins.entry(sorted_columns(table)).or_default().push(table);
-            table.scope().iter().for_each(|id| tables_with[id.index()].push(table));
-        }
-        Self {
-            kb,
-            samples: (0..SAMPLES).filter_map(|_| plan.any_variant(kb, &mut rng)).collect(),
-            tables_with,
-            twins,
-        }
-    }
-
-    /// A constraint is implied if each of its pieces is.
-    fn solve_all(&self, name: &str, planner: &mut Planner) -> Option<Evidence> {
-        let mut proof = indexmap::IndexSet::from([Arc::from(name)]);
-        for restriction in self.kb.restrictions_named(name) {
-            match self.solve(restriction, planner)? {
-                Evidence::Proof(by) => proof.extend(by),
-                witness => return Some(witness),
-            }
-        }
-        Some(Evidence::Proof(proof.into_iter().collect()))
-    }
-
-    fn solve(&self, table: Restriction, planner: &mut Planner) -> Option<Evidence> {
-        let kb = self.kb;
-        let mut implication = Implication::Undecided;
-        if kb.tables().len() + kb.formulas().len() > NEAR_TABLES {
-            implication = planner.implication(kb, table, self.near(table).into_iter());
-        }
-        if !matches!(implication, Implication::Proven(_)) {
-            implication = planner.implication(kb, table, kb.restrictions());
-        }
-        match implication {
-            Implication::Undecided => None,
-            Implication::Refuted(variant) => Some(Evidence::Witness(variant)),
-            Implication::Proven(by) => Some(Evidence::Proof(
-                [table].into_iter().chain(by).map(|t| t.name().into()).collect(),
-            )),
-        }
-    }
-
-    /// Some tables with its columns, and some with the one that is in the fewest.
-    fn near(&self, table: Restriction) -> Vec<Restriction<'k>> {
-        let lists = table.scope().iter().map(|id| &self.tables_with[id.index()]);
-        let sharing = lists.filter(|tables| tables.len() > 1).min_by_key(|tables| tables.len());
-        let mut near: Vec<Restriction> =
-            self.twins[&sorted_columns(table)].iter().copied().take(NEAR_TABLES / 2).collect();
-        near.extend(sharing.into_iter().flatten().take(NEAR_TABLES / 2));
-        near.sort_by_key(|table| table.name());
-        near.dedup_by_key(|table| table.name());
-        near
-    }
-
-    fn near_miss(&self, table: Restriction) -> Option<Choices> {
-        if table.forbids() {
-            let rules = table.rules().iter().step_by(table.size() / VALUES + 1);
-            return self.samples.iter().find_map(|sample| {
-                rules.clone().find_map(|rule| self.moved_into(sample, table, rule))
-            });
-        }
-        for sample in &self.samples {
-            let mut variant = sample.clone();
-            for id in table.scope() {
-                let domain = self.kb.attribute(*id).domain();
-                let stride =
-                    if domain.is_on_grid() { (domain.len() / (VALUES - 1)).max(1) } else { 1 };
-                for value in (0..VALUES)
-                    .filter_map(|place| domain.nth((place * stride).min(domain.len() - 1)))
-                {
-                    variant.set(*id, Some(value));
-                    if table.is_violated_by(&variant) == Some(true)
-                        && allow(&variant, table.name(), &self.tables_with[id.index()])
-                    {
-                        return Some(variant);
-                    }
-                }
-                variant.set(*id, sample.get(*id));
-            }
-        }
-        None
-    }
-
-    /// A sample with as few values changed as a forbidding rule needs, unless another restriction minds that.
-    fn moved_into(&self, sample: &Choices, own: Restriction, rule: &Rule) -> Option<Choices> {
-        let moved =
-            || own.scope().iter().zip(rule.iter()).filter(|(id, set)| !sample.accepts(**id, set));
-        let mut variant = sample.clone();
-        moved().for_each(|(id, set)| variant.set(*id, set.first()));
-        moved()
-            .all(|(id, _)| allow(&variant, own.name(), &self.tables_with[id.index()]))
-            .then_some(variant)
-    }
-}
-
-fn sorted_columns(table: Restriction) -> Vec<AttributeId> {
-    let mut columns = table.scope().to_vec();
-    columns.sort_unstable();
-    columns
+    !rules.iter().any(|rule| plan.fits(&Choices::of_rule(kb, &scope, rule)))
 }

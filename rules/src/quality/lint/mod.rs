@@ -2,6 +2,7 @@
 
 mod finding;
 mod implied;
+mod neighbourhood;
 mod shape;
 mod unused;
 mod values;
@@ -59,7 +60,7 @@ impl Linter {
         let mut findings: Vec<Finding> = newly_full.map(full_table).collect();
         findings.extend(values::unknown_in_prohibitions(before.kb, after.kb));
         if differences.is_none() {
-            let old = shape::findings(before.kb);
+            let old = std::cell::LazyCell::new(|| shape::findings(before.kb));
             findings.extend(shape::findings(after.kb).into_iter().filter(|new| !old.contains(new)));
         }
         if after.plan.has_variant() {
@@ -86,19 +87,18 @@ impl Linter {
                 .legal_tables()
                 .filter(may_turn)
                 .filter(|table| is_tied(after.kb, table) && !is_full(after.kb, table));
-            let constraints =
-                after.kb.constraints().filter(|_| has_shrunk).map(crate::Constraint::name);
             findings.extend(self.implications.findings(
-                before.map(|before| before.kb),
+                before,
                 after,
                 delta,
-                tables.map(Table::name).chain(constraints),
+                tables.map(Table::name),
+                has_shrunk,
                 planner,
             ));
         } else {
             self.implications = Implications::default();
             if !after.kb.is_retired() && (before.plan.has_variant() || before.kb.is_retired()) {
-                findings.push(no_variant(after.kb, planner));
+                findings.push(no_variant(after, planner));
             }
         }
         findings.sort_by_key(|finding| finding.code);
@@ -106,9 +106,9 @@ impl Linter {
     }
 }
 
-fn no_variant(kb: &Kb, planner: &mut Planner) -> Finding {
+fn no_variant(Served { kb, plan }: Served, planner: &mut Planner) -> Finding {
     let tables: Vec<&str> =
-        planner.blame(kb, &Choices::none(kb)).into_iter().map(Restriction::name).collect();
+        planner.blame(kb, plan, &Choices::none(kb)).into_iter().map(Restriction::name).collect();
     let explanation =
         format!("the product has no legal variant, because of {}", quoted_list(&tables));
     Finding::of_names(Check::NoVariant, None, &tables, explanation)

@@ -7,12 +7,8 @@ use crate::sets::Components;
 
 pub fn findings(kb: &Kb) -> Vec<Finding> {
     let mut components = Components::new(kb.attribute_count());
-    let named: Vec<Vec<_>> =
-        kb.constraints().map(|constraint| constraint.attributes().collect()).collect();
-    let scopes = kb
-        .scopes()
-        .chain(named.iter().map(Vec::as_slice))
-        .map(|scope| scope.iter().map(|id| id.index()));
+    let named = kb.constraints().map(|constraint| constraint.scope());
+    let scopes = kb.scopes().chain(named).map(|scope| scope.iter().map(|id| id.index()));
     let count = components.find(kb.questions().iter().map(|id| id.index()), scopes);
     let mut parts: Vec<Vec<&str>> = vec![Vec::new(); count];
     let mut findings = Vec::new();

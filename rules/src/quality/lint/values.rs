@@ -11,6 +11,11 @@ pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &m
     if possible.len() > 1 && possible.len() == attribute.domain().len() {
         return;
     }
+    // Every model has features that are always there.
+    let is_feature = attribute.model().is_some();
+    if is_feature && attribute.find("yes").is_some_and(|yes| possible.contains(yes)) {
+        return;
+    }
     let before = before.filter(|before| before.kb.is_asked(id));
     let dead = |served: Served| {
         served
@@ -30,7 +35,9 @@ pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &m
         );
         findings.push(Finding::of_names(Check::DeadValue, Some(name), &dead, explanation));
     }
-    if possible.len() == 1 && before.is_none_or(|before| before.plan.whole().values(id) != possible)
+    if !is_feature
+        && possible.len() == 1
+        && before.is_none_or(|before| before.plan.whole().values(id) != possible)
     {
         let only = attribute.spans(possible);
         let explanation = format!(
