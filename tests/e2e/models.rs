@@ -125,7 +125,7 @@ fn clauses_may_span_lines_and_a_cut_file_is_refused() {
         offline("m.cnf", "c by a tool\r\nc 1 a b\r\np  cnf 3 2\r\n1 -2\r\n 0 2 3 0\r\n%\r\n0\r\n"),
         Ok(json!("4"))
     );
-    assert_eq!(offline("m.dimacs", "p cnf 2 2\n1 -1 0\n2 2 0"), Ok(json!("2")));
+    assert_eq!(offline("m.dimacs", "p cnf 2 2\r1 -1 0\r2 2 0"), Ok(json!("2")));
     assert_eq!(offline("m.dimacs", "p cnf 2 1\n0"), Ok(json!("0")));
     for (text, message) in [
         ("p cnf 2 2\n1 2 0", "promises 2 clauses, and it has 1"),
@@ -303,4 +303,67 @@ fn examples_and_the_published_program_know_counts() {
     assert_has(&held["reasons"].to_string(), &["[1..2] under Luggage"]);
     daemon.post("kb/held/1/approve", "");
     wait_for("the exceptions", || variants(&daemon) == 27);
+}
+
+#[test]
+fn a_second_model_waits_and_a_shared_feature_outlasts_either() {
+    let daemon = bikes();
+    daemon.write("power.cnf", "c 1 Motor\nc 2 Battery\np cnf 2 1\n-1 2 0");
+    assert_has(
+        &cli(&daemon, "apply kb power.cnf").exits(1),
+        &["beside `bike.uvl`, the feature model: `power.cnf`"],
+    );
+    daemon.post("kb/held/1/approve", "");
+    daemon.write("bike.uvl", bike());
+    assert_eq!(cli(&daemon, "apply kb bike.uvl --json").json()["changed"], false);
+    daemon.write(
+        "bike.uvl",
+        bike().replace("            Motor\n", "").replace("    Motor => !Derailleur\n", ""),
+    );
+    assert_eq!(cli(&daemon, "apply kb bike.uvl --force --json").json()["variants"], "45");
+    daemon.write("bike.uvl", bike().replace("                    Chain\n", ""));
+    assert_has(&cli(&daemon, "apply kb bike.uvl").exits(1), &["would no longer declare: `Chain`"]);
+    assert_has(
+        &import(&daemon, "kb", &[("bike.uvl", &bike()), ("bike (1).uvl", &bike())]).exits(1),
+        &["looks like a copy"],
+    );
+    assert_has(
+        &import(&daemon, "kb", &[("bike.withdraw.uvl", &bike())]).exits(1),
+        &["ends in an action"],
+    );
+}
+
+#[test]
+fn what_a_model_says_cannot_be_edited_behind_its_back() {
+    let daemon = bikes();
+    assert_has(&cli(&daemon, "rename kb Belt Strap").exits(1), &["is a feature of `bike.uvl`"]);
+    assert_has(
+        &daemon.cli(&["constrain", "kb", "bike.uvl: Belt => Hub", "Belt => Motor"]).exits(1),
+        &["change the model"],
+    );
+    let notes =
+        daemon.send("PUT", "kb/schema", "attributes.Moter.default = 'yes'").is(200)["notes"]
+            .to_string();
+    assert_has(&notes, &["did you mean `Motor`?"]);
+}
+
+#[test]
+fn the_published_program_never_tries_all_subsets_of_a_group() {
+    let daemon = setup().start();
+    let group = |line: &str, prefix: &str| {
+        format!(
+            "  {line}\n{}",
+            String::from_iter((0..40).map(|number| format!("   {prefix}{number}\n")))
+        )
+    };
+    let model = format!(
+        "features\n r\n{}{}{}",
+        group("alternative", "a"),
+        group("or", "b"),
+        group("[2..5]", "c")
+    );
+    import(&daemon, "kb", &[("m.uvl", &model)]).exits(0);
+    let first = daemon.cli(&["query", "kb", "legal_variant(Values)", "--limit", "1"]).exits(0);
+    assert_eq!(first.matches("yes").count(), 5);
+    assert_has(&cli(&daemon, "options kb --attributes r").exits(0), &["variants"]);
 }

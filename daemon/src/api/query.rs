@@ -34,7 +34,7 @@ pub struct ChoicesQuery<'a> {
     /// For `options`: also give the values that each choice could be switched to.
     #[serde(default)]
     pub alternatives: bool,
-    /// For `options`: give the values of these attributes alone.
+    /// For `options` and `complete`: give the values of these attributes alone.
     pub attributes: Option<Vec<String>>,
     /// For `variants` and `explain`: how many variants or repairs at most.
     pub limit: Option<usize>,
@@ -157,9 +157,9 @@ pub struct Details<'a> {
     pub default: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assume: Option<&'a str>,
-    /// The file of the model of which it is a feature.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<&'a str>,
+    /// The files of the models of which it is a feature.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub models: &'a [String],
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub groups: IndexMap<&'a str, Group<'a>>,
     /// What the attribute is called, by language.

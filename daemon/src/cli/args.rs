@@ -285,8 +285,8 @@ pub enum Command {
         /// Also tell what each choice could be switched to
         #[arg(long)]
         alternatives: bool,
-        /// Give the values of these attributes alone
-        #[arg(long, value_name = "ATTRIBUTE", value_delimiter = ',')]
+        /// Give the values of these attributes alone, such as `colour,size`
+        #[arg(long, value_name = "ATTRIBUTE")]
         attributes: Option<Vec<String>>,
     },
     /// Tell why some choices do not fit, and the nearest that would
@@ -294,7 +294,7 @@ pub enum Command {
         #[command(flatten)]
         question: Question,
         /// Attributes whose choices no repair may change
-        #[arg(long, value_name = "ATTRIBUTE", value_delimiter = ',')]
+        #[arg(long, value_name = "ATTRIBUTE")]
         keep: Vec<String>,
     },
     /// Complete some choices to a legal variant, with the defaults that fit
@@ -394,7 +394,10 @@ pub struct Question {
 }
 
 pub fn choice(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
+    // The name of a feature may have a `=` of its own.
+    let of_feature = text.rsplit_once('=').filter(|(_, value)| matches!(*value, "yes" | "no"));
+    of_feature
+        .or(text.split_once('='))
         .map(|(name, value)| (name.into(), value.into()))
         .ok_or("write it as attribute=value")
 }

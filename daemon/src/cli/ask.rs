@@ -64,6 +64,18 @@ impl Question {
     }
 }
 
+/// A comma parts two names, unless a space follows it, as in `Pack, winter`.
+fn names(lists: &[String]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for part in lists.iter().flat_map(|list| list.split(',')) {
+        match names.last_mut().filter(|_| part.starts_with(' ')) {
+            Some(name) => name.extend([",", part]),
+            None => names.push(part.into()),
+        }
+    }
+    names
+}
+
 pub fn origin(common: &Common, question: &Question) -> Done {
     question.ask::<Provenance>(common, "provenance", json!({}))
 }
@@ -74,6 +86,7 @@ pub fn options(
     attributes: Option<Vec<String>>,
     alternatives: bool,
 ) -> Done {
+    let attributes = attributes.as_deref().map(names);
     let Some(snapshot) = question.offline(common)? else {
         return question.ask::<Options>(
             common,
@@ -87,6 +100,7 @@ pub fn options(
 }
 
 pub fn explain(common: &Common, question: &Question, keep: &[String]) -> Done {
+    let keep = &names(keep);
     match question.offline(common)? {
         Some(snapshot) => common.show(&snapshot.explain(
             &question.chosen(),

@@ -150,7 +150,14 @@ async fn explain(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
 async fn complete(app: AppState, FoundKb(kb): FoundKb, body: Body) -> Answer {
     let answer = move |snapshot: &Snapshot, body: &Upload, pace| {
         let query: ChoicesQuery = body.json()?;
-        json(&snapshot.complete(&query.choices.chosen()?, pace)?)
+        let mut completion = snapshot.complete(&query.choices.chosen()?, pace)?;
+        if let Some((variant, names)) = completion.variant.as_mut().zip(query.attributes) {
+            let asked = snapshot.named(&names)?;
+            variant.retain(|name, _| {
+                snapshot.kb.attribute_id(name).is_some_and(|id| asked.contains(&id))
+            });
+        }
+        json(&completion)
     };
     app.ask(&kb, body, answer).await
 }

@@ -31,7 +31,8 @@ pub fn unpack(
 ) -> Result<Files, Fault> {
     let unreadable =
         |error: &dyn std::error::Error| Fault::new(format!("it is not a zip of a folder: {error}"));
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|error| unreadable(&error))?;
+    let mut archive = ZipArchive::new(Cursor::new(bytes))
+        .map_err(|error| unreadable(&error).hint("even one file goes in a zip"))?;
     let mut files = Vec::new();
     let mut room = limits.unpacked.0;
     for index in 0..archive.len() {

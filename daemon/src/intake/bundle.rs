@@ -54,7 +54,7 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
         return read_constraints(bytes).map(Item::Constraints);
     }
     if table.is_none() && FeatureModel::is_file(name) {
-        return reader.model(name, bytes).map(Item::Model);
+        return reader.model(name, bytes, others).map(Item::Model);
     }
     if is_taxonomy(name) {
         return Err(Fault::new("no schema that names this taxonomy came with it")

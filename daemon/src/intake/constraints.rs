@@ -148,6 +148,6 @@ impl Source<'_> {
 
     fn fault(&self, at: usize, cause: &str) -> Fault {
         let (line, column) = self.place(at);
-        Fault { character: Some(column), ..Fault::new(cause).row(line) }
+        Fault { character: Some(column as u32), ..Fault::new(cause).row(line) }
     }
 }

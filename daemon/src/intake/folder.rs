@@ -170,7 +170,7 @@ impl Folder {
             Err(more) => faults.extend([more]),
         }
         for (name, bytes) in self.0.iter().filter(|(name, _)| FeatureModel::is_file(name)) {
-            let model = reader.model(name, bytes);
+            let model = reader.model(name, bytes, &self.0);
             faults.extend(
                 model
                     .and_then(|model| model.put_into(&mut product.schema, &mut product.constraints))

@@ -172,6 +172,24 @@ pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
     )))
 }
 
+/// A model always says what is legal, and a copy of one would restrict the product as well.
+pub fn check_model(name: &str, files: &[&str]) -> Result<(), Fault> {
+    let original = original_of(stem(name))
+        .and_then(|original| files.iter().find(|file| stem(file) == original));
+    let cause = match (original, stated_action(name)) {
+        (Some(original), _) => format!(
+            "it looks like a copy of {}, and a variant would need to fit both",
+            quoted(original)
+        ),
+        (None, Some(_)) => {
+            "its name ends in an action, but a feature model always replaces the one of its name"
+                .to_owned()
+        }
+        (None, None) => return Ok(()),
+    };
+    Err(Fault::new(cause).hint("take it out, or rename it"))
+}
+
 /// File managers name a copy `drive (1)`, `drive - Copy` or `drive copy 2`.
 fn original_of(stem: &str) -> Option<&str> {
     let unnumbered = stem.trim_end_matches(|c: char| c.is_ascii_digit() || "() ".contains(c));

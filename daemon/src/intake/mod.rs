@@ -105,11 +105,16 @@ impl Reader<'_> {
         Ok(Sheet { file: name.map(str::to_owned), ..sheet })
     }
 
-    /// A UVL or DIMACS file.
-    pub fn model(self, name: &str, bytes: &[u8]) -> Result<FeatureModel, Faults> {
-        let text = self
-            .limits
-            .check_file(bytes.len() as u64)
+    /// A UVL or DIMACS file. `files` are the names of all that came with it.
+    pub fn model(
+        self,
+        name: &str,
+        bytes: &[u8],
+        files: &archive::Files,
+    ) -> Result<FeatureModel, Faults> {
+        let names = Vec::from_iter(files.iter().map(|(name, _)| name.as_str()));
+        let text = intent::check_model(name, &names)
+            .and_then(|()| self.limits.check_file(bytes.len() as u64))
             .and_then(|()| decode(bytes, self.dialect.encoding.as_deref()));
         FeatureModel::read(
             name,

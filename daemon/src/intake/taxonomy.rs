@@ -89,7 +89,7 @@ fn concepts(text: &str) -> Result<Concepts, Fault> {
         let Triple { subject, predicate, object } = triple.map_err(|error| {
             let start = error.location().start;
             Fault {
-                character: Some(start.column + 1),
+                character: Some(start.column as u32 + 1),
                 ..Fault::new(error.message()).row(start.line + 1)
             }
         })?;

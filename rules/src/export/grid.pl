@@ -1,6 +1,7 @@
 %   within(+Name, ?Value, +Ranges)   A number or a date, as an atom, in one of the ranges First-Last.
 
 within(Name, Value, Ranges) :-
+    \+ compound(Value),
     revisor_grid(Name, Type, Step),
     (   nonvar(Value)
     ->  revisor_amount(Type, Value, Amount),

@@ -23,9 +23,9 @@ legal_variant(Values) :-
 legal_variant(Values) :-
     attributes(Names),
     same_length(Names, Values),
-    findall(Table, columns(Table, _), Tables),
+    findall(Table, (columns(Table, _), \+ revisor_constraint(Table)), Tables),
     maplist(holds(Names, Values), Tables),
-    values(Names, Values).
+    revisor_settle(Names, Values).
 
 revisor_once(Row, Goal) :-
     (   ground(Row)

@@ -7,17 +7,23 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::{Export, Program, Speller};
+use crate::model::Term;
 use crate::{
     Attribute, AttributeId, Constraint, Kb, Quota, Restriction, TableKind, ValueSet, filter,
 };
 
 const HEAD: &str = include_str!("head.pl");
+const CONSTRAINTS: &str = include_str!("constraints.pl");
+const NO_CONSTRAINTS: &str =
+    "revisor_constraint(_) :- fail.\nrevisor_settle(Names, Values) :- values(Names, Values).\n";
+/// A clause of a constraint with more attributes than this names its few by their places.
+const WIDE: usize = 32;
 const COUNT: &str = include_str!("count.pl");
 const GRID: &str = include_str!("grid.pl");
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     let Export { kb, programs, constraints, .. } = export;
-    writeln!(out, "{HEAD}")?;
+    writeln!(out, "{HEAD}{}", if constraints.is_empty() { NO_CONSTRAINTS } else { CONSTRAINTS })?;
     let is_whole = programs.len() == kb.tables().len();
     let is_used = |id: &&AttributeId| {
         is_whole || programs.iter().any(|program| program.table.columns().contains(id))
@@ -142,11 +148,20 @@ fn write_constraints(kb: &Kb, constraints: &[&Constraint], out: &mut impl Write)
                 printer.write_count(&format!("forbids({name}, "), count, out)?;
                 continue;
             }
+            if let Some(clause) =
+                piece.quota().filter(|clause| columns.len() > WIDE.max(4 * clause.terms.len()))
+            {
+                printer.write_sparse(&format!("forbids({name}, "), clause, out)?;
+                continue;
+            }
             if piece.forbids() {
                 printer.write_piece(&format!("forbids({name}, "), piece, out)?;
                 continue;
             }
-            writeln!(out, "forbids({name}, Row) :- \\+ revisor_part({name}, {number}, Row).")?;
+            writeln!(
+                out,
+                "forbids({name}, Row) :- revisor_whole(Row), \\+ revisor_part({name}, {number}, Row)."
+            )?;
             printer.write_piece(&format!("revisor_part({name}, {number}, "), piece, &mut parts)?;
             define_if(
                 piece.size() == 0,
@@ -160,6 +175,14 @@ fn write_constraints(kb: &Kb, constraints: &[&Constraint], out: &mut impl Write)
     }
     if constraints.iter().flat_map(|own| own.restrictions()).any(|piece| piece.count().is_some()) {
         writeln!(out, "{COUNT}")?;
+    }
+    let mut naming: Vec<_> = constraints
+        .iter()
+        .flat_map(|own| own.attributes().map(|id| (kb.question_number(id), id, own.name())))
+        .collect();
+    naming.sort_by_key(|(number, ..)| *number);
+    for (_, id, name) in naming {
+        writeln!(out, "revisor_names({}, {}).", atom(kb.attribute(id).name()), atom(name))?;
     }
     for constraint in constraints {
         let crate::Formula { formula, message, .. } = constraint.formula();
@@ -237,6 +260,23 @@ impl<'a> Printer<'a> {
     fn column(&self, id: AttributeId) -> usize {
         self.columns
             .partition_point(|own| self.kb.question_number(*own) < self.kb.question_number(id))
+    }
+
+    fn write_sparse(&self, start: &str, clause: &Quota, out: &mut impl Write) -> io::Result<()> {
+        let goal = |term: &Term| {
+            let column = self.column(term.attribute);
+            let variable = format!("Value_{}", column + 1);
+            format!(
+                "nth1({}, Row, {variable}), {}",
+                column + 1,
+                test(self.kb.attribute(term.attribute), &variable, &term.values)
+            )
+        };
+        writeln!(
+            out,
+            "{start}Row) :-\n    {}.",
+            Vec::from_iter(clause.terms.iter().map(goal)).join(",\n    ")
+        )
     }
 
     fn write_count(&self, start: &str, count: &Quota, out: &mut impl Write) -> io::Result<()> {

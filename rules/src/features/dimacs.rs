@@ -25,7 +25,7 @@ fn fault(line: u64, cause: impl Into<String>) -> Fault {
 
 pub fn read(text: &str, limits: &Limits, model: &mut FeatureModel) -> Result<(), Fault> {
     let mut cnf = Cnf::default();
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
         let line = line.trim_ascii();
         match line.as_bytes().first() {
             None => {}

@@ -92,33 +92,7 @@ impl FeatureModel {
     pub fn put_into(self, schema: &mut Schema, formulas: &mut Formulas) -> Result<(), Faults> {
         let Self { file, features, formulas: mut own } = self;
         let mut faults = Faults::default();
-        let mut declared = std::mem::take(&mut schema.attributes);
-        let is_feature = HashSet::from_iter(features.iter().filter(|_| !declared.is_empty()));
-        let mut earlier: IndexMap<_, _> =
-            declared.extract_if(.., |name, _| is_feature.contains(name)).collect();
-        declared.retain(|_, declaration| declaration.model.as_ref() != Some(&file));
-        declared.reserve(features.len());
-        for name in features {
-            let mut declaration: Declaration = earlier.swap_remove(&name).unwrap_or_default();
-            let is_flag = |values: &Vec<String>| {
-                values.len() == 2
-                    && VALUES.iter().all(|value| values.iter().any(|own| own == value))
-            };
-            if declaration.r#type.is_some()
-                || !is_flag(
-                    declaration.values.get_or_insert_with(|| VALUES.map(String::from).into()),
-                )
-            {
-                let cause = format!(
-                    "{} is a feature, with the values `yes` and `no`, but the schema gives it others",
-                    quoted(&name)
-                );
-                faults.push(Fault::new(cause).hint("rename one of them"));
-            }
-            declaration.model.get_or_insert_with(|| file.clone());
-            declared.insert(name, declaration);
-        }
-        schema.attributes = declared;
+        declare(&file, features, schema, &mut faults);
         for name in formulas.clone().keys().filter(|name| model_of(name) == Some(&file)) {
             formulas.remove(name);
         }
@@ -136,6 +110,54 @@ impl FeatureModel {
     }
 }
 
+/// The features stand where the model's earlier ones did, or else last. One that another model had first stays in place.
+fn declare(file: &String, features: Vec<String>, schema: &mut Schema, faults: &mut Faults) {
+    let is_feature = HashSet::from_iter(features.iter().filter(|_| !schema.attributes.is_empty()));
+    let mut moving = IndexMap::new();
+    let mut staying = Vec::new();
+    let mut place = None;
+    for (name, mut declaration) in std::mem::take(&mut schema.attributes) {
+        let was_own = declaration.models.contains(file);
+        let is_first = declaration.models.first().is_none_or(|first| first == file);
+        place = place.or((was_own && is_first).then_some(staying.len()));
+        if !is_feature.contains(&name) {
+            declaration.models.retain(|own| own != file);
+            staying.extend(
+                (!was_own || !declaration.models.is_empty()).then_some((name, declaration)),
+            );
+        } else if is_first {
+            moving.insert(name, declaration);
+        } else {
+            declaration.models.extend((!was_own).then(|| file.clone()));
+            staying.push((name, declaration));
+        }
+    }
+    let later = IndexMap::<_, _>::from_iter(staying.split_off(place.unwrap_or(staying.len())));
+    schema.attributes.extend(staying);
+    schema.attributes.reserve(features.len());
+    for name in features {
+        if schema.attributes.contains_key(&name) || later.contains_key(&name) {
+            continue;
+        }
+        let mut declaration: Declaration = moving.swap_remove(&name).unwrap_or_default();
+        let values = declaration.values.get_or_insert_with(|| VALUES.map(String::from).into());
+        let is_flag =
+            values.len() == 2 && VALUES.iter().all(|value| values.iter().any(|own| own == value));
+        if declaration.r#type.is_some() || !is_flag {
+            let cause = format!(
+                "{} is a feature, with the values `yes` and `no`, but the schema gives it others",
+                quoted(&name)
+            );
+            faults.push(Fault::new(cause).hint("rename one of them"));
+        }
+        if declaration.models.is_empty() {
+            declaration.models.push(file.clone());
+        }
+        schema.attributes.insert(name, declaration);
+    }
+    schema.attributes.extend(later);
+}
+
 /// A file of constraints that has none of a model leaves that model as it is.
 pub fn keep_constraints_of_models(given: &mut Formulas, present: &Formulas) {
     let named: HashSet<String> = HashSet::from_iter(given.keys().filter_map(|name| model_of(name)))
@@ -150,16 +172,20 @@ pub fn keep_constraints_of_models(given: &mut Formulas, present: &Formulas) {
 /// The same for a schema. It may declare some features all the same, to give them labels or defaults.
 pub fn keep_features_of_models(given: &mut Schema, present: &Schema) {
     let named: HashSet<String> =
-        given.attributes.values().filter_map(|own| own.model.clone()).collect();
-    let is_kept = |own: &Declaration| own.model.as_ref().is_some_and(|file| !named.contains(file));
+        given.attributes.values().flat_map(|own| own.models.clone()).collect();
+    let is_kept = |own: &Declaration| own.models.iter().any(|file| !named.contains(file));
     let is_feature = |name: &String| present.attributes.get(name).is_some_and(is_kept);
     let mut declared: IndexMap<_, _> =
         given.attributes.extract_if(.., |name, _| is_feature(name)).collect();
     for (name, old) in present.attributes.iter().filter(|(_, own)| is_kept(own)) {
         let own = declared.swap_remove(name).unwrap_or_default();
         let values = own.values.clone().or_else(|| old.values.clone());
-        given
-            .attributes
-            .insert(name.clone(), Declaration { values, model: old.model.clone(), ..own });
+        let models = old
+            .models
+            .iter()
+            .filter(|file| !named.contains(*file) || own.models.contains(file))
+            .cloned()
+            .collect();
+        given.attributes.insert(name.clone(), Declaration { values, models, ..own });
     }
 }

@@ -93,7 +93,7 @@ impl Formula {
         Fault {
             file: Some(place.file.clone()),
             row: Some(line),
-            character: Some(character),
+            character: Some(character as u32),
             cause,
             ..*fault
         }

@@ -70,9 +70,9 @@ pub struct Declaration {
     /// A SKOS file. Whoever reads the schema puts what that says in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taxonomy: Option<String>,
-    /// The file of the feature model that has it. The names of features may differ in letter case alone.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
+    /// The files of the models of which it is a feature. The names of features may differ in letter case alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<String>,
     /// The cell that an empty cell stands for, such as `*` or `none`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub empty: Option<String>,
@@ -159,7 +159,7 @@ impl Schema {
                 declaration = declaration.tidied(&mut causes);
                 causes.extend(declaration.contradictions());
             }
-            let is_feature = declaration.model.is_some();
+            let is_feature = !declaration.models.is_empty();
             let twin = names.insert(fold(&name), is_feature);
             if name.is_empty() {
                 causes.push("it has no name".into());

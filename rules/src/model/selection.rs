@@ -157,6 +157,12 @@ impl Attribute {
         if self.group_selection(text).is_some() {
             return None;
         }
+        let flag = [("true", "yes"), ("false", "no"), ("1", "yes"), ("0", "no")]
+            .into_iter()
+            .find(|(typed, _)| alike(typed, text));
+        if let Some((_, value)) = flag.filter(|_| !self.models().is_empty()) {
+            return Some(value);
+        }
         let mut labels =
             self.declaration().into_iter().flat_map(|own| own.labels.values().flatten());
         if let Some((labelled, _)) = labels.find(|(_, label)| alike(label, text)) {

@@ -2,8 +2,8 @@
 
 use num_bigint::BigUint;
 
+use super::compile::Memory;
 use super::compile::{Compiler, Goal};
-use super::memory::Memory;
 use super::planner::{Allowance, share};
 use super::workspace::domains;
 use super::{Plan, Planner};

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
+use super::compile::Memory;
 use super::graph::{Branch, Factors, Leaf, Node, Part, Sketch};
-use super::memory::Memory;
 use crate::model::Term;
 
 /// A node's variants, by the terms of the clause that lie in it.

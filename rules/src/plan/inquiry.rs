@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Plan;
+use super::compile::Memory;
 use super::compile::{Compiler, Goal, STEPS_PER_NODE};
-use super::memory::Memory;
 use super::network::{Constraint, Listed, Network};
 use super::planner::Planner;
 use super::prover::{Prover, Verdict};

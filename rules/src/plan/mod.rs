@@ -1,8 +1,6 @@
 //! The plan: one decision graph of the whole product, which answers a configurator exactly.
 
 mod admitted;
-mod by_rule;
-mod chooser;
 mod compare;
 mod compile;
 mod conjoin;
@@ -12,22 +10,15 @@ mod first;
 mod fold;
 mod graph;
 mod inquiry;
-mod key;
 mod lister;
-mod memory;
-mod merged;
 mod network;
 mod options;
-mod order;
 mod planner;
 mod prover;
 
-mod regions;
 mod relax;
 mod repair;
 mod segment;
-mod simplify;
-mod split;
 mod usage;
 mod variants;
 mod witness;

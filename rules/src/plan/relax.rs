@@ -1,9 +1,9 @@
 //! Completes choices that do not fit to whole variants that break few tables.
 
 use super::Plan;
+use super::compile::Memory;
 use super::compile::{Compiler, Goal};
 use super::inquiry::Inquiry;
-use super::memory::Memory;
 use super::network::Constraint;
 use super::workspace::{Workspace, domains_under};
 use crate::{AttributeId, Choices, Kb, Restriction};

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::chooser::Ranks;
+use super::compile::Ranks;
 use super::compile::{Compiler, Goal};
-use super::memory::{Memory, MemoryMark};
+use super::compile::{Memory, MemoryMark};
 use super::network::{Constraint, FEW_RULES, Listed, Network, RuleBook};
 use crate::sets::Intervals;
 use crate::{AttributeId, Body, Kb, Restriction, Rule, ValueSet, sets};

@@ -13,7 +13,7 @@ pub enum DateError {
     ShortYear,
 }
 
-/// `2027-03-31`, `2027/3/31`, `20270331`, `31.03.2027`, and `31/03/2027` or `03/31/2027` where only one can be meant.
+/// `2027-03-31`, `2027/3/31`, `20270331`, `31.03.2027`, `31 Mar 2027`, and `31/03/2027` or `03/31/2027` where only one can be meant.
 pub fn parse(text: &str) -> Result<Decimal, DateError> {
     let midnights = ["T00:00:00Z", "T00:00:00", " 00:00:00", " 00:00"];
     let text = midnights.iter().find_map(|time| text.strip_suffix(time)).unwrap_or(text);
@@ -27,11 +27,14 @@ pub fn parse(text: &str) -> Result<Decimal, DateError> {
         (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit())
     };
     let ([first, middle, last], true) = (&parts[..], parts.iter().all(is_number)) else {
-        return Err(DateError::NoDate);
+        let named = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y"]
+            .iter()
+            .find_map(|format| Date::strptime(format, text).ok());
+        return named.filter(|date| date.year() >= 1000).map(days).ok_or(DateError::NoDate);
     };
     let day = |year: &str, month: &str, day: &str| {
         let date = Date::new(year.parse().ok()?, month.parse().ok()?, day.parse().ok()?).ok()?;
-        Some(Decimal::whole(date.duration_since(EPOCH).as_hours() / 24))
+        Some(days(date))
     };
     let readings = match (first.len(), last.len()) {
         (4, _) => [day(first, middle, last), None],
@@ -43,6 +46,10 @@ pub fn parse(text: &str) -> Result<Decimal, DateError> {
         [Some(one), Some(other)] if one != other => Err(DateError::Ambiguous([one, other])),
         [one, other] => one.or(other).ok_or(DateError::NoDate),
     }
+}
+
+fn days(date: Date) -> Decimal {
+    Decimal::whole(date.duration_since(EPOCH).as_hours() / 24)
 }
 
 pub fn write(days: Decimal) -> String {

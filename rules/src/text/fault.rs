@@ -18,7 +18,7 @@ pub struct Fault {
     pub column: Option<String>,
     /// In a formula, the place in the line `row`, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub character: Option<u64>,
+    pub character: Option<u32>,
     pub cause: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,

@@ -27,9 +27,12 @@ pub fn quoted_list<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String 
     }
 }
 
-/// With a comma between the thousands.
+/// With a comma between the thousands. One that is too long to read is cut to its first digits, as in `5.278e210`.
 pub fn grouped_digits(number: &impl ToString) -> String {
     let digits = number.to_string();
+    if digits.len() > 45 {
+        return format!("{}.{}e{}", &digits[..1], &digits[1..4], digits.len() - 1);
+    }
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }

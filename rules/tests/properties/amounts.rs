@@ -95,8 +95,16 @@ fn decimal_steps_are_exact() {
 #[test]
 fn a_date_is_read_only_where_it_is_not_ambiguous() {
     let day = json!({"type": "date", "min": "2020-01-01", "max": "2099-12-31"});
-    let alike =
-        ["2027-03-31", "31.03.2027", "31/03/2027", "3/31/2027", "20270331", "2027-03-31T00:00:00"];
+    let alike = [
+        "2027-03-31",
+        "31.03.2027",
+        "31/03/2027",
+        "3/31/2027",
+        "20270331",
+        "2027-03-31T00:00:00",
+        "31 Mar 2027",
+        "31 March 2027",
+    ];
     let mut read: Vec<_> = alike.into_iter().map(|cell| (cell, "2027-03-31")).collect();
     read.extend([
         ("2027-01-01 - 2027-02-01", "2027-01-01..2027-02-01"),

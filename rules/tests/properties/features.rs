@@ -244,8 +244,11 @@ fn what_is_blamed_rules_the_choices_out_and_none_of_it_can_be_spared() {
     });
 }
 
-/// By feature, its groups: the line of each, the least and the most members that it takes, and the members.
-struct Tree(Vec<Vec<(String, usize, usize, Vec<usize>)>>);
+/// Its line, the least and the most members that it takes, and the members.
+type Group = (String, usize, usize, Vec<usize>);
+
+/// By feature.
+struct Tree(Vec<Vec<Group>>);
 
 impl Tree {
     fn random(rng: &mut Rng, size: usize) -> Self {

@@ -59,9 +59,13 @@ pub fn joined<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
     texts.into_iter().map(|text| plain(text.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
-/// A formula or a message, which may have several.
+/// A long text is cut, since `--json` has all of it.
 fn one_line(text: &str) -> String {
-    plain(&Vec::from_iter(text.lines().map(str::trim)).join(" ")).trim().to_owned()
+    let line = plain(&Vec::from_iter(text.lines().map(str::trim)).join(" "));
+    match line.char_indices().nth(500) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.trim().to_owned(),
+    }
 }
 
 pub fn pairs<'a>(pairs: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {

@@ -104,14 +104,16 @@ impl Show for Comparison {
 
 impl Show for Lint {
     fn show(&self, out: &mut String) -> fmt::Result {
+        const MOST_OF_A_CODE: usize = 200;
+        let by_code = self.findings.chunk_by(|a, b| a.code == b.code);
+        let shown = Vec::from_iter(by_code.flat_map(|alike| alike.iter().take(MOST_OF_A_CODE)));
         columns(
             out,
             ["", ""],
-            self.findings
-                .iter()
-                .map(|finding| [finding.code.to_string(), finding.explanation.clone()]),
+            shown.iter().map(|finding| [finding.code.to_string(), finding.explanation.clone()]),
         )?;
-        writeln!(out, "{}", counted(self.findings.len(), "finding"))
+        let rest = if shown.len() < self.findings.len() { "; --json lists them all" } else { "" };
+        writeln!(out, "{}{rest}", counted(self.findings.len(), "finding"))
     }
 
     fn is_yes(&self) -> bool {

@@ -6,7 +6,7 @@ use revisor_rules::quote::quoted;
 use revisor_rules::{Fault, Unknown};
 use serde::Serialize;
 
-use super::{Show, columns, counted, joined, one_line, pairs, plain};
+use super::{MOST_LINES, Show, columns, counted, joined, one_line, pairs, plain};
 use crate::api::{BrokenConstraint, Completion, Explanation, Legality, Options};
 
 pub fn unknown(values: &[Unknown]) -> String {
@@ -36,7 +36,10 @@ fn broken(constraints: &[BrokenConstraint]) -> String {
             ),
         }
     };
-    constraints.iter().map(line).collect()
+    let more = constraints.len().saturating_sub(MOST_LINES);
+    let rest = (more > 0)
+        .then(|| format!("and {}; --json lists them\n", counted(more, "more constraint")));
+    constraints.iter().take(MOST_LINES).map(line).chain(rest).collect()
 }
 
 impl Show for Legality<'_> {

@@ -133,6 +133,8 @@ fn over_budget(error: OverBudget, revision: &Revision) -> Problem {
     let new =
         revision.delta.constraints.iter().filter_map(|change| revision.kb.constraint(&change.name));
     let mut new: Vec<&Constraint> = new.collect();
+    // A clause is never more to blame than another.
+    new.retain(|constraint| revisor_rules::features::model_of(constraint.name()).is_none());
     if new.is_empty() {
         return error.into();
     }

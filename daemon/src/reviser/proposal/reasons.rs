@@ -1,6 +1,6 @@
 //! Why a change must wait for an operator: it would do more than it says.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use revisor_rules::quote::{quoted, quoted_list};
 use revisor_rules::{Declaration, Fate, Kb, Table, TableChange, TableKind, ValueId, spelling};
@@ -18,6 +18,7 @@ enum Hazard {
     NoVariant,
     MostRows(String),
     TableAdded(String),
+    ModelAdded(String),
     TableRemoved(String),
     ConstraintRemoved(String),
     Revived,
@@ -95,8 +96,10 @@ pub fn reasons(
     ));
     reasons.extend(of_constraints(proposal));
     reasons.extend(of_variants(current, proposal));
-    reasons.extend(of_schema(current, proposal));
+
     if proposal.revision.delta.is_schema_changed {
+        reasons.extend(of_schema(current, proposal));
+        reasons.extend(of_models(current, proposal));
         reasons.extend(of_units(&current.kb, &proposal.next.kb));
         reasons.extend(of_grids(&current.kb, &proposal.next.kb));
     }
@@ -157,15 +160,17 @@ fn of_variants(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
 /// A schema that is missing or empty would let in the typos that the old one kept out.
 fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
     let next = &proposal.next.kb;
-    let is_kept =
-        |name: &str| next.schema().attributes.keys().any(|other| spelling::alike(other, name));
+    let folded = std::cell::LazyCell::new(|| {
+        HashSet::<String>::from_iter(
+            next.schema().attributes.keys().map(|name| spelling::fold(name)),
+        )
+    });
+    let is_kept = |name: &str| folded.contains(&spelling::fold(name));
     let declared = current.kb.schema().attributes.iter();
     let lost = declared.filter(|(name, declaration)| {
-        **declaration != Default::default()
-            // A feature that goes takes its constraints along, which is told.
-            && (declaration.model.is_none() || next.attribute_id(name).is_some())
-            && !next.schema().attributes.contains_key(*name)
-            && !is_kept(name)
+        !next.schema().attributes.contains_key(*name)
+            && **declaration != Default::default()
+            && (!declaration.models.is_empty() || !is_kept(name))
             && current.kb.attribute_id(name).is_some()
             && !proposal.revision.delta.renames.iter().any(|rename| rename.attribute == **name)
     });
@@ -174,6 +179,26 @@ fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
         lost.map(|(name, _)| quoted(name)).collect(),
         Hazard::Undeclared,
     )
+}
+
+/// The next version of a model under another name would not replace it.
+fn of_models(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
+    let models = |kb: &Kb| {
+        BTreeSet::from_iter(kb.schema().attributes.values().flat_map(|own| &own.models))
+            .into_iter()
+            .map(|file| quoted(file))
+            .collect::<Vec<_>>()
+    };
+    let old = models(&current.kb);
+    let mut new = models(&proposal.next.kb);
+    new.retain(|file| {
+        !old.contains(file)
+            && !current.is_retired()
+            && !matches!(proposal.cause, Cause::Import | Cause::Revert)
+    });
+    let beside =
+        if old.is_empty() { String::new() } else { format!(", beside {},", old.join(", ")) };
+    Reason::of_list(&format!("it would add{beside} the feature model"), new, Hazard::ModelAdded)
 }
 
 /// Numbers are never converted.

@@ -2,8 +2,10 @@
 
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::Linter;
-use revisor_rules::quote::quoted_list;
-use revisor_rules::{AttributeId, Fate, Kb, Revision, Table, TableChange, ValueSet};
+use revisor_rules::quote::{quoted, quoted_list};
+use revisor_rules::{
+    AttributeId, Fate, Faults, Kb, Revision, Table, TableChange, ValueSet, spelling,
+};
 
 use super::blocked::blocked;
 use crate::api::{ConstraintRecord, Count, Receipt, TableFigures, TableRecord, ValueLists};
@@ -58,6 +60,9 @@ pub(super) fn receipt(
                     .flatten(),
             )
             .chain(attribute_notes(&current.kb, &next.kb))
+            .chain(
+                delta.is_schema_changed.then(|| idle_declarations(&next.kb)).into_iter().flatten(),
+            )
             .collect(),
         ..Receipt::default()
     }
@@ -107,6 +112,26 @@ fn schema_note(before: &Kb, after: &Kb) -> Option<String> {
         .next()
         .is_some()
         .then(|| format!("the schema no longer declares {}", quoted_list(dropped())))
+}
+
+/// A declaration may wait for its column, but one near a known name is more likely a slip.
+fn idle_declarations(kb: &Kb) -> Vec<String> {
+    let idle = kb
+        .schema()
+        .attributes
+        .keys()
+        .filter(|name| kb.attribute_id(name).is_none())
+        .take(Faults::MOST);
+    let note = |name: &String| {
+        let nearest =
+            spelling::nearest(name, kb.questions().iter().map(|id| kb.attribute(*id).name()))?;
+        Some(format!(
+            "the schema declares {}, which nothing has; did you mean {}?",
+            quoted(name),
+            quoted(nearest)
+        ))
+    };
+    idle.filter_map(note).collect()
 }
 
 /// Without them, the variants that came and went would not seem to add up.

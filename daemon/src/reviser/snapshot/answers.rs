@@ -185,6 +185,10 @@ impl Snapshot {
         })
     }
 
+    pub fn named(&self, names: &[String]) -> Result<IndexSet<AttributeId>, Problem> {
+        names.iter().map(|name| self.kb.find_attribute(name).map_err(invalid_query)).collect()
+    }
+
     pub fn options(
         &self,
         chosen: &Chosen,
@@ -196,10 +200,7 @@ impl Snapshot {
         pace.afford(self.pass() + switches * self.plan.steps())?;
         let kb = &self.kb;
         let (choices, unknown) = self.choices(chosen, pace)?;
-        let named = |names: &[String]| {
-            names.iter().map(|name| kb.find_attribute(name)).collect::<Result<IndexSet<_>, _>>()
-        };
-        let only = only.map(named).transpose().map_err(invalid_query)?.map(Vec::from_iter);
+        let only = only.map(|names| self.named(names)).transpose()?.map(Vec::from_iter);
         let asked = only.as_deref().unwrap_or(kb.questions());
         let switched =
             choices.attributes(kb).filter(|id| only.as_ref().is_none_or(|only| only.contains(id)));
@@ -374,7 +375,7 @@ fn details(attribute: &Attribute) -> Option<Box<Details<'_>>> {
         unit: declaration.unit.as_deref(),
         default: text(&declaration.default),
         assume: text(&declaration.assume),
-        model: attribute.model(),
+        models: attribute.models(),
         groups: attribute
             .groups()
             .zip(declaration.groups.values().map(Vec::as_slice))

@@ -30,6 +30,15 @@ impl Draft {
             });
             match (known, &formula) {
                 (None, None) => faults.push(self.no_constraint(&name)),
+                (Some(known), Some(formula))
+                    if model_of(known).is_some() && self.kb.formulas()[known] != *formula =>
+                {
+                    let fault = Fault::new("it is a model's, and its name tells what it says");
+                    faults.push(formula.refusal(
+                        known,
+                        fault.hint("change the model, or drop it and add one of another name"),
+                    ));
+                }
                 (_, Some(formula)) => {
                     faults.extend(self.check_formula(&name, formula).err().map(Faults::from))
                 }

@@ -175,7 +175,7 @@ impl Draft {
                 .chain(declaration.groups.keys())
                 .chain(declaration.groups.values().flatten());
             values.chain([&name]).try_for_each(|text| self.check_text(text))?;
-            let is_respelled = self.spellings == Spellings::Kept && declaration.model.is_none();
+            let is_respelled = self.spellings == Spellings::Kept && declaration.models.is_empty();
             let known = is_respelled.then(|| self.kb.attribute_id(&name)).flatten();
             let known = known.map(|id| self.kb.attribute(id).name().to_owned());
             attributes.insert(known.unwrap_or(name), declaration);

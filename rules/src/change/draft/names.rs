@@ -11,7 +11,7 @@ use crate::{AttributeId, Edit, Fault, Faults, Rename, ValueId, ValueSet};
 impl Draft {
     /// Adds a value that is legal exactly where `like` is.
     pub fn add_value(mut self, attribute: &str, value: &str, like: &str) -> Result<Self, Faults> {
-        let id = self.kb.find_attribute(attribute)?;
+        let id = self.find_editable(attribute)?;
         let model = self.find_value(id, like)?;
         let text = self.new_text(id, value)?;
         self.check_copyable(id)?;
@@ -130,7 +130,7 @@ impl Draft {
         value: Option<&str>,
         to: &str,
     ) -> Result<Self, Faults> {
-        let id = self.kb.find_attribute(attribute)?;
+        let id = self.find_editable(attribute)?;
         let value = value.map(|text| self.find_value(id, text)).transpose()?;
         let to = tidy(to).into_owned();
         let attribute = self.kb.attribute(id);
@@ -163,6 +163,15 @@ impl Draft {
             }
         }
         self
+    }
+
+    /// The next version of its model would undo whatever is done to a feature here.
+    fn find_editable(&self, name: &str) -> Result<AttributeId, Fault> {
+        let id = self.kb.find_attribute(name)?;
+        let Some(file) = self.kb.attribute(id).models().first() else { return Ok(id) };
+        let fault = Fault::new(format!("{} is a feature of {}", quoted(name), quoted(file)));
+        Err(fault
+            .hint("rename it there and send the model again, or give it a `label` in schema.toml"))
     }
 
     fn find_value(&self, id: AttributeId, text: &str) -> Result<ValueId, Fault> {

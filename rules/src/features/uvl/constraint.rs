@@ -73,6 +73,11 @@ pub fn formula(tokens: &[Token], features: &Features) -> Result<String, Flaw> {
 }
 
 fn check_level(tokens: &[Token]) -> Result<(), Flaw> {
+    if let Some([dash, _]) =
+        tokens.array_windows().find(|[dash, next]| dash.is("-") && next.is(">"))
+    {
+        return Err(expected("`=>` or `<=>`", dash));
+    }
     if let Some([function, _]) =
         tokens.array_windows().find(|[name, next]| next.is("(") && FUNCTIONS.contains(&name.typed))
     {

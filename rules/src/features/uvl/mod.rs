@@ -79,7 +79,7 @@ pub fn read(text: &str, model: &mut FeatureModel) -> Result<(), Faults> {
     let mut faults = Faults::default();
     for (at, fault) in flaws {
         let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);
-        let character = Some(text[line_start..at].chars().count() as u64 + 1);
+        let character = Some(text[line_start..at].chars().count() as u32 + 1);
         faults.push(Fault { character, ..fault.row(text[..at].matches('\n').count() as u64 + 1) });
     }
     if reader.features.is_empty() && faults.is_empty() {
@@ -183,6 +183,12 @@ impl<'t> Reader<'t, '_> {
         }
         match self.open.last_mut() {
             Some((_, Open::Group(group))) => group.members.push(place),
+            _ if first.is("constraints") => {
+                return Err(flaw(
+                    first.at,
+                    Fault::new("the line `constraints` must not be indented"),
+                ));
+            }
             _ if place == 0 => group::constrain_root(&self.features, self.model),
             _ => {
                 return Err(flaw(

@@ -1,6 +1,6 @@
 //! The restrictions as constraints on the domains, with propagation, a way back, and the reason for each step.
 //!
-//! A variable is an attribute, or stands for several that [simplifying](super::simplify) has merged.
+//! A variable is an attribute, or stands for several that [simplifying](super::compile) has merged.
 
 mod proof;
 mod quotas;

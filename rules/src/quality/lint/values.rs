@@ -12,7 +12,7 @@ pub fn find(before: Option<Served>, after: Served, id: AttributeId, findings: &m
         return;
     }
     // Every model has features that are always there.
-    let is_feature = attribute.model().is_some();
+    let is_feature = !attribute.models().is_empty();
     if is_feature && attribute.find("yes").is_some_and(|yes| possible.contains(yes)) {
         return;
     }

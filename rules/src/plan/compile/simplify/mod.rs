@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 use self::implications::Implications;
 use super::key::KeyMaker;
 use super::merged::{Member, Merged};
-use super::network::{Network, QuotaList};
 use crate::model::{Term, Terms, is_clause};
+use crate::plan::network::{Network, QuotaList};
 use crate::sets::{Cliques, Lists};
 use crate::{AttributeId, ValueId, ValueSet};
 

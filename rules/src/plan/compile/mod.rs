@@ -1,24 +1,33 @@
 //! Compiles a network top-down: propagate, split into independent parts, decide, share.
 
+mod by_rule;
+mod chooser;
+mod key;
+mod memory;
+mod merged;
+mod order;
+mod packer;
+mod regions;
+mod simplify;
+mod split;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::chooser::{Chooser, Class, Division, Ranks};
-use super::graph::{Branch, Factors, Leaf, Part, with_stack};
-use super::key::{Key, KeyMaker};
-use super::memory::{Memory, Solved};
-use super::merged::{FEW_LEAVES, Merged};
-use super::network::{Network, NetworkMark};
-use super::simplify::{Simplified, simplify};
-use super::split::{Component, Split, Splitter};
-use super::{by_rule, regions};
+pub use self::chooser::Ranks;
+use self::chooser::{Chooser, Class, Division};
+use crate::plan::graph::{Branch, Leaf, Part, with_stack};
+
+use self::memory::Solved;
+pub use self::memory::{Memory, MemoryMark};
+use self::packer::Packer;
+use self::simplify::{Simplified, simplify};
+use self::split::{Component, Split, Splitter};
+use crate::plan::network::{Network, NetworkMark};
 use crate::{AttributeId, Budget, Rule, TooIntricate, filter, interrupt};
 
 /// Looking at this many conditions costs about one node.
 pub const STEPS_PER_NODE: u64 = 64;
-
-/// So many variables that follow each other in the order may share a node.
-const BLOCK: u32 = 32;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the tables and constraints are too entangled for a plan of {0} nodes")]
@@ -38,19 +47,13 @@ pub struct Goal<'g> {
 
 pub struct Compiler<'a> {
     pub network: Network<'a>,
-    attributes: usize,
     variables: Vec<AttributeId>,
-    /// The variables that follow the attributes.
-    merged: Vec<Merged>,
+    packer: Packer,
     /// Whether the first propagation has failed.
     is_void: bool,
     memory: &'a mut Memory,
     splitter: Splitter,
     chooser: Chooser,
-    maker: KeyMaker,
-
-    /// The nodes of packed leaves.
-    blocks: foldhash::HashMap<Key, Part>,
     /// The components that those now being solved have used so far.
     uses: Vec<u32>,
     /// Of the network's steps, those that are recorded with a solved component.
@@ -80,24 +83,18 @@ impl<'a> Compiler<'a> {
                 simplify(network, attributes, |id| goal.is_hidden.get(id.index()) != Some(&true))
             };
         let is_void = is_void || !network.propagate();
-        let identity = |variable: AttributeId, maker: &mut KeyMaker| match variable
-            .index()
-            .checked_sub(attribute_count)
-        {
-            Some(place) => merged[place].identity,
-            None => maker.key(variable),
-        };
+        let chooser = Chooser::new(&network, &variables, &merged, goal.ranks);
+        let packer = Packer::new(attribute_count, merged);
         Self {
-            splitter: Splitter::new(&network, identity),
-            chooser: Chooser::new(&network, &variables, &merged, goal.ranks),
+            splitter: Splitter::new(&network, |variable, maker| packer.identity(variable, maker)),
+            chooser,
             network,
-            attributes: attribute_count,
+
             variables,
-            merged,
+            packer,
             is_void,
             memory,
-            maker: KeyMaker::default(),
-            blocks: Default::default(),
+
             uses: Vec::new(),
             recorded: 0,
             reused: 0,
@@ -108,7 +105,7 @@ impl<'a> Compiler<'a> {
 
     /// The order that it has found or was given.
     pub fn ranks(&self) -> Option<Ranks> {
-        self.chooser.ranks(self.attributes, &self.merged)
+        self.chooser.ranks(self.packer.merged())
     }
 
     fn is_visible(&self, variable: &AttributeId) -> bool {
@@ -132,7 +129,7 @@ impl<'a> Compiler<'a> {
         let root = self.branch(split, None, !self.goal.is_hidden.is_empty());
         self.splitter.undo(mark);
         self.memory.weight += self.network.steps / STEPS_PER_NODE;
-        Ok(root?.map(|root| self.spelled(root)))
+        Ok(root?.map(|root| self.packer.spelled(root, self.memory)))
     }
 
     /// A solution that none of `rules` allows, if there is one. It halves a domain along a rule
@@ -226,63 +223,6 @@ impl<'a> Compiler<'a> {
         Ok(Some(Branch { leaves: leaves.collect(), parts: parts.into() }))
     }
 
-    /// One decision may settle hundreds of variables, and the next one most of them alike. So those that stand
-    /// together in the order get a node of their own, which many branches share.
-    fn packed(&mut self, branch: Branch) -> Branch {
-        if branch.leaves.len() < BLOCK as usize || !self.chooser.is_decomposed() {
-            return self.spelled(branch);
-        }
-        let mut leaves = branch.leaves.into_vec();
-        let order = self.chooser.order();
-
-        leaves[1..].sort_unstable_by_key(|leaf| (order[leaf.attribute.index()], leaf.attribute));
-        let mut factors = Factors { leaves: vec![leaves[0].clone()], parts: branch.parts.into() };
-        let blocks: Vec<&[Leaf]> = leaves[1..]
-            .chunk_by(|a, b| {
-                order[a.attribute.index()] / BLOCK == order[b.attribute.index()] / BLOCK
-            })
-            .collect();
-        for block in blocks {
-            if block.len() < FEW_LEAVES {
-                factors.leaves.extend_from_slice(block);
-                continue;
-            }
-            let key = self.maker.key(block);
-            let part = self.blocks.get(&key).cloned().unwrap_or_else(|| {
-                let own = self.spelled(Branch { leaves: block.into(), parts: [].into() });
-                let part = self.memory.node([own].into());
-                self.blocks.insert(key, part.clone());
-                part
-            });
-            factors.parts.push(part);
-        }
-        self.spelled(factors.into())
-    }
-
-    /// The same branch with attributes in place of its merged variables.
-    fn spelled(&mut self, branch: Branch) -> Branch {
-        if self.merged.is_empty()
-            || branch.leaves.iter().all(|leaf| leaf.attribute.index() < self.attributes)
-        {
-            return branch;
-        }
-        let mut factors =
-            Factors { leaves: Vec::with_capacity(2 * branch.leaves.len()), parts: Vec::new() };
-        for leaf in branch.leaves {
-            match leaf.attribute.index().checked_sub(self.attributes) {
-                Some(place) => self.merged[place].spell(
-                    &leaf.values,
-                    self.memory,
-                    &mut self.maker,
-                    &mut factors,
-                ),
-                None => factors.leaves.push(leaf),
-            }
-        }
-        factors.parts.extend(branch.parts);
-        factors.into()
-    }
-
     fn solve(&mut self, mut component: Component) -> Result<Option<Part>, OverBudget> {
         // 1. The same live constraints over the same domains have the same solutions.
         if let Some((place, solved)) = self.memory.find(component.key) {
@@ -302,8 +242,11 @@ impl<'a> Compiler<'a> {
         let branches = with_stack(|| self.divide(&mut component))?;
 
         // 3. Share the node with any equal one, and remember it with what it cost.
-        let branches: Box<[Branch]> =
-            branches.into_iter().map(|branch| self.packed(branch)).collect();
+        let order = self.chooser.decomposed_order();
+        let branches: Box<[Branch]> = branches
+            .into_iter()
+            .map(|branch| self.packer.packed(branch, order, self.memory))
+            .collect();
         let part = (!branches.is_empty()).then(|| self.memory.node(branches));
         let steps = self.network.steps - self.recorded - unrecorded;
         self.recorded += steps;

@@ -1,16 +1,19 @@
 //! An attribute: its dictionary of values, its domain, and what a typed text means to it.
 
+mod meaning;
+
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::dictionary::{Dictionary, SpellingKey};
+pub(crate) use self::meaning::{Doubt, Meaning};
+use super::dictionary::Dictionary;
 use super::groups::Groups;
 use super::points::Points;
 use super::scale::{Amount, Grid, Scale};
 use super::selection::Selection;
-use crate::spelling::{self, fold, natural_order, tidy};
+use crate::spelling::{natural_order, tidy};
 use crate::text::number::Decimal;
 use crate::{Declaration, ValueId, ValueSet};
 
@@ -22,24 +25,6 @@ impl AttributeId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
-}
-
-/// What a text means beside the values that are known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Meaning {
-    Known(ValueId),
-    /// An alias, or a known value in another letter case.
-    Respelled(ValueId),
-    /// Like a known value, but possibly another.
-    Doubtful(ValueId, Doubt),
-    New,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Doubt {
-    Case,
-    Unit,
-    Number,
 }
 
 /// The place of each value of a domain in its order. Unlike its number, that does not depend on the order in which
@@ -120,9 +105,9 @@ impl Attribute {
         self.name.clone()
     }
 
-    /// The file of the model of which it is a feature.
-    pub fn model(&self) -> Option<&str> {
-        self.declaration()?.model.as_deref()
+    /// The files of the models of which it is a feature.
+    pub fn models(&self) -> &[String] {
+        self.declaration().map_or(&[], |own| &own.models)
     }
 
     pub fn domain(&self) -> &ValueSet {
@@ -325,50 +310,6 @@ impl Attribute {
         self.is_closed() && self.domain.contains(value)
             || self.declaration().is_some_and(has_aliases)
             || self.groups.members.contains(value)
-    }
-
-    pub(crate) fn meaning(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Meaning {
-        let known = |text: &str| self.id(text).filter(|value| is_known(*value));
-        let alias = self.declaration().and_then(|d| self.aliases.get(&d.alias_key(text)));
-        // `1.200` must not pass for the point 1.2 before the scale has weighed it.
-        match (known(text).filter(|_| !self.is_grid()), alias) {
-            (Some(value), _) => return Meaning::Known(value),
-            (None, Some(value)) => return Meaning::Respelled(*value),
-            (None, None) if let Some(scale) = self.scale() => {
-                let value = scale.amount(text).ok().and_then(|amount| known(&scale.write(amount)));
-                return value.map_or(Meaning::New, Meaning::Known);
-            }
-            (None, None) if self.is_exact() => return Meaning::New,
-            (None, None) => {}
-        }
-        let keys = spelling::keys(text);
-        let alike = |key: &String| {
-            let values = self.dictionary.with_key(SpellingKey::Plain(key));
-            values.filter(|value| is_known(*value)).collect::<Vec<_>>()
-        };
-        let mut by_case = alike(&keys[0]);
-        let by_number = by_case.first().copied();
-        by_case.retain(|value| fold(self.text(*value)) == keys[0]);
-        match by_case[..] {
-            [value] if spelling::case_changes_unit(text, self.text(value)) => {
-                Meaning::Doubtful(value, Doubt::Unit)
-            }
-            [value] => Meaning::Respelled(value),
-            [value, ..] => Meaning::Doubtful(value, Doubt::Case),
-            [] => match by_number.or_else(|| keys[1..].iter().flat_map(alike).next()) {
-                Some(value) => Meaning::Doubtful(value, Doubt::Number),
-                None => Meaning::New,
-            },
-        }
-    }
-
-    /// A known value that differs only in spaces, marks or leading zeros. It is another value, but
-    /// worth a word.
-    pub(crate) fn akin(&self, text: &str, is_known: impl Fn(ValueId) -> bool) -> Option<ValueId> {
-        let key = spelling::skeleton(text);
-        self.dictionary
-            .with_key(SpellingKey::Skeleton(&key))
-            .find(|value| is_known(*value) && !self.is_exact() && !key.is_empty())
     }
 
     pub(crate) fn intern(&mut self, text: &str) -> ValueId {

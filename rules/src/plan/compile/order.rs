@@ -7,8 +7,8 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::network::Network;
 use crate::interrupt;
+use crate::plan::network::Network;
 use crate::sets::Lists;
 
 /// A longer quota is a vertex of its own. It passes on only a sum, so tying all its variables would overstate it.

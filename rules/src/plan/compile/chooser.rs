@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::merged::Merged;
-use super::network::Network;
 use super::order::decomposed_order;
+use crate::plan::network::Network;
 use crate::sets::Partition;
 use crate::{AttributeId, ValueSet};
 
@@ -83,20 +83,20 @@ impl Chooser {
         }
     }
 
-    pub fn is_decomposed(&self) -> bool {
-        self.is_decomposed
+    pub fn decomposed_order(&self) -> Option<&[u32]> {
+        self.is_decomposed.then_some(&self.order)
     }
 
     pub fn order(&self) -> &[u32] {
         &self.order
     }
 
-    pub fn ranks(&self, attributes: usize, merged: &[Merged]) -> Option<Ranks> {
+    pub fn ranks(&self, merged: &[Merged]) -> Option<Ranks> {
         if !self.is_decomposed {
             return None;
         }
-        let mut ranks = self.order[..attributes].to_vec();
-        for (own, rank) in merged.iter().zip(&self.order[attributes..]) {
+        let mut ranks = self.order[..self.first_merged].to_vec();
+        for (own, rank) in merged.iter().zip(&self.order[self.first_merged..]) {
             own.attributes().for_each(|id| ranks[id.index()] = *rank);
         }
         Some(ranks.into())

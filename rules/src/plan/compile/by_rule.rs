@@ -6,8 +6,8 @@
 
 use foldhash::HashMap;
 
-use super::graph::{Branch, Leaf, Part};
 use super::memory::Memory;
+use crate::plan::graph::{Branch, Leaf, Part};
 use crate::sets::Finder;
 use crate::sets::overlap::{self, Columns, Goal, Group, Remainder, Term};
 use crate::{AttributeId, Budget, Rule, TooIntricate, ValueSet};

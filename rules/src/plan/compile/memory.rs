@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use indexmap::IndexMap;
 
-use super::graph::{Branch, Node, Part};
 use super::key::Key;
+use crate::plan::graph::{Branch, Node, Part};
 
 /// A component that has been solved.
 pub struct Solved {

@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-use super::network::Network;
+use crate::plan::network::Network;
 use crate::sets::Partition;
 use crate::{AttributeId, Budget, Rule, TooIntricate, ValueSet, filter};
 

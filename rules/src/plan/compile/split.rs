@@ -7,8 +7,8 @@ use std::num::Wrapping;
 use std::ops::Range;
 
 use super::key::{Key, KeyMaker, NO_KEY};
-use super::network::{Network, NetworkMark};
 use crate::AttributeId;
+use crate::plan::network::{Network, NetworkMark};
 
 /// The tag of a variable that nothing restricts.
 const FREE: u32 = 0;

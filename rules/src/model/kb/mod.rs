@@ -1,11 +1,15 @@
 //! A knowledge base: one product's attributes, tables and constraints.
 
+mod renaming;
+mod shape;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use num_bigint::BigUint;
 
+use self::shape::Shape;
 use super::constraints::Constraints;
 use crate::quote::quoted;
 use crate::spelling::{self, alike, fold, tidy};
@@ -28,20 +32,6 @@ pub struct Kb {
     renames: Vec<Arc<Rename>>,
     /// Worked out at its first use, so that many tables can come before that.
     shape: Arc<OnceLock<Shape>>,
-}
-
-/// What changes only when the schema does, or when a table comes, goes or gets other columns.
-#[derive(Debug)]
-struct Shape {
-    questions: Vec<AttributeId>,
-    /// By attribute, its place among them.
-    numbers: Vec<Option<u32>>,
-    /// The questions by their folded names. It has none for a name that several features share.
-    folded: OnceLock<HashMap<String, Option<AttributeId>>>,
-    /// In how many tables each is.
-    degrees: Vec<usize>,
-    /// The questions that have a choice where a query makes none.
-    assuming: Vec<AttributeId>,
 }
 
 impl Kb {
@@ -170,19 +160,6 @@ impl Kb {
             let name = tidy(name);
             let exact = self.by_name.get(&*name).copied().filter(|id| self.is_asked(*id));
             exact.or_else(|| *self.folded().get(&fold(&name))?)
-        })
-    }
-
-    fn folded(&self) -> &HashMap<String, Option<AttributeId>> {
-        self.shape().folded.get_or_init(|| {
-            let mut folded = HashMap::default();
-            for id in self.questions() {
-                folded
-                    .entry(fold(self.attribute(*id).name()))
-                    .and_modify(|own| *own = None)
-                    .or_insert(Some(*id));
-            }
-            folded
         })
     }
 
@@ -397,100 +374,10 @@ impl Kb {
         &self.renames
     }
 
-    /// The names must be spelled exactly. After an error, nothing has changed.
-    pub(crate) fn rename(&mut self, rename: &Rename) -> Result<(), &'static str> {
-        let Rename { attribute: name, value, to } = rename;
-        let id = self.by_name.get(name.as_str()).copied().filter(|id| self.is_asked(*id));
-        let id = id.ok_or("no such attribute")?;
-        self.check_formulas().map_err(|_| "a formula does not fit the attributes")?;
-        let formulas = self.constraints.renamed(self, rename);
-        match value {
-            Some(text) => self.rename_value(id, text, to)?,
-            None => self.rename_attribute(id, to)?,
-        }
-        // The order of the values may be another, even where the declaration is not.
-        let schema = rename.in_schema(&self.schema);
-        Arc::make_mut(&mut self.attributes[id.index()])
-            .declare(schema.attributes.get(if value.is_some() { name } else { to }));
-        self.settle_domain(id);
-        self.declare(&schema);
-        formulas.into_iter().for_each(|(name, formula)| self.constraints.set(name, Some(formula)));
-        self.renames.push(Arc::new(rename.clone()));
-        Ok(())
-    }
-
-    fn rename_value(&mut self, id: AttributeId, text: &str, to: &str) -> Result<(), &'static str> {
-        let attribute = self.attribute(id);
-        let is_used = |value: &ValueId| {
-            attribute.domain().contains(*value)
-                || attribute.is_declared(*value)
-                || self.is_named_as_forbidden(id, *value)
-        };
-        let value = attribute
-            .id(text)
-            .filter(is_used)
-            .filter(|_| !attribute.is_grid())
-            .ok_or("no such value")?;
-        if attribute.id(to).as_ref().is_some_and(is_used) {
-            return Err("the new name is in use");
-        }
-        Arc::make_mut(&mut self.attributes[id.index()]).set_text(value, to);
-        Ok(())
-    }
-
-    /// An attribute that has gone may still hold the new name, and gets the old one.
-    fn rename_attribute(&mut self, id: AttributeId, to: &str) -> Result<(), &'static str> {
-        let former = self.by_name.get(to).copied();
-        if former.is_some_and(|former| self.is_asked(former))
-            || self.schema.attributes.contains_key(to)
-        {
-            return Err("the new name is in use");
-        }
-        let old = Arc::<str>::from(self.attribute(id).name());
-        let by_name = Arc::make_mut(&mut self.by_name);
-        by_name.remove(&old);
-        for (id, name) in
-            [(id, Arc::from(to))].into_iter().chain(former.map(|former| (former, old)))
-        {
-            by_name.insert(name.clone(), id);
-            Arc::make_mut(&mut self.attributes[id.index()]).set_name(name);
-        }
-        Ok(())
-    }
-
     fn set_domain(&mut self, id: AttributeId, domain: ValueSet) {
         if domain != *self.attribute(id).domain() {
             Arc::make_mut(&mut self.attributes[id.index()]).set_domain(domain);
             self.constraints.invalidate();
         }
-    }
-
-    #[inline]
-    fn shape(&self) -> &Shape {
-        self.shape.get_or_init(|| self.work_out_shape())
-    }
-
-    fn work_out_shape(&self) -> Shape {
-        let columns = || self.scopes().flatten().copied();
-        let mut degrees = vec![0; self.attributes.len()];
-        columns().for_each(|id| degrees[id.index()] += 1);
-        // A declaration without values only holds settings for a column that may yet come.
-        let declared = self.schema.attributes.keys().map(|name| self.by_name[name.as_str()]);
-        let declared =
-            declared.filter(|id| degrees[id.index()] > 0 || self.attribute(*id).is_closed());
-        let mut numbers = vec![None; self.attributes.len()];
-        let mut questions = Vec::new();
-        for id in declared.chain(columns()) {
-            if numbers[id.index()].is_none() {
-                numbers[id.index()] = Some(questions.len() as u32);
-                questions.push(id);
-            }
-        }
-
-        let assumes = |id: &AttributeId| {
-            self.attribute(*id).declaration().is_some_and(|own| own.assume.is_some())
-        };
-        let assuming = questions.iter().copied().filter(assumes).collect();
-        Shape { questions, numbers, folded: OnceLock::new(), degrees, assuming }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::graph::{Branch, Factors, Leaf};
 use super::key::{Key, KeyMaker};
 use super::memory::{Memory, Solved};
+use crate::plan::graph::{Branch, Factors, Leaf};
 use crate::{AttributeId, ValueId, ValueSet};
 
 /// So many cases share one node.

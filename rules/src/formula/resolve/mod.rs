@@ -1,11 +1,12 @@
 //! Looks up the names of a formula, and checks that it compares like with like.
 
+mod misreading;
+
 use super::arithmetic::{Comparison, Sign, Term};
 use super::condition::Condition;
 use super::parse::{Expr, Shape, parse};
 use super::token::Kind;
 use super::{Flaw, Span, count};
-use crate::model::Scale;
 use crate::quote::quoted;
 use crate::spelling::{self, tidy};
 use crate::text::date;
@@ -145,37 +146,14 @@ impl Resolver<'_> {
     ) -> Result<Condition, Flaw> {
         let span = subject.span.start.min(others.span.start)..subject.span.end.max(others.span.end);
         let id = self.attribute(subject, true);
+        self.check_range(others)?;
         match (&others.shape, id) {
-            (Shape::Sum(terms), _)
-                if let [low, Expr { shape: Shape::Minus(high), .. }] = &terms[..]
-                    && self.is_constant(low)
-                    && self.is_constant(high) =>
-            {
-                let range =
-                    format!("{}..{}", &self.text[low.span.clone()], &self.text[high.span.clone()]);
-                let fault = Fault::new(format!("{} would be a subtraction", self.shown(others)));
-                return Err(Flaw::new(
-                    &others.span,
-                    fault.hint(format!(
-                        "write a range as {}, and put a value in double quotes",
-                        quoted(&range)
-                    )),
-                ));
-            }
             (Shape::List(items), _) => {
                 id.map_or(Ok(()), |id| self.check_commas(id, items))?;
                 let each = items.iter().map(|item| self.membership(subject, item, true));
                 return each.collect::<Result<_, _>>().map(Condition::Any);
             }
             (Shape::Range(ends), _) => {
-                if let [Some(low), Some(high)] = ends.each_ref().map(|end| self.constant(end))
-                    && high < low
-                {
-                    return Err(Flaw::because(
-                        &others.span,
-                        format!("the range {} runs backwards", self.shown(others)),
-                    ));
-                }
                 let below = self.compared(subject, &ends[0], Sign::Negative, &span)?;
                 let above = self.compared(subject, &ends[1], Sign::Positive, &span)?;
                 return Ok(Condition::Any(vec![below, above]).negated_if(true));
@@ -219,51 +197,6 @@ impl Resolver<'_> {
             }
             _ => self.compared(subject, others, Sign::Zero, &span),
         }
-    }
-
-    fn constant(&self, expr: &Expr) -> Option<Decimal> {
-        let text = self.literal(expr).filter(|_| self.attribute(expr, true).is_none())?;
-        Decimal::parse(&text).or_else(|| date::parse(&text).ok())
-    }
-
-    fn is_constant(&self, expr: &Expr) -> bool {
-        self.constant(expr).is_some()
-    }
-
-    /// `1,5` is two numbers of a list, but may well be meant as one.
-    fn check_commas(&self, id: AttributeId, items: &[Expr]) -> Result<(), Flaw> {
-        let attribute = self.kb.attribute(id);
-        let is_digit = |c: char| c.is_ascii_digit();
-        for [before, after] in
-            items.array_windows().filter(|[before, after]| before.span.end + 1 == after.span.start)
-        {
-            let start = self.text[..before.span.end].trim_end_matches(is_digit).len();
-            let end =
-                self.text.len() - self.text[after.span.start..].trim_start_matches(is_digit).len();
-            let typed = &self.text[start..end];
-            if attribute.scale().is_some() && attribute.find(typed).is_some() {
-                let fault = Fault::new(format!("{} could be one number or two", quoted(typed)));
-                return Err(Flaw::new(
-                    &(start..end),
-                    fault.hint(
-                        "write decimals with a point, and a space after each comma of a list",
-                    ),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// `1.500` is one and a half only beside an attribute that can have three decimals.
-    fn check_points(&self, span: &Span, first_mention: usize) -> Result<(), Flaw> {
-        let scales = self.mentions[first_mention..]
-            .iter()
-            .filter_map(|own| self.kb.attribute(own.attribute).scale());
-        let doubtful =
-            self.doubtful.as_ref().filter(|_| !scales.into_iter().any(Scale::has_fine_decimals));
-        let Some((typed, [decimal, whole])) = doubtful else { return Ok(()) };
-        let fault = Fault::new(format!("{} could be {decimal} or {whole}", quoted(typed)));
-        Err(Flaw::new(span, fault.hint(format!("write `{whole}`, or `{typed}0`"))))
     }
 
     /// That the left less the right has a sign.
@@ -393,6 +326,9 @@ impl Resolver<'_> {
                 "for one of several values, write `{} in (…, {typed})`",
                 owner.name()
             )),
+            None if self.kb.attribute_id(typed.trim_matches('"')).is_some() => {
+                fault.hint("double quotes mark a value; put an attribute in backticks")
+            }
             None if typed == crate::TODAY => fault
                 .hint("a formula holds on every day; compare with an attribute that assumes today"),
             None => fault
