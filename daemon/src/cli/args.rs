@@ -43,7 +43,9 @@ pub struct Common {
     pub json: bool,
 }
 
+// Building the options of all commands would take a tenth of a short one's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run the daemon on a made-up transmitter range, and watch it revise the rules
     Demo {

@@ -14,9 +14,12 @@ const MOST_COPIES: f64 = 1.5;
 /// So many attributes are decided together at most.
 const MOST_CURVED: usize = 3;
 
-/// From this size on, the order comes from a decomposition. Below it, looking at each component anew does better.
-const MANY_VARIABLES: usize = 150;
+/// With so many quotas, the order comes from a decomposition. Among tables, the most shared attribute does better.
 const MANY_QUOTAS: usize = 64;
+
+/// Unless a component still has so many variables after so many decisions, as a chain does.
+const MANY_VARIABLES: usize = 150;
+const MANY_DECISIONS: usize = 32;
 
 /// A merged variable with more classes than this is halved.
 const MOST_CLASSES: usize = 16;
@@ -66,8 +69,7 @@ impl Chooser {
                     .filter_map(|own| own.attributes().map(|id| rank(id.index())).min());
                 (0..first_merged).map(rank).chain(of_merged).collect()
             }),
-            None => (variables.len() >= MANY_VARIABLES || network.quotas.len() >= MANY_QUOTAS)
-                .then(|| decomposed_order(network)),
+            None => (network.quotas.len() >= MANY_QUOTAS).then(|| decomposed_order(network)),
         };
         let as_given = || {
             let mut order = vec![0; network.variable_count()];
@@ -85,6 +87,16 @@ impl Chooser {
 
     pub fn decomposed_order(&self) -> Option<&[u32]> {
         self.is_decomposed.then_some(&self.order)
+    }
+
+    /// Whether deciding the most shared attribute has failed to split a component.
+    pub fn is_stuck(&self, size: usize, decisions: usize) -> bool {
+        !self.is_decomposed && size >= MANY_VARIABLES && decisions >= MANY_DECISIONS
+    }
+
+    pub fn decompose(&mut self, network: &Network) {
+        self.order = decomposed_order(network);
+        self.is_decomposed = true;
     }
 
     pub fn order(&self) -> &[u32] {

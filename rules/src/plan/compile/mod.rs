@@ -54,6 +54,10 @@ pub struct Compiler<'a> {
     memory: &'a mut Memory,
     splitter: Splitter,
     chooser: Chooser,
+    /// The decisions on the way to the present component.
+    depth: usize,
+    /// Whether it has given up on its order, and not on its budget.
+    is_stuck: bool,
     /// The components that those now being solved have used so far.
     uses: Vec<u32>,
     /// Of the network's steps, those that are recorded with a solved component.
@@ -95,6 +99,8 @@ impl<'a> Compiler<'a> {
             is_void,
             memory,
 
+            depth: 0,
+            is_stuck: false,
             uses: Vec::new(),
             recorded: 0,
             reused: 0,
@@ -124,12 +130,23 @@ impl<'a> Compiler<'a> {
         if self.is_void {
             return Ok(None);
         }
+        let start = self.network.mark();
+        let mut root = self.root();
+        if std::mem::take(&mut self.is_stuck) {
+            self.network.undo(start);
+            self.chooser.decompose(&self.network);
+            root = self.root();
+        }
+        self.memory.weight += self.network.steps / STEPS_PER_NODE;
+        Ok(root?.map(|root| self.packer.spelled(root, self.memory)))
+    }
+
+    fn root(&mut self) -> Result<Option<Branch>, OverBudget> {
         let mark = self.splitter.mark();
         let split = self.splitter.split_all(&mut self.network, &self.variables);
         let root = self.branch(split, None, !self.goal.is_hidden.is_empty());
         self.splitter.undo(mark);
-        self.memory.weight += self.network.steps / STEPS_PER_NODE;
-        Ok(root?.map(|root| self.packer.spelled(root, self.memory)))
+        root
     }
 
     /// A solution that none of `rules` allows, if there is one. It halves a domain along a rule
@@ -239,11 +256,17 @@ impl<'a> Compiler<'a> {
         let unrecorded = self.network.steps - self.recorded;
 
         // 2. Divide its solutions into branches.
-        let branches = with_stack(|| self.divide(&mut component))?;
+        self.is_stuck = self.chooser.is_stuck(component.size, self.depth);
+        if self.is_stuck {
+            return Err(OverBudget(self.budget));
+        }
+        self.depth += 1;
+        let branches = with_stack(|| self.divide(&mut component));
+        self.depth -= 1;
 
         // 3. Share the node with any equal one, and remember it with what it cost.
         let order = self.chooser.decomposed_order();
-        let branches: Box<[Branch]> = branches
+        let branches: Box<[Branch]> = branches?
             .into_iter()
             .map(|branch| self.packer.packed(branch, order, self.memory))
             .collect();
