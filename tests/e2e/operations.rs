@@ -121,3 +121,20 @@ fn the_first_rejection_shows_in_the_metrics_whenever_they_are_first_scraped() {
     assert_eq!(daemon.metric(r#"revisor_rejected_total{kb="",source="http"}"#), Some(1.0));
     assert!(daemon.metric(last) > Some(1e9));
 }
+
+#[test]
+fn the_help_of_each_command_starts_with_its_line_in_the_list() {
+    let place = setup();
+    let list = place.cli(&["--help"]).exits(0);
+    let lines = list
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    for (command, about) in lines
+        .filter_map(|line| line.trim().split_once(' '))
+        .filter(|(command, _)| *command != "help")
+    {
+        assert_eq!(place.cli(&[command, "--help"]).exits(0).lines().next(), Some(about.trim()));
+    }
+}

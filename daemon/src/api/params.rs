@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use crate::model::{Name, Version};
 
-/// Whether a change is applied, held or only tried.
+// Whether a change is applied, held or only tried.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
 #[serde(default)]
 #[into_params(parameter_in = Query)]

@@ -43,7 +43,8 @@ pub struct Common {
     pub json: bool,
 }
 
-// Building the options of all commands would take a tenth of a short one's time.
+// Building the options of all commands would take a tenth of a short one's time. The doc comment of a
+// flattened struct would then replace that of its command, so those have plain comments.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {

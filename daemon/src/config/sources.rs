@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::{Config, Limits};
 
-/// They are kept, so that the policies can be read again.
+// They are kept, so that the policies can be read again.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Sources {
     #[arg(skip)]

@@ -164,6 +164,11 @@ impl Choices {
         Some(&self.ranges[place].1)
     }
 
+    /// By attribute.
+    pub(crate) fn singles(&self) -> &[Option<ValueId>] {
+        &self.values
+    }
+
     pub(crate) fn ranges(&self) -> &[(AttributeId, ValueSet)] {
         &self.ranges
     }

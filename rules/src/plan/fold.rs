@@ -49,7 +49,7 @@ impl<'c> Wish<'c> {
     }
 
     pub fn of(choices: &'c Choices) -> Self {
-        Self { choices, sketch: choices.narrowed().collect() }
+        Self { choices, sketch: Sketch::of_choices(choices) }
     }
 
     fn takes_all(&self, leaf: &Leaf) -> bool {

@@ -37,6 +37,26 @@ impl Sketch {
         self.0[bit as usize / 64] |= 1 << (bit % 64);
     }
 
+    /// Of the attributes whose entry is there.
+    #[inline]
+    pub fn of_entries<T>(entries: &[Option<T>]) -> Self {
+        let mut sketch = Self::default();
+        // Which entries are there is hard to predict, so this has no jump.
+        for (word, entries) in sketch.0.iter_mut().zip(entries.chunks(64)) {
+            *word =
+                entries.iter().rev().fold(0, |word, entry| word << 1 | u64::from(entry.is_some()));
+        }
+        let later = (0..).zip(entries).skip(256).filter(|(_, entry)| entry.is_some());
+        later.for_each(|(id, _)| sketch.insert(AttributeId(id)));
+        sketch
+    }
+
+    pub fn of_choices(choices: &Choices) -> Self {
+        let mut sketch = Self::of_entries(choices.singles());
+        choices.ranges().iter().for_each(|(id, _)| sketch.insert(*id));
+        sketch
+    }
+
     #[inline]
     pub fn meets(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).fold(0, |shared, (a, b)| shared | a & b) != 0

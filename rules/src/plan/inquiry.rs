@@ -154,11 +154,9 @@ impl Planner {
             Body::Rules(own) if implied.is_table() => rules.extend(own.iter()),
             Body::Rules(own) => {
                 let listed = self.workspace.listed_of(implied, own);
-                constraints.push(Constraint::Listed(Listed {
-                    forbids: !listed.forbids,
-                    is_vast: false,
-                    ..listed
-                }));
+                let denied =
+                    Listed { forbids: !listed.forbids, is_vast: false, ..Listed::clone(&listed) };
+                constraints.push(Constraint::Listed(denied.into()));
             }
             Body::Quota(quota) => {
                 denied = quota.denied(kb);

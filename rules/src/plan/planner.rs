@@ -136,11 +136,13 @@ impl Planner {
         let workspace = &mut trial.workspace;
         let others = after.restrictions().filter(|other| other.name() != &**name);
         let mut constraints = workspace.constraints(others);
-        constraints
-            .push(Constraint::Listed(workspace.listed(columns, Table::join(added.to_rules()))));
+        constraints.push(Constraint::Listed(
+            workspace.listed(columns, Table::join(added.to_rules())).into(),
+        ));
         for old in &added.except {
-            constraints
-                .push(Constraint::Listed(workspace.listed(columns, [old.clone()]).forbidding()));
+            constraints.push(Constraint::Listed(
+                workspace.listed(columns, [old.clone()]).forbidding().into(),
+            ));
         }
         let branches = workspace.memory.branches;
         let (branch, work) = trial.solve(after, &constraints, limit).ok()?;

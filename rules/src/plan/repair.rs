@@ -67,7 +67,7 @@ impl Plan {
         let mut search = RepairSearch {
             kb,
             choices,
-            sketch: choices.narrowed().collect(),
+            sketch: Sketch::of_choices(choices),
             kept,
             most: most.max(1),
             unchanged: Rc::new([]),

@@ -254,8 +254,7 @@ struct Within<'r> {
 
 impl<'r> Within<'r> {
     fn new(range: &'r [Option<ValueSet>]) -> Self {
-        let narrowed = (0..).zip(range).filter(|(_, values)| values.is_some());
-        Self { range, sketch: narrowed.map(|(id, _)| AttributeId(id)).collect() }
+        Self { range, sketch: Sketch::of_entries(range) }
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Workspace {
     pub ranks: Option<(Ranks, u64)>,
 }
 
-type Known = (usize, Arc<[Rule]>, Listed);
+type Known = (usize, Arc<[Rule]>, Arc<Listed>);
 
 /// A state of a workspace, to go back to.
 pub struct WorkspaceMark {
@@ -90,7 +90,7 @@ impl Workspace {
         restrictions.map(constraint).collect()
     }
 
-    pub fn listed_of(&mut self, restriction: Restriction, rules: &Arc<[Rule]>) -> Listed {
+    pub fn listed_of(&mut self, restriction: Restriction, rules: &Arc<[Rule]>) -> Arc<Listed> {
         let place = if let Restriction::Piece(_, place) = restriction { place } else { 0 };
         let known = self.constraints.get(restriction.name()).map_or(&[][..], Vec::as_slice);
         let found = known.binary_search_by_key(&place, |(own, ..)| *own);
@@ -109,6 +109,7 @@ impl Workspace {
             listed.curved = curved(restriction.scope(), rules);
             listed.is_vast &= listed.curved.is_empty();
         }
+        let listed = Arc::new(listed);
         let all = self.constraints.entry(restriction.name().into()).or_default();
         all.truncate(found.unwrap_or_else(|next| next));
         all.push((place, rules.clone(), listed.clone()));

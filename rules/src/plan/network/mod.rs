@@ -23,7 +23,7 @@ pub type RuleBook = IndexSet<(Arc<[AttributeId]>, Rule), RandomState>;
 
 #[derive(Clone)]
 pub enum Constraint<'k> {
-    Listed(Listed),
+    Listed(Arc<Listed>),
     Quota(&'k Quota),
 }
 
@@ -103,7 +103,7 @@ impl<'a> Network<'a> {
         let mut quotas = QuotaList::default();
         for (origin, constraint) in (0..).zip(constraints) {
             match constraint {
-                Constraint::Listed(listed) => tables.push((origin, listed)),
+                Constraint::Listed(listed) => tables.push((origin, &**listed)),
                 Constraint::Quota(quota) => quotas.push(origin, &quota.terms, quota.most),
             }
         }
