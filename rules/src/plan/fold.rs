@@ -15,6 +15,12 @@ pub trait Measure {
 
     fn one(&self) -> Self::Value;
     fn with_leaf(&self, value: Self::Value, leaf: &Leaf) -> Option<Self::Value>;
+
+    #[inline]
+    fn of_leaves(&self, leaves: &[Leaf]) -> Option<Self::Value> {
+        leaves.iter().try_fold(self.one(), |value, leaf| self.with_leaf(value, leaf))
+    }
+
     fn both(&self, a: Self::Value, b: &Self::Value) -> Self::Value;
     fn either(&self, a: Self::Value, b: Self::Value) -> Self::Value;
 
@@ -40,14 +46,6 @@ pub struct Wish<'c> {
 }
 
 impl<'c> Wish<'c> {
-    /// Of a leaf whose attribute has no single choice, unless none of its values is wanted.
-    #[inline(never)]
-    fn size_in_range(&self, leaf: &Leaf) -> Option<u32> {
-        let range = self.choices.range(leaf.attribute);
-        Some(range.map_or(leaf.size, |range| range.count_in(&leaf.values) as u32))
-            .filter(|size| *size > 0)
-    }
-
     pub fn of(choices: &'c Choices) -> Self {
         Self { choices, sketch: Sketch::of_choices(choices) }
     }
@@ -67,14 +65,28 @@ impl<T: Count> Measure for Counting<'_, T> {
         T::from(1u32)
     }
 
-    #[inline(always)]
     fn with_leaf(&self, count: T, leaf: &Leaf) -> Option<T> {
-        let choices = self.0.choices;
-        match choices.get(leaf.attribute) {
-            Some(chosen) => leaf.values.contains(chosen).then_some(count),
-            None if choices.ranges().is_empty() => Some(count.times(&T::from(leaf.size))),
-            None => self.0.size_in_range(leaf).map(|size| count.times(&T::from(size))),
+        let wanted = self.0.choices.wanted(leaf.attribute);
+        let size = wanted.map_or(leaf.size, |wanted| wanted.count_in(&leaf.values) as u32);
+        (size > 0).then(|| count.times(&T::from(size)))
+    }
+
+    /// Most of a query's time goes here, and most queries have no range.
+    #[inline]
+    fn of_leaves(&self, leaves: &[Leaf]) -> Option<T> {
+        let mut count = self.one();
+        if !self.0.choices.ranges().is_empty() {
+            return leaves.iter().try_fold(count, |count, leaf| self.with_leaf(count, leaf));
         }
+        let singles = self.0.choices.singles();
+        for leaf in leaves {
+            match singles.get(leaf.attribute.index()) {
+                Some(Some(chosen)) if !leaf.values.contains(*chosen) => return None,
+                Some(Some(_)) => {}
+                _ => count = count.times(&T::from(leaf.size)),
+            }
+        }
+        Some(count)
     }
 
     fn sketch(&self) -> &Sketch {
@@ -236,10 +248,7 @@ impl<'p, M: Measure> Pass<'p, M> {
 
     #[inline]
     fn branch(&mut self, branch: &'p Branch) -> Option<M::Value> {
-        let mut value = self.measure.one();
-        for leaf in &branch.leaves {
-            value = self.measure.with_leaf(value, leaf)?;
-        }
+        let mut value = self.measure.of_leaves(&branch.leaves)?;
         for part in &branch.parts {
             if !self.looks_into(&part.0) {
                 value = self.measure.with_whole(value, &part.0);

@@ -17,8 +17,13 @@ impl Gathering {
     pub fn add(&mut self, set: &ValueSet) {
         match set.0 {
             Layout::Near { at: 0, bits } => self.first |= bits,
-            _ => set.words().for_each(|word| self.add_word(word)),
+            _ => self.add_words(set),
         }
+    }
+
+    #[inline(never)]
+    fn add_words(&mut self, set: &ValueSet) {
+        set.words().for_each(|word| self.add_word(word));
     }
 
     #[inline]

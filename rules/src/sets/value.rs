@@ -297,8 +297,14 @@ impl ValueSet {
         match &self.0 {
             Layout::Near { at, bits } if *at == wanted => *bits,
             Layout::Near { .. } => 0,
-            Layout::Spread(_) => self.stretch_at(wanted).0,
+            Layout::Spread(_) => self.spread_bits_at(wanted),
         }
+    }
+
+    /// Apart, so that the loops over small sets stay short.
+    #[inline(never)]
+    fn spread_bits_at(&self, wanted: u32) -> u64 {
+        self.stretch_at(wanted).0
     }
 
     /// Its bits at a place, and the place up to which they stay the same.
