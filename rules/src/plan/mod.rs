@@ -101,10 +101,11 @@ impl Plan {
             } else {
                 Arc::new(self.regular.plus(&plan.gained))
             };
-            plan.whole = if self.has_variant() {
+            let has_admitted = !Arc::ptr_eq(&self.whole, &self.regular);
+            plan.whole = if has_admitted {
                 Arc::new(self.whole.plus(&plan.gained))
             } else {
-                plan.gained.clone()
+                plan.regular.clone()
             };
         }
         plan

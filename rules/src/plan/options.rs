@@ -9,7 +9,7 @@ use super::count::{Count, Wide};
 use super::fold::{Counting, Fitting, Measure, Survey, Wish};
 use super::graph::{Branch, Leaf};
 use super::segment::Segment;
-use crate::sets::Gathering;
+use crate::sets::Gatherings;
 use crate::{AttributeId, Choices, Kb, ValueSet};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,10 +22,6 @@ pub struct Options {
 impl Options {
     pub(super) fn none(kb: &Kb) -> Self {
         Self { count: BigUint::ZERO, values: vec![ValueSet::EMPTY; kb.attribute_count()] }
-    }
-
-    fn of(count: BigUint, found: Vec<Gathering>) -> Self {
-        Self { count, values: found.into_iter().map(Gathering::finish).collect() }
     }
 
     /// The options of two sets of variants that have none in common.
@@ -67,8 +63,8 @@ impl Plan {
 
     /// What some branches offer when nothing is chosen, and how many branches lie at and below them.
     pub(super) fn options_of(&self, kb: &Kb, tops: &[Branch]) -> (Options, usize) {
-        let mut found = vec![Gathering::default(); kb.attribute_count()];
-        let mut gather = |leaf: &Leaf| found[leaf.attribute.index()].add(&leaf.values);
+        let mut found = Gatherings::new(kb.attribute_count());
+        let mut gather = |leaf: &Leaf| found.add(leaf.attribute.index(), &leaf.values);
         let mut survey = Survey::new(self.ids);
         for top in tops {
             top.leaves.iter().for_each(&mut gather);
@@ -76,7 +72,7 @@ impl Plan {
         }
         let branches = tops.len() + survey.finish(gather);
         let count = tops.iter().map(|top| BigUint::from(top.count())).sum();
-        (Options::of(count, found), branches)
+        (Options { count, values: found.finish() }, branches)
     }
 
     /// Adds the values of the listed exceptions that agree with the choices, and counts them.
@@ -131,16 +127,17 @@ impl Plan {
         kb: &Kb,
         choices: &Choices,
     ) -> (Option<M::Value>, Vec<ValueSet>) {
-        let mut found = vec![Gathering::default(); kb.attribute_count()];
+        let mut found = Gatherings::new(kb.attribute_count());
         let total = self.fold(tops, measure, |total, pass| {
-            pass.descend(|leaf| found[leaf.attribute.index()].add(&leaf.values));
+            pass.descend(|leaf| found.add(leaf.attribute.index(), &leaf.values));
             total
         });
-        let values = |(id, found): (u32, Gathering)| match choices.get(AttributeId(id)) {
-            Some(chosen) if total.is_some() => ValueSet::one(chosen),
-            _ => found.finish(),
-        };
-        let mut values: Vec<ValueSet> = (0..).zip(found).map(values).collect();
+        let mut values = found.finish();
+        for (set, chosen) in values.iter_mut().zip(choices.singles()).filter(|_| total.is_some()) {
+            if let Some(chosen) = chosen {
+                *set = ValueSet::one(*chosen);
+            }
+        }
         for (id, range) in choices.ranges() {
             values[id.index()] = values[id.index()].intersection(range);
         }

@@ -8,7 +8,7 @@ use super::fold::{Measure, Pass};
 use super::graph::{Leaf, Node, SHALLOW, Sketch};
 use super::lister::Lister;
 use super::segment::Matches;
-use crate::sets::Gathering;
+use crate::sets::Gatherings;
 use crate::{AttributeId, Choices, Kb, ValueId, ValueSet, interrupt};
 
 /// Batches grow up to about this many values.
@@ -174,9 +174,9 @@ impl Walk {
 
     fn look_at(&self, kb: &Kb, count: u64, pass: &Pass<Within>, admitted: &[Matches]) -> WalkStep {
         if count > self.batch_size {
-            let mut values = vec![Gathering::default(); kb.attribute_count()];
-            pass.descend(|leaf| values[leaf.attribute.index()].add(&leaf.values));
-            let mut values: Vec<ValueSet> = values.into_iter().map(Gathering::finish).collect();
+            let mut values = Gatherings::new(kb.attribute_count());
+            pass.descend(|leaf| values.add(leaf.attribute.index(), &leaf.values));
+            let mut values = values.finish();
             admitted.iter().for_each(|matches| matches.gather(&mut values, |_| true));
             return WalkStep::TooMany(count, values);
         }

@@ -77,6 +77,45 @@ impl Gathering {
     }
 }
 
+/// The same for each of many attributes. Most have only their first word, and cost no more than that.
+pub(crate) struct Gatherings {
+    firsts: Vec<u64>,
+    /// It reaches as far as the last attribute that has needed one.
+    others: Vec<Gathering>,
+}
+
+impl Gatherings {
+    pub fn new(count: usize) -> Self {
+        Self { firsts: vec![0; count], others: Vec::new() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, place: usize, set: &ValueSet) {
+        match set.0 {
+            Layout::Near { at: 0, bits } => self.firsts[place] |= bits,
+            _ => self.add_words(place, set),
+        }
+    }
+
+    #[inline(never)]
+    fn add_words(&mut self, place: usize, set: &ValueSet) {
+        if self.others.len() <= place {
+            self.others.resize(place + 1, Gathering::default());
+        }
+        self.others[place].add(set);
+    }
+
+    pub fn finish(self) -> Vec<ValueSet> {
+        let mut sets: Vec<ValueSet> =
+            self.firsts.iter().map(|bits| ValueSet::near(0, *bits)).collect();
+        for (set, mut other) in sets.iter_mut().zip(self.others) {
+            other.add(set);
+            *set = other.finish();
+        }
+        sets
+    }
+}
+
 impl FromIterator<ValueId> for ValueSet {
     fn from_iter<I: IntoIterator<Item = ValueId>>(values: I) -> Self {
         let mut all = Gathering::default();

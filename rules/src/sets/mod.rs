@@ -18,7 +18,7 @@ mod value;
 
 pub(crate) use self::cliques::Cliques;
 pub(crate) use self::components::Components;
-pub(crate) use self::gathering::Gathering;
+pub(crate) use self::gathering::{Gathering, Gatherings};
 pub(crate) use self::grid::Grid;
 pub(crate) use self::index::{Finder, RuleIndex};
 pub(crate) use self::intervals::Intervals;
