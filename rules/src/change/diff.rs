@@ -78,6 +78,9 @@ impl Diff {
 impl Kb {
     /// For the attributes of both kbs, the settings of the schema that differ.
     pub fn settings_changed_since(&self, other: &Self) -> IndexMap<String, Vec<String>> {
+        if self.has_schema_of(other) {
+            return IndexMap::new();
+        }
         let changed = |id: &crate::AttributeId| {
             let name = self.attribute(*id).name();
             let declarations = [other.attribute(other.attribute_id(name)?), self.attribute(*id)]
@@ -98,7 +101,7 @@ impl Kb {
                 keys.into_iter().filter(|key| old.get(key) != new.get(key)).cloned().collect(),
             ))
         };
-        self.questions().iter().filter(|_| !self.has_schema_of(other)).filter_map(changed).collect()
+        self.questions().iter().filter_map(changed).collect()
     }
 
     /// The names of its attributes that an ancestor or a descendant lacks.

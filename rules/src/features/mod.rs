@@ -70,10 +70,6 @@ impl FeatureModel {
         read.map(|()| model).map_err(|faults| faults.in_file(Some(file)))
     }
 
-    pub fn file(&self) -> &str {
-        &self.file
-    }
-
     fn constrain(&mut self, title: &str, formula: &str, message: Option<String>) {
         let file = &self.file;
         let name = if title.len() <= LONGEST_NAME {

@@ -166,7 +166,8 @@ fn meets(a: &[u64], b: &[u64]) -> bool {
     a.chunks(16).zip(b.chunks(16)).any(shared)
 }
 
-fn numbers(bits: &[u64]) -> impl Iterator<Item = usize> {
+/// The places of the bits that are set, rising.
+pub(super) fn numbers(bits: &[u64]) -> impl Iterator<Item = usize> {
     bits.iter().enumerate().flat_map(|(place, word)| {
         let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
         rests
