@@ -29,8 +29,7 @@ fn content(kb: &Kb) -> (String, RowSet) {
 
 /// As a new table, where no known name helps.
 pub fn read_with(dialect: &Dialect, bytes: impl AsRef<[u8]>) -> Result<(String, RowSet), String> {
-    let sheet = Reader { dialect, limits: &Limits::default(), kb: &Kb::default() }
-        .read(None, bytes.as_ref());
+    let sheet = Reader::new(dialect, &Limits::default(), &Kb::default()).read(None, bytes.as_ref());
     Ok(content(&kb_of(sheet.map_err(|faults| faults.to_string())?)?))
 }
 
@@ -84,9 +83,8 @@ fn a_header_is_not_taken_for_a_title() {
         read(r#"[{"n": 5, "on": true}, {"n": 1.50, "on": false}]"#),
         table("n,on", "5,true 1.50,false")
     );
-    let guessed =
-        Reader { dialect: &Dialect::default(), limits: &Limits::default(), kb: &Kb::default() }
-            .read(None, b"size,\nS,red\nM,blue");
+    let guessed = Reader::new(&Dialect::default(), &Limits::default(), &Kb::default())
+        .read(None, b"size,\nS,red\nM,blue");
     assert_eq!(guessed.unwrap().notes, ["row 2 was read as the header: `S`, `red`"]);
 }
 
@@ -99,7 +97,7 @@ fn what_cannot_be_read_for_sure_is_refused_with_its_place_and_the_way_out() {
         (b"a\0,\0b\0\n\0x\0,\0p\0", &["not UTF-8"]),
         (b"a,b\r\n\r\nx,p\r\ny\r\n", &["row 4", "only 1 of the header's 2"]),
         (b"a,b\nx,p\ny,q,r\n", &["row 3", "column 3 has no name"]),
-        (b",a,b\n0,x,p\n1,y,q\n", &["column 1 has no name", "name or delete the column"]),
+        (b",a,b\nk,x,p\nl,y,q\n", &["column 1 has no name", "name or delete the column"]),
         (b"a,b\nx,\"p\ny,q\n", &["row 2", "none closes it"]),
         (b"a\tb\nx\t\"Pro\" kit\n", &["row 2", "text follows"]),
         (b"a,A\nx,y\n", &["names it twice"]),
@@ -111,12 +109,12 @@ fn what_cannot_be_read_for_sure_is_refused_with_its_place_and_the_way_out() {
         (b"a,b\nx,*\n", &["row 2, column `b`", "has none yet"]),
         (br#"{"a": ["x", "y"], "b": ["p", "q"]}"#, &["whole columns"]),
         (br#"[{"a": "x", "b": "p"}, {"a": "y"}]"#, &["row 2, column `b`", "empty"]),
-        (b"\xd0\xcf\x11\xe0 old", &["save it as xlsx"]),
+        (b"\xd0\xcf\x11\xe0 old", &["cannot be read as an xlsx, xls or ods"]),
     ];
     for (bytes, parts) in cases {
         assert_has(&read(bytes).expect_err(&bytes.escape_ascii().to_string()), parts);
     }
-    let refusal = read("a,b\nx,\ny,p\n,q\nz,a||b\n").unwrap_err();
+    let refusal = read("a,b\nx,|\ny,p\n*|k,q\nz,a||b\n").unwrap_err();
     assert_eq!(
         refusal.lines().map(|line| &line[..5]).collect::<Vec<_>>(),
         ["row 2", "row 4", "row 5"],
@@ -138,7 +136,8 @@ fn settings_settle_what_is_ambiguous() {
 #[test]
 fn the_encoding_setting_does_not_apply_to_json() {
     let dialect = Dialect { encoding: Some("windows-1250".into()), ..Dialect::default() };
-    let reader = Reader { dialect: &dialect, limits: &Limits::default(), kb: &Kb::default() };
+    let (limits, kb) = (Limits::default(), Kb::default());
+    let reader = Reader::new(&dialect, &limits, &kb);
     for text in [r#"[{"a": "grün"}]"#, r#"{"a": "grün"}"#] {
         let marked = format!("\u{feff}{text}");
         let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();

@@ -153,7 +153,7 @@ fn a_late_file_does_not_revive_a_retired_kb() {
 fn a_first_import_with_no_variant_is_refused() {
     let daemon = setup().start();
     let years = [("a.csv", "year,model 2030,Alto"), ("b.csv", "year,model 2031,Brava")];
-    assert_has(&import(&daemon, "kb", &years).exits(1), &["no legal variant"]);
+    assert_has(&import(&daemon, "kb", &years).exits(1), &["no legal variant", "set `table`"]);
     assert_eq!(daemon.get("/v1/kbs")["kbs"], json!([]));
     daemon.cli(&["import", "kb", "product", "--force"]).exits(0);
 }

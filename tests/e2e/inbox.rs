@@ -199,9 +199,8 @@ fn links_cannot_make_the_daemon_read_or_write_outside_the_inbox() {
 
 #[test]
 fn handled_files_are_pruned_by_age_and_a_kb_can_have_its_own_encoding() {
-    let daemon = setup()
-        .config(&format!("{QUICK}keep = '1s'\ndialects.kb.encoding = 'windows-1250'"))
-        .start();
+    let daemon = setup().config(&format!("{QUICK}keep = '1s'")).start();
+    daemon.send("PUT", "kb/schema", "files.'*'.encoding = 'windows-1250'").is(200);
     daemon.drop_file("kb/rows.csv", b"colour\n\x9elut\xe1");
     note(&daemon, "kb/_done/rows.csv.receipt.json");
     wait_for("the pruning", || fs::read_dir(daemon.inbox("kb/_done")).unwrap().count() == 0);

@@ -45,7 +45,7 @@ fn each_default_limit_refuses_in_little_memory() {
     let daemon = capped("");
     let names = |count: usize| (0..count).map(|n| format!("c{n}")).collect::<Vec<_>>().join(",");
     let files = [
-        (format!("{}\n{}", names(251), ["x"; 251].join(",")), "251 columns, and the limit is 250"),
+        (format!("{}\n{}", names(251), ["x"; 251].join(",")), "limit of 250 columns"),
         (",".repeat(5_000_000) + "a\n" + &",".repeat(5_000_000) + "x", "empty"),
         (format!("a\n{}", "x".repeat(1025)), "limit of 1024 bytes"),
         (format!("a\n{}", "x\n".repeat(10_000_001)), "limit of 10000000 rows"),

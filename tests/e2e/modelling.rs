@@ -265,7 +265,7 @@ fn an_example_that_breaks_a_constraint_is_held_and_then_waives_it() {
 #[test]
 fn a_new_schema_reads_the_cells_again() {
     let mut daemon = setup().start();
-    daemon.post("kb/examples", lines("model,year a,2008-2011 b,2010 b,2012.0"));
+    daemon.post("kb/examples?plain=true", lines("model,year a,2008-2011 b,2010 b,2012.0"));
     let schema = |more: &str| format!("attributes.year = {{ type = 'number'{more} }}");
     daemon.send("PUT", "kb/schema?force", schema("")).is(200);
     assert_eq!(options(&daemon, "year", json!({"model": "a"})), json!(["2010"]));

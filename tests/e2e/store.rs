@@ -304,7 +304,7 @@ fn checkpoints_share_unchanged_tables_and_thin_out_with_age() {
     let count =
         |kind: &str| lines.iter().filter(|line| line["record"]["key"]["kind"] == kind).count();
     assert!(
-        count("version") == 304 && count("checkpoint") < 32 && count("piece") <= 4,
+        count("version") == 304 && count("checkpoint") < 32 && count("piece") <= 7,
         "{} {}",
         count("checkpoint"),
         count("piece")

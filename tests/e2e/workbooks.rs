@@ -1,10 +1,11 @@
-//! Spreadsheets: xlsx and ods.
+//! Spreadsheets: xlsx, xls and ods.
 
 mod formulas;
 mod headers;
 mod numbers;
 mod struck;
 mod twins;
+mod xls;
 
 use revisor::api::Dialect;
 use revisor_harness::RowSet;

@@ -1,8 +1,7 @@
-//! The ways to read a file that is ambiguous. Without its setting, such a file is refused.
+//! The settings for reading a file that a command or a request can give. They override those of the schema.
 
-use clap::ValueEnum;
+use revisor_rules::files::{FileSettings, Numbers, Struck, Uncalculated};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 // Settles what a file leaves ambiguous.
 #[derive(
@@ -24,45 +23,40 @@ pub struct Dialect {
     /// The sheet to read, in a workbook that has several
     #[arg(long)]
     pub sheet: Option<String>,
-    /// How to read a workbook whose number formats round or hide what is stored
+    /// How to read a workbook whose number formats round or hide what is stored: shown, unrounded or stored
     #[arg(long)]
     #[param(inline)]
     pub numbers: Option<Numbers>,
-    /// How to read a workbook's formulas that were never calculated
+    /// How to read a workbook's formulas that were never calculated: stored or empty
     #[arg(long)]
     #[param(inline)]
-    pub formulas: Option<Formulas>,
-    /// How to read what is struck through in a workbook
+    pub formulas: Option<Uncalculated>,
+    /// How to read what is struck through in a workbook: skip or keep
     #[arg(long)]
     #[param(inline)]
     pub struck: Option<Struck>,
+    /// Take each column and cell as it stands, whatever the schema says of files
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[param(required = false)]
+    pub plain: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Numbers {
-    /// As rounded, unless two different numbers would become one value
-    Shown,
-    /// In their format, with the digits that it hides
-    Unrounded,
-    /// Bare, with no format in any cell
-    Stored,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Formulas {
-    /// As the result that the file holds
-    Stored,
-    /// As empty cells
-    Empty,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Struck {
-    /// Leave out struck rows, and the struck part of a cell
-    Skip,
-    /// Read it like any other text
-    Keep,
+impl From<Dialect> for FileSettings {
+    fn from(dialect: Dialect) -> Self {
+        let Dialect { encoding, separator, header_row, sheet, numbers, formulas, struck, plain } =
+            dialect;
+        let plain = plain.then_some(true);
+        Self {
+            encoding,
+            separator,
+            header_row,
+            sheet,
+            numbers,
+            formulas,
+            struck,
+            plain,
+            ..Self::default()
+        }
+    }
 }

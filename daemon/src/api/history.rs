@@ -84,6 +84,12 @@ pub struct Diff {
     /// For the attributes of both versions, the settings of the schema that differ.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub settings_changed: IndexMap<String, Vec<String>>,
+    /// The patterns of file names whose settings differ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files_changed: Vec<String>,
+    /// The attributes whose values are in another order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reordered: Vec<String>,
     #[serde(default)]
     pub gold_changed: bool,
     pub tables: Vec<TableDiff>,

@@ -76,6 +76,12 @@ pub enum Command {
         #[command(flatten)]
         dialect: Dialect,
     },
+    /// Show how a file or a folder would be read, and draft the schema.toml that it needs, with no daemon
+    Inspect {
+        path: PathBuf,
+        #[command(flatten)]
+        dialect: Dialect,
+    },
     /// Make a kb equal to a folder: a table for each file, and perhaps feature models, schema.toml, constraints.toml and gold.csv
     Import {
         kb: Name,
@@ -359,7 +365,7 @@ pub enum Command {
 pub struct Output {
     #[command(flatten)]
     pub rules: RulesParams,
-    /// Write a CSV file for each table, schema.toml, constraints.toml and gold.csv to this folder, which `import` reads back
+    /// Write a CSV file for each table, schema.toml, constraints.toml, order.toml and gold.csv to this folder, which `import` reads back
     #[arg(long, value_name = "DIR", conflicts_with = "table")]
     pub out: Option<PathBuf>,
 }
@@ -376,7 +382,7 @@ pub struct Terms {
 #[derive(Args)]
 pub struct Examples {
     pub kb: Name,
-    /// CSV, TSV, xlsx, ods, JSON or JSON Lines; `-` is the standard input
+    /// CSV, TSV, xlsx, xls, ods, JSON or JSON Lines; `-` is the standard input
     pub file: PathBuf,
     /// The table [default: the one with the file's columns]
     #[arg(long)]

@@ -127,7 +127,10 @@ pub fn check(common: &Common, question: &Question, file: Option<&Path>, dialect:
         return common
             .show(&client.post::<Legality>(route(), &json!({ "variant": question.choices()? }))?);
     };
-    let sheet = Reader { dialect, limits: &sending_limits(), kb: &Kb::default() }
+    let schema = super::input::schema_of(&client, &question.kb)?;
+    let sheet = Reader::new(dialect, &sending_limits(), &Kb::default())
+        .with_schema(&schema)
+        .for_variants()
         .read(name.as_deref(), &bytes)
         // Exit status 1 would say that a variant is illegal.
         .map_err(|faults| Code::InvalidQuery.for_faults(faults))?;

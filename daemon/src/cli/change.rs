@@ -104,8 +104,12 @@ pub fn forbid(
     }
     let file = cell::to_csv(names.iter().map(String::as_str), &[cells]);
     let params = ExamplesParams { table, action: Some(Action::Forbid) };
-    let dialect =
-        Dialect { header_row: Some(1), separator: Some(",".into()), ..Dialect::default() };
+    let dialect = Dialect {
+        header_row: Some(1),
+        separator: Some(",".into()),
+        plain: true,
+        ..Dialect::default()
+    };
     terms.send(
         common,
         &kb,

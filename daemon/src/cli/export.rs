@@ -9,10 +9,13 @@ use revisor_rules::induce::Effort;
 
 use super::args::{Common, Output};
 use super::client::Route;
-use super::input::load;
+use super::input::{load, sending_limits};
 use super::{Done, print};
 use crate::api::{Dialect, Problem, RulesParams, Status, VersionParams};
-use crate::intake::{CONSTRAINTS, SCHEMA, write_constraints};
+use crate::intake::folder::Folder;
+use crate::intake::{
+    CONSTRAINTS, ORDER, SCHEMA, intent, is_table_file, write_constraints, write_order,
+};
 
 const GOLD: &str = "gold.csv";
 
@@ -29,7 +32,7 @@ impl Output {
         &self,
         dir: &Path,
         tables: &[(String, TableKind)],
-        [schema, constraints, gold]: [Vec<u8>; 3],
+        [schema, constraints, order, gold]: [Vec<u8>; 4],
         rules: impl Fn(RulesParams) -> anyhow::Result<Vec<u8>>,
     ) -> Done {
         ensure!(
@@ -48,19 +51,24 @@ impl Output {
                 ..self.rules.clone()
             };
             let table = crate::model::Name::new(table).map_err(Problem::from)?;
-            Ok((crate::intake::intent::file_of(&table, *kind), rules(params)?))
+            Ok((intent::file_of(&table, *kind), rules(params)?))
         };
-        let files: Vec<(String, Vec<u8>)> =
+        let mut files: Vec<(String, Vec<u8>)> =
             tables.iter().map(csv).collect::<anyhow::Result<_>>()?;
-        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
-        files.iter().try_for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes))?;
-        let mut written = vec![print::counted(files.len(), "table")];
-        for (name, bytes) in [(SCHEMA, schema), (CONSTRAINTS, constraints), (GOLD, gold)] {
-            if name == SCHEMA || !bytes.is_empty() {
-                std::fs::write(dir.join(name), bytes)?;
-                written.push(name.into());
+        let others = [(SCHEMA, schema), (CONSTRAINTS, constraints), (ORDER, order), (GOLD, gold)];
+        let others =
+            others.into_iter().filter(|(name, bytes)| *name == SCHEMA || !bytes.is_empty());
+        files.extend(others.map(|(name, bytes)| (name.to_owned(), bytes)));
+        // The settings for the files that made the product must not act on these.
+        if !Folder::of_files(files.clone()).is_literal(&sending_limits()) {
+            for (name, _) in files.iter_mut().filter(|(name, _)| is_table_file(name)) {
+                *name = intent::as_plain(name);
             }
         }
+        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
+        files.iter().try_for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes))?;
+        let mut written = vec![print::counted(tables.len(), "table")];
+        written.extend(files.drain(tables.len()..).map(|(name, _)| name));
         let last = written.pop().unwrap_or_default();
         print::bytes(
             format!("Wrote {} and {last} to {}.\n", written.join(", "), dir.display()).as_bytes(),
@@ -87,6 +95,7 @@ pub fn induce(
         [
             toml::to_string(kb.schema())?.into(),
             write_constraints(kb.formulas()).into(),
+            write_order(kb).into(),
             state.gold.to_csv(kb),
         ],
         rules,
@@ -132,7 +141,7 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
     output.write_folder(
         dir,
         &tables,
-        [file("schema")?, file("constraints")?, file("gold")?],
+        [file("schema")?, file("constraints")?, file("order")?, file("gold")?],
         |params| client.bytes("GET", route(params, version), &[]),
     )
 }

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
+use revisor_rules::Schema;
 use revisor_rules::induce::{Effort, Watch};
 
+use super::client::{Client, Route};
 use super::progress::with_progress;
-use crate::api::Dialect;
+use crate::api::{Dialect, Inspection, Problem};
 use crate::config::{Limits, Sources};
 use crate::intake::folder::Folder;
-use crate::intake::read_file;
+use crate::intake::{parse_schema, read_file};
 use crate::model::State;
 
 /// A file is sent as it is, and the daemon's own limits decide.
@@ -42,4 +44,16 @@ pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<St
         super::print::remark(format_args!("note: {note}"));
     }
     Ok(state)
+}
+
+pub fn inspect(path: &Path, dialect: &Dialect) -> anyhow::Result<Inspection> {
+    let limits = Sources::limits()?;
+    let folder = Folder::open(path, &limits)?;
+    Ok(crate::intake::inspect::inspect(&folder, dialect, &limits).map_err(Problem::from)?)
+}
+
+/// The schema of a daemon's kb, for a file that is read or written here.
+pub fn schema_of(client: &Client, kb: &str) -> anyhow::Result<Schema> {
+    let bytes = client.bytes("GET", Route::of(kb, "schema"), &[])?;
+    Ok(parse_schema(&bytes).map_err(Problem::from)?)
 }

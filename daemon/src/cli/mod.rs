@@ -64,6 +64,7 @@ fn run(command: Command, common: &Common) -> Done {
         Command::Induce { path, effort, output, dialect } => {
             export::induce(common, &path, effort, output, &dialect)
         }
+        Command::Inspect { path, dialect } => common.show(&input::inspect(&path, &dialect)?),
         Command::Export { kb, version, output } => export::export(common, &kb, version, output),
         Command::Import { kb, dir, terms, dialect } => {
             change::import(common, &kb, &dir, &terms, &dialect)

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use revisor_rules::cell;
 use revisor_rules::induce::Effort;
 use revisor_rules::plan::Planner;
 use revisor_rules::quality::{self, Check, Comparison};
+use revisor_rules::{Schema, cell};
 
 use super::Done;
 use super::args::{Common, EvaluateArgs, Subject};
 use super::client::Route;
-use super::input::{load, upload, zipped};
+use super::input::{load, schema_of, upload, zipped};
 use crate::api::{EvaluateParams, Evaluation, Lint, Problem, Review, ReviewParams};
 use crate::config::Sources;
-use crate::intake::Reader;
+use crate::intake::{Reader, intent};
 use crate::model::Version;
 use crate::reviser::Snapshot;
 
@@ -72,7 +72,7 @@ pub fn evaluate(
         }
         (Some(snapshot), cases) => {
             let limits = Sources::limits()?;
-            let reader = Reader { dialect, limits: &limits, kb: &snapshot.kb };
+            let reader = Reader::new(dialect, &limits, &snapshot.kb);
             let read = |(name, bytes): (Option<String>, Vec<u8>)| {
                 reader.cases(name.as_deref(), &bytes, *expect)
             };
@@ -102,14 +102,19 @@ pub fn review(
     limit: usize,
     out: Option<&Path>,
 ) -> Done {
-    let review: Review = match subject.offline(common)? {
+    let offline = subject.offline(common)?;
+    let review: Review = match &offline {
         Some(snapshot) => snapshot.review(table.as_deref(), limit)?,
         None => common.client()?.get(
             Route::of(&subject.kb, "review").with(&ReviewParams { table, limit: Some(limit) }),
         )?,
     };
     if let Some(dir) = out {
-        write_proposals(&review, dir)?;
+        let schema = match offline {
+            Some(snapshot) => snapshot.kb.schema().clone(),
+            None => schema_of(&common.client()?, &subject.kb)?,
+        };
+        write_proposals(&review, &schema, dir)?;
         super::print::remark(format_args!(
             "Wrote the proposals to {}. Nothing was applied.",
             dir.display()
@@ -119,7 +124,7 @@ pub fn review(
 }
 
 /// A folder for each table, laid out as in a kb's inbox.
-fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
+fn write_proposals(review: &Review, schema: &Schema, dir: &Path) -> anyhow::Result<()> {
     anyhow::ensure!(
         crate::host::files::is_vacant(dir),
         "{} is not empty, and may hold proposals that somebody has edited",
@@ -137,8 +142,10 @@ fn write_proposals(review: &Review, dir: &Path) -> anyhow::Result<()> {
         for (name, rows) in files.iter().filter(|(_, rows)| !rows.is_empty()) {
             std::fs::create_dir_all(&folder)?;
             let rows: Vec<_> = rows.iter().map(|row| super::print::cells(*row)).collect();
+            let has_settings =
+                schema.files_named(&[name, &intent::without_action(name)]).next().is_some();
             std::fs::write(
-                folder.join(name),
+                folder.join(if has_settings { intent::as_plain(name) } else { (*name).to_owned() }),
                 cell::to_csv(table.columns.iter().map(String::as_str), &rows),
             )?;
         }

@@ -13,7 +13,6 @@ use revisor_rules::induce::Effort;
 use serde::Deserialize;
 
 pub use self::sources::Sources;
-use crate::api::Dialect;
 use crate::model::Name;
 
 pub const DEFAULT_DATA: &str = "revisor-data";
@@ -81,8 +80,6 @@ pub struct Inbox {
     /// How long handled files are kept.
     #[serde(with = "humantime_serde")]
     pub keep: Duration,
-    /// By kb.
-    pub dialects: BTreeMap<Name, Dialect>,
 }
 
 impl Default for Inbox {
@@ -94,7 +91,6 @@ impl Default for Inbox {
             shared: false,
             read_only: false,
             keep: Duration::from_hours(30 * 24),
-            dialects: BTreeMap::new(),
         }
     }
 }

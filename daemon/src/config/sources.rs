@@ -6,6 +6,8 @@ use anyhow::Context;
 
 use super::{Config, Limits};
 
+const INVALID: &str = "the configuration is not valid";
+
 // They are kept, so that the policies can be read again.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Sources {
@@ -50,10 +52,12 @@ impl Sources {
             .set_override_option("data", self.data.clone())?
             .set_override_option("listen", self.listen.clone())?
             .set_override_option("policy", self.policy.clone())?;
-        let config: Config = settings
-            .build()
-            .and_then(config::Config::try_deserialize)
-            .context("the configuration is not valid")?;
+        let settings = settings.build().context(INVALID)?;
+        anyhow::ensure!(
+            settings.get_table("inbox.dialects").is_err(),
+            "`inbox.dialects` is no setting: put each kb's keys under `[files.\"*\"]` in its schema.toml"
+        );
+        let config: Config = settings.try_deserialize().context(INVALID)?;
         anyhow::ensure!(!config.inbox.rescan.is_zero(), "`inbox.rescan` must be more than zero");
         anyhow::ensure!(
             config.limits.uploads >= config.limits.file,

@@ -100,7 +100,7 @@ impl App {
 /// Adds, withdraws or forbids the rows of a table file, or makes the table equal to it. A file with every
 /// attribute, and no table's columns, holds whole variants.
 #[utoipa::path(post, path = "/v1/kbs/{kb}/examples", tag = "changes", security(("token" = [])), params(ExamplesParams, FileParams, Caution, Dialect),
-    request_body(content = String, content_type = "text/csv", description = "CSV, TSV, xlsx, ods, JSON or JSON Lines"),
+    request_body(content = String, content_type = "text/csv", description = "CSV, TSV, xlsx, xls, ods, JSON or JSON Lines"),
     responses((status = 200, description = "It is stored and served", body = Receipt), (status = 202, description = "It is held", body = Held)))]
 async fn examples(
     app: AppState,
@@ -116,9 +116,7 @@ async fn examples(
         let effect = if reader.is_forbidden(table.as_deref()) { Action::Forbid } else { action };
         let intended = file.map_or(Ok(()), |name| intent::check(name, effect));
         intended.map_err(|fault| Faults::from(fault).in_file(file))?;
-        let sheet = reader.read(file, bytes)?;
-        intent::check_captions(&sheet, effect)?;
-        Ok(Change::Examples { table, action, sheet })
+        Ok(reader.change_of(reader.steps(table.as_ref(), action, file, bytes)?))
     };
     answer(&app.submit(kb, request, dialect, body, read).await?)
 }
@@ -188,7 +186,7 @@ async fn gold(
     body: Body,
 ) -> Answer {
     let read = |reader: Reader, file: Option<&str>, bytes: &[u8]| {
-        reader.read(file, bytes).map(Change::Gold)
+        reader.for_variants().read(file, bytes).map(Change::Gold)
     };
     let is_dry = request.caution.dry_run;
     let outcome = app.submit(kb.read.name.clone(), request, dialect, body, read).await?;

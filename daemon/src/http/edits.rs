@@ -90,7 +90,7 @@ async fn generalize(
     let snapshot = kb.read.snapshot();
     let file = request.origin.file.clone();
     let search = move || {
-        let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
+        let reader = Reader::new(&dialect, &limits, &snapshot.kb);
         let has_cases = file.is_some() || !body.is_empty();
         let cases = if has_cases {
             reader.cases(file.as_deref(), &body, Some(Expected::Legal))?

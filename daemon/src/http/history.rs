@@ -23,6 +23,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(rules))
         .routes(routes!(schema))
+        .routes(routes!(order))
         .routes(routes!(constraints))
         .routes(routes!(gold_standard))
         .routes(routes!(versions))
@@ -103,6 +104,20 @@ async fn schema(
             "application/toml",
             toml::to_string(state.kb.schema()).map_err(|error| Code::Internal.because(error))?,
         ))
+    };
+    app.report(kb, print).await
+}
+
+/// The order of the values that the schema does not list, as an `order.toml`. It is empty if there are none.
+#[utoipa::path(get, path = "/v1/kbs/{kb}/order", tag = "history", params(VersionParams),
+    responses((status = 200, description = "By attribute", body = String, content_type = "application/toml")))]
+async fn order(
+    app: AppState,
+    FoundKb(kb): FoundKb,
+    Params(params): Params<VersionParams>,
+) -> Answer {
+    let print = move |kb: &Reviser| {
+        Ok(typed("application/toml", crate::intake::write_order(&asked_state(kb, &params)?.kb)))
     };
     app.report(kb, print).await
 }

@@ -5,9 +5,11 @@ use revisor_rules::quality::{self, Comparison};
 use utoipa_axum::routes;
 
 use super::access::{FoundKb, Operator};
+use super::lane::ALL_KBS;
 use super::params::{Params, page_size};
 use super::{Answer, AppState, Routes, json};
-use crate::api::{Dialect, EvaluateParams, Evaluation, Lint, Review, ReviewParams};
+use crate::api::{Dialect, EvaluateParams, Evaluation, Inspection, Lint, Review, ReviewParams};
+use crate::host::threads::in_own_pool;
 use crate::intake::Reader;
 use crate::intake::folder::Folder;
 use crate::reviser::Reviser;
@@ -16,6 +18,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(evaluation, evaluate))
         .routes(routes!(compare))
+        .routes(routes!(inspect))
         .routes(routes!(lint))
         .routes(routes!(review))
 }
@@ -48,7 +51,7 @@ async fn evaluate(
     let body = app.read_file(body).await?;
     let evaluate = move |kb: &Reviser| {
         let snapshot = kb.read.snapshot();
-        let reader = Reader { dialect: &dialect, limits: &limits, kb: &snapshot.kb };
+        let reader = Reader::new(&dialect, &limits, &snapshot.kb);
         let cases = reader.cases(params.file.as_deref(), &body, params.expect)?;
         json(&snapshot.evaluate(Some(cases), most, &limits.kb)?)
     };
@@ -77,6 +80,25 @@ async fn compare(
         json(&quality::compare(&kb.read.snapshot().kb, &reference.kb))
     };
     app.parallel_report(kb, compare).await
+}
+
+/// How a folder would be read, and the `schema.toml` that it seems to need. Nothing is kept.
+#[utoipa::path(post, path = "/v1/inspect", tag = "quality", security(("token" = [])), params(Dialect),
+    request_body(content = String, content_type = "application/zip", description = "A zip, as for `import`"),
+    responses((status = 200, description = "The reading and the draft", body = Inspection)))]
+async fn inspect(
+    app: AppState,
+    _: Operator,
+    Params(dialect): Params<Dialect>,
+    body: Body,
+) -> Answer {
+    let limits = app.limits().clone();
+    let body = app.read_file(body).await?;
+    let inspect = move || {
+        let folder = Folder::from_zip(&body, &limits)?;
+        json(&in_own_pool(|| crate::intake::inspect::inspect(&folder, &dialect, &limits))?)
+    };
+    app.reports.read(ALL_KBS, inspect).await
 }
 
 /// The structural faults of the kb.

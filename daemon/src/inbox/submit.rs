@@ -1,9 +1,8 @@
 //! What an inbox file asks for, by its folder and its name.
 
-use revisor_rules::spelling::alike;
 use revisor_rules::{Fault, Faults};
 
-use crate::api::{Outcome, Problem, Source};
+use crate::api::{Dialect, Outcome, Problem, Source};
 use crate::intake::{Reader, bundle};
 use crate::model::Name;
 use crate::reviser::{Kbs, Request};
@@ -29,8 +28,8 @@ pub fn submit(
         tracing::warn!(file = path, error = %fault, "change rejected");
         Faults::from(fault).in_file(path)
     })?;
-    let dialect = kbs.services.config.inbox.dialects.iter().find(|(name, _)| alike(name, &kb));
-    let dialect = dialect.map(|(_, dialect)| dialect.clone()).unwrap_or_default();
     let read = |reader: Reader| bundle::change(reader, path.unwrap_or_default(), &content?);
-    kbs.submit(&kb, &dialect, request, |reader| read(reader).map_err(|faults| faults.in_file(path)))
+    kbs.submit(&kb, &Dialect::default(), request, |reader| {
+        read(reader).map_err(|faults| faults.in_file(path))
+    })
 }

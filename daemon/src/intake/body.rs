@@ -2,15 +2,28 @@
 
 use revisor_rules::{Fault, Faults, Sheet};
 
-use super::Reader;
+use super::FileReader;
+use super::file::Columns;
 use super::header::{Header, Line, filled};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Read,
+    Ignored,
+    /// It must be empty.
+    Unnamed,
+}
 
 #[derive(Clone)]
 pub struct Body {
     sheet: Sheet,
     header: Header,
-    /// For each column of the file up to the header's last, whether it has a name.
-    is_named: Vec<bool>,
+    /// For each column of the file up to the header's last.
+    roles: Vec<Role>,
+    /// The places of those that are read.
+    read: Vec<usize>,
+    /// A row may end after so many cells.
+    needed: usize,
     has_gaps: bool,
     most_rows: usize,
     /// The row number and cause of each fault so far.
@@ -18,34 +31,36 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn new(reader: Reader, opening: &[Line]) -> Result<Self, Fault> {
+    pub fn new(reader: FileReader, opening: &[Line]) -> Result<Self, Fault> {
         Self::below(reader.header(opening)?, reader)
     }
 
-    pub fn below(header: Header, reader: Reader) -> Result<Self, Fault> {
-        let limits = &reader.limits.kb;
-        let width = header.names().count();
-        if width > reader.most_columns() {
-            return Err(Fault::new(format!(
-                "it has {width} columns, and the limit is {}",
-                reader.most_columns()
-            )));
+    pub fn below(header: Header, reader: FileReader) -> Result<Self, Fault> {
+        let names = &header.line.1;
+        let mut roles = vec![Role::Unnamed; filled(names).last().map_or(0, |(place, _)| place + 1)];
+        for place in filled(names).map(|(place, _)| place).chain(header.corner) {
+            roles[place] = if reader.is_read(&names[place]) { Role::Read } else { Role::Ignored };
         }
-        let mut is_named =
-            vec![false; filled(&header.line.1).last().map_or(0, |(place, _)| place + 1)];
-        for (place, _) in filled(&header.line.1) {
-            is_named[place] = true;
+        let read = Vec::from_iter((0..roles.len()).filter(|place| roles[*place] == Role::Read));
+        if read.len() > reader.most_columns() {
+            return Err(reader.too_wide());
         }
-        let has_gaps = is_named.len() > width;
-        let most_rows = limits.rows_of_width(width) as usize;
+        // People leave out the empty cells at the end of a cross table's row.
+        let last_needed = if reader.settings.is_cross_table() { read.first() } else { read.last() };
         Ok(Self {
-            sheet: Sheet::new(header.names()),
+            sheet: Sheet::new(read.iter().map(|place| names[*place].trim())),
+            has_gaps: roles.contains(&Role::Unnamed),
+            needed: last_needed.map_or(0, |place| place + 1),
+            most_rows: reader.limits.kb.rows_of_width(read.len()) as usize,
             header,
-            is_named,
-            has_gaps,
-            most_rows,
+            roles,
+            read,
             faults: Vec::new(),
         })
+    }
+
+    pub fn is_ignored(&self, place: usize) -> bool {
+        self.roles.get(place) == Some(&Role::Ignored)
     }
 
     pub fn header_number(&self) -> u32 {
@@ -60,7 +75,7 @@ impl Body {
 
     /// The columns of the file up to the header's last.
     pub fn width(&self) -> usize {
-        self.is_named.len()
+        self.roles.len()
     }
 
     pub fn reserve(&mut self, rows: usize) {
@@ -74,41 +89,31 @@ impl Body {
         self.faults.len() >= Faults::MOST || self.sheet.len() > self.most_rows
     }
 
+    /// Takes a row of `count` cells.
     #[inline]
-    pub fn push<'c>(
-        &mut self,
-        number: u32,
-        cells: impl ExactSizeIterator<Item = &'c [u8]> + Clone,
-    ) {
-        let is_blank = |cell: &[u8]| {
-            !cell.first().is_some_and(u8::is_ascii_graphic)
-                && String::from_utf8_lossy(cell).trim().is_empty()
-        };
-        if cells.clone().all(is_blank) {
-            return;
+    pub fn push<'c>(&mut self, number: u32, count: usize, cell: impl Fn(usize) -> &'c [u8]) {
+        if (count != self.roles.len() || self.has_gaps)
+            && let Some(cause) = self.misfit(count, &cell)
+        {
+            return self.faults.push((number, cause));
         }
-        if cells.len() == self.is_named.len() && !self.has_gaps {
-            return self.sheet.push(number, cells);
+        let cells = self.read.iter().take_while(|place| **place < count).map(|place| cell(*place));
+        if !cells.clone().all(is_blank) {
+            self.sheet.push(number, cells);
         }
-        let is_named = |place: usize| self.is_named.get(place) == Some(&true);
-        let stray =
-            cells.clone().enumerate().find(|(place, cell)| !is_named(*place) && !is_blank(cell));
-        if let Some((place, _)) = stray {
-            self.faults.push((number, format!("column {} has no name in the header", place + 1)));
-        } else if cells.len() < self.is_named.len() {
-            self.faults.push((
-                number,
-                format!(
-                    "it has only {} of the header's {} cells",
-                    cells.len(),
-                    self.is_named.len()
-                ),
-            ));
-        } else {
-            self.sheet.push(
-                number,
-                cells.zip(&self.is_named).filter(|(_, named)| **named).map(|(cell, _)| cell),
-            );
+    }
+
+    fn misfit<'c>(&self, count: usize, cell: impl Fn(usize) -> &'c [u8]) -> Option<String> {
+        let mut filled = (0..count).filter(|place| !is_blank(cell(*place))).peekable();
+        filled.peek()?;
+        let is_unnamed =
+            |place: &usize| self.roles.get(*place).is_none_or(|role| *role == Role::Unnamed);
+        match filled.find(is_unnamed) {
+            Some(place) => Some(format!("column {} has no name in the header", place + 1)),
+            None if count < self.needed => {
+                Some(format!("it has only {count} of the header's {} cells", self.roles.len()))
+            }
+            None => None,
         }
     }
 
@@ -119,7 +124,7 @@ impl Body {
             .extend(later.faults.into_iter().map(|(number, cause)| (number + offset, cause)));
     }
 
-    pub fn finish(mut self, reader: Reader) -> Result<Sheet, Faults> {
+    pub fn finish(mut self, reader: FileReader) -> Result<Columns, Faults> {
         let mut faults = Faults::default();
         let header = self.header_number();
         // When no row fits, the fault is the header's, and once is enough to say so.
@@ -136,11 +141,20 @@ impl Body {
             faults
                 .push(Fault::new(format!("it has more than the limit of {} rows", self.most_rows)));
         }
+        super::repeats::drop_headers(&mut self.sheet);
         if let Some(fault) = self.header.doubt(reader, &self.sheet) {
             faults.push(fault);
         }
         self.sheet.notes.extend(self.header.note());
+        let ignored = (0..self.roles.len()).filter(|place| self.is_ignored(*place));
+        let unread = ignored.map(|place| self.header.line.1[place].clone()).collect();
         self.sheet.captions = self.header.titles;
-        faults.or(self.sheet)
+        faults.or(Columns { sheet: self.sheet, unread })
     }
+}
+
+#[inline]
+fn is_blank(cell: &[u8]) -> bool {
+    !cell.first().is_some_and(u8::is_ascii_graphic)
+        && String::from_utf8_lossy(cell).trim().is_empty()
 }

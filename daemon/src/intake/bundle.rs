@@ -6,12 +6,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use revisor_rules::features::FeatureModel;
-use revisor_rules::{Action, Fault, Faults, Formulas, Schema, Step, TableKind};
+use revisor_rules::{Fault, Faults, Formulas, Schema, Step, TableKind};
 
 use super::archive::{self, Files};
 use super::{
-    CONSTRAINTS, Reader, SCHEMA, folder, intent, is_scratch_file, is_table_file, is_taxonomy,
-    parse_schema, read_constraints, read_file, read_schema,
+    CONSTRAINTS, ORDER, Reader, SCHEMA, folder, intent, is_scratch_file, is_table_file,
+    is_taxonomy, parse_schema, read_constraints, read_file, read_schema,
 };
 use crate::config::Limits;
 use crate::model::{Change, Name};
@@ -22,7 +22,7 @@ enum Item {
     Schema(Schema),
     Constraints(Formulas),
     Model(FeatureModel),
-    Rows(Option<Name>, Action, revisor_rules::Sheet),
+    Rows(Vec<Step>),
 }
 
 /// What one file asks for. `path` is within the folder of its kb.
@@ -39,7 +39,7 @@ pub fn change(reader: Reader, path: &str, bytes: &[u8]) -> Result<Change, Faults
             models: vec![model],
             steps: Vec::new(),
         },
-        Item::Rows(table, action, sheet) => Change::Examples { table, action, sheet },
+        Item::Rows(steps) => reader.change_of(steps),
     })
 }
 
@@ -56,6 +56,9 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
     if table.is_none() && FeatureModel::is_file(name) {
         return reader.model(name, bytes, others).map(Item::Model);
     }
+    if name.eq_ignore_ascii_case(ORDER) {
+        return Err(Fault::new("an order of values goes in by `import`").into());
+    }
     if is_taxonomy(name) {
         return Err(Fault::new("no schema that names this taxonomy came with it")
             .hint("send both files in one zip, or by `apply`")
@@ -67,7 +70,7 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
     }
     if !is_table_file(name) {
         let fault = Fault::new("its name does not end as that of a table file does");
-        return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .ods, .json or .jsonl or, for a feature model, .uvl or .dimacs").into());
+        return Err(fault.hint("use .csv, .tsv, .txt, .xlsx, .xls, .ods, .json or .jsonl or, for a feature model, .uvl or .dimacs").into());
     }
     // `colour.forbidden.withdraw.csv` names its table.
     let named = intent::stem(name).rsplit_once('.').map(|(table, _)| table);
@@ -75,11 +78,7 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
         .filter(|table| reader.kb.find_table(table).is_ok() && reader.is_forbidden(Some(table)));
     let table = table.or(named).map(Name::new).transpose()?;
     let action = intent::action(name)?;
-    let sheet = reader.read(Some(path), bytes)?;
-    if !reader.is_forbidden(table.as_deref()) {
-        intent::check_captions(&sheet, action)?;
-    }
-    Ok(Item::Rows(table, action, sheet))
+    reader.steps(table.as_ref(), action, Some(path), bytes).map(Item::Rows)
 }
 
 /// Such as `_done`. A file for a table of exceptions is refused, and not passed over.
@@ -91,15 +90,6 @@ fn matters(path: &str) -> bool {
     let mut parts = path.rsplit('/');
     parts.next().is_some_and(folder::matters)
         && parts.all(|part| !is_set_aside(part) && !is_scratch_file(part))
-}
-
-impl Reader<'_> {
-    /// Whether a table is a forbidden one or, if there is none of this name, would be.
-    pub fn is_forbidden(self, table: Option<&str>) -> bool {
-        let kind =
-            |name| self.kb.find_table(name).map_or(TableKind::of_name(name), |table| table.kind());
-        table.is_some_and(|name| kind(name) == TableKind::Forbidden)
-    }
 }
 
 impl Bundle {
@@ -152,13 +142,16 @@ impl Bundle {
     }
 
     pub fn read(&self, reader: Reader) -> Result<Change, Faults> {
+        let declared = archive::content(&self.0, SCHEMA).map(parse_schema).transpose()?;
+        let reader = reader.with_schema(declared.as_ref().unwrap_or(reader.schema));
         let read = |(path, bytes): &(String, Vec<u8>)| {
             item(reader, path, bytes, &self.0).map_err(|faults| faults.in_file(Some(path)))
         };
-        let declared =
-            archive::content(&self.0, SCHEMA).map(parse_schema).transpose()?.unwrap_or_default();
         let taxonomies = || {
-            declared.attributes.values().filter_map(|declaration| declaration.taxonomy.as_deref())
+            declared
+                .iter()
+                .flat_map(|schema| schema.attributes.values())
+                .filter_map(|declaration| declaration.taxonomy.as_deref())
         };
         let files = self
             .0
@@ -174,9 +167,7 @@ impl Bundle {
                 Ok(Item::Schema(own)) => schema = Some(own),
                 Ok(Item::Constraints(own)) => constraints = Some(own),
                 Ok(Item::Model(own)) => models.push(own),
-                Ok(Item::Rows(table, action, sheet)) => {
-                    steps.push(Step { table: table.map(|name| name.to_string()), action, sheet })
-                }
+                Ok(Item::Rows(own)) => steps.extend(own),
                 Err(more) => faults.extend([more]),
             }
         }
@@ -189,19 +180,7 @@ impl Bundle {
                 "there is no table file, feature model, schema.toml or constraints.toml",
             ));
         }
-        steps.sort_by_key(|step| turn(reader, step));
+        let steps = reader.in_turn(steps);
         faults.or(Change::Apply { schema, constraints, models, steps })
-    }
-}
-
-/// No replacement undoes an addition, an example meets the tables and prohibitions that come with it, and no
-/// withdrawal comes before its rows. Of the files that name no table, the widest are the examples.
-fn turn(reader: Reader, step: &Step) -> (u8, usize) {
-    match step.action {
-        Action::Replace => (0, 0),
-        Action::Add if step.table.is_none() => (3, step.sheet.columns.len()),
-        Action::Add if !reader.is_forbidden(step.table.as_deref()) => (1, 0),
-        Action::Add | Action::Forbid => (2, 0),
-        Action::Withdraw => (4, 0),
     }
 }

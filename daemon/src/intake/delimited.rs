@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use csv::ByteRecord;
 use rayon::prelude::*;
 use revisor_rules::quote::{quoted, quoted_list};
-use revisor_rules::{Fault, Faults, Sheet};
+use revisor_rules::{Fault, Faults};
 
-use super::Reader;
+use super::FileReader;
 use super::body::Body;
+use super::file::Columns;
 use super::header::{Line, OPENING_ROWS};
 use super::quotes::{self, Flaw};
 
@@ -16,7 +17,7 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// A text longer than this is read in one piece for each core.
 const PARALLEL_BYTES: usize = 1 << 20;
 
-pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
+pub fn read(reader: FileReader, text: &str) -> Result<Columns, Faults> {
     let separator = separator(reader, text)?;
     let pieces = pieces(text, separator)?;
     let empty = Body::new(reader, &opening(pieces[0].as_bytes(), separator))?;
@@ -30,7 +31,7 @@ pub fn read(reader: Reader, text: &str) -> Result<Sheet, Faults> {
         );
         while !body.is_done() && records.advance() {
             if place > 0 || records.number > empty.header_number() {
-                body.push(records.number, records.record.iter());
+                body.push(records.number, records.record.len(), |place| &records.record[place]);
             }
         }
         (body, records.number)
@@ -111,8 +112,8 @@ fn directive(text: &[u8]) -> Option<u8> {
 }
 
 /// The one that gives a header of several names, and most rows as many cells.
-fn separator(reader: Reader, text: &str) -> Result<u8, Fault> {
-    match reader.dialect.separator.as_deref() {
+fn separator(reader: FileReader, text: &str) -> Result<u8, Fault> {
+    match reader.settings.separator.as_deref() {
         Some("tab" | r"\t") => return Ok(b'\t'),
         Some(one) if one.len() == 1 && !one.contains(['"', '\r', '\n']) => {
             return Ok(one.as_bytes()[0]);

@@ -5,15 +5,22 @@ use std::io;
 use std::path::Path;
 
 use rayon::prelude::*;
+use revisor_rules::cell::parse_name;
 use revisor_rules::features::FeatureModel;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::quality::Gold;
-use revisor_rules::{Action, Draft, Fault, Faults, Kb, Sheet, TableKind, spelling};
+use revisor_rules::quote::quoted;
+use revisor_rules::{
+    Action, Draft, FORBIDDEN_ENDING, Fault, Faults, Kb, Schema, Sheet, TableKind, spelling,
+};
 
+use super::advice::{self, Advice};
 use super::archive::{self, Files, content, file_name};
+use super::order::read_order;
+use super::reader::Found;
 use super::{
-    CONSTRAINTS, Reader, SCHEMA, is_scratch_file, is_table_file, is_taxonomy, read_constraints,
-    read_file, read_schema,
+    CONSTRAINTS, ORDER, Reader, SCHEMA, is_scratch_file, is_table_file, is_taxonomy,
+    read_constraints, read_file, read_schema, shape,
 };
 use crate::api::{Dialect, Problem};
 use crate::config::Limits;
@@ -21,7 +28,8 @@ use crate::intake::intent;
 use crate::model::{Name, Product, State};
 
 /// The files of a folder that matter, by name.
-pub struct Folder(Files);
+#[derive(Clone)]
+pub struct Folder(pub(super) Files);
 
 /// A spreadsheet that cannot be read matters too, since passing over it would drop a table in silence.
 pub(super) fn matters(name: &str) -> bool {
@@ -33,7 +41,7 @@ pub(super) fn matters(name: &str) -> bool {
 
 /// Whether it says something of the whole product, and is no table.
 pub(super) fn is_of_product(name: &str) -> bool {
-    [SCHEMA, CONSTRAINTS].iter().any(|own| name.eq_ignore_ascii_case(own))
+    [SCHEMA, CONSTRAINTS, ORDER].iter().any(|own| name.eq_ignore_ascii_case(own))
         || is_taxonomy(name)
         || FeatureModel::is_file(name)
 }
@@ -55,24 +63,97 @@ pub(super) fn check_name(name: &str) -> Result<(), Fault> {
 }
 
 fn is_unreadable_table(name: &str) -> bool {
-    const ENDINGS: [&str; 7] = [".xls", ".xlsb", ".numbers", ".fods", ".cvs", ".scv", ".xslx"];
+    const ENDINGS: [&str; 6] = [".xlsb", ".numbers", ".fods", ".cvs", ".scv", ".xslx"];
     let name = name.to_ascii_lowercase();
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-fn table_of(file: &str, files: &[&str]) -> Result<Name, Fault> {
+fn check_table_file(file: &str) -> Result<(), Fault> {
     check_name(file)?;
     if is_unreadable_table(file) {
         let fault = Fault::new("it looks like a table, but files with this ending cannot be read");
         return Err(fault.hint("save it as .xlsx, .ods or .csv, or take it out of the folder"));
     }
-    Name::new(intent::table_of(file, files)?)
+    Ok(())
 }
 
-/// The name of a table's file tells its kind.
+/// The name of its file or its sheet tells a table's kind, whatever `table` says.
+fn kind_of(found: &Found) -> TableKind {
+    let own = intent::kind_of(file_of(found));
+    let tab = found.tab.as_deref().filter(|_| own.is_legal());
+    tab.map_or(own, TableKind::of_name)
+}
+
+fn file_of(found: &Found) -> &str {
+    let label = found.sheet.file.as_deref().unwrap_or_default();
+    &label[..label.len() - found.tab.as_ref().map_or(0, |tab| tab.len() + 1)]
+}
+
+/// The table that a file or a sheet is, or is a part of. `files` are all those of the folder.
+pub(super) fn table_of(found: &Found, files: &[&str]) -> Result<Name, Fault> {
+    let file = file_of(found);
+    // A copy of a part of a table does no harm.
+    let own = intent::table_of(file, if found.settings.table.is_some() { &[] } else { files })?;
+    let Some(name) = found.settings.table.as_ref().or(found.tab.as_ref()) else {
+        return Name::new(own);
+    };
+    let lacks_ending =
+        kind_of(found) == TableKind::Forbidden && TableKind::of_name(name).is_legal();
+    let name = Name::new(&format!("{name}{}", if lacks_ending { FORBIDDEN_ENDING } else { "" }));
+    name.map_err(|fault| Fault {
+        hint: fault.hint.map(|hint| hint + "; set `table` to such a name"),
+        ..fault
+    })
+}
+
+/// The name of a table tells its kind, unless its file is marked as one of legal rows.
 pub fn with_kinds(tables: Vec<(String, Sheet)>) -> Vec<(TableKind, String, Sheet)> {
-    let kind = |sheet: &Sheet| sheet.file.as_deref().map(intent::kind_of).unwrap_or_default();
-    tables.into_iter().map(|(name, sheet)| (kind(&sheet), name, sheet)).collect()
+    let with_kind = |(name, sheet): (String, Sheet)| {
+        let is_marked = sheet.file.as_deref().and_then(intent::marked_table).is_some();
+        (if is_marked { TableKind::Legal } else { TableKind::of_name(&name) }, name, sheet)
+    };
+    tables.into_iter().map(with_kind).collect()
+}
+
+/// What the table files of a folder hold.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub tables: Vec<Found>,
+    /// The gold standard and the exceptions.
+    variants: Vec<Found>,
+    pub faults: Faults,
+}
+
+impl Contents {
+    /// The parts of one table need not all name the same attributes in their pairs.
+    fn align_pairs(&mut self, schema: &Schema) {
+        let table_of = |found: &Found| {
+            found
+                .settings
+                .table
+                .as_deref()
+                .filter(|_| found.settings.has_pairs())
+                .map(spelling::fold)
+        };
+        let mut names = foldhash::HashMap::<String, indexmap::IndexSet<String>>::default();
+        for (table, found) in self.tables.iter().filter_map(|found| Some((table_of(found)?, found)))
+        {
+            names
+                .entry(table)
+                .or_default()
+                .extend(found.sheet.columns.iter().map(|column| parse_name(&column.name)));
+        }
+        for found in &mut self.tables {
+            let all = table_of(found).into_iter().flat_map(|table| &names[&table]);
+            shape::add_absent(&mut found.sheet, all.map(String::as_str), schema);
+        }
+    }
+
+    pub fn advice(&self, reader: Reader) -> Vec<Advice> {
+        let mut all = advice::on_twins(&self.tables, |found| kind_of(found).is_legal());
+        all.extend(advice::on_each(reader, &self.tables));
+        all
+    }
 }
 
 impl Folder {
@@ -88,6 +169,10 @@ impl Folder {
         });
         paths.sort();
         Ok(Self(paths.iter().map(|path| read_file(path, limits)).collect::<io::Result<_>>()?))
+    }
+
+    pub fn of_files(files: Files) -> Self {
+        Self(files)
     }
 
     pub fn to_zip(&self) -> io::Result<Vec<u8>> {
@@ -112,92 +197,153 @@ impl Folder {
         effort: Effort,
         watch: &Watch,
     ) -> Result<(State, Vec<String>), Problem> {
-        let Product { schema, constraints, tables, gold } = self.read(dialect, limits)?;
-        let draft = Draft::new(&Kb::default(), limits.kb).import_kinds(
-            schema,
-            constraints,
-            with_kinds(tables),
-        )?;
+        let Product { schema, constraints, tables, gold, order } = self.read(dialect, limits)?;
+        let draft = Draft::new(&Kb::default(), limits.kb)
+            .import_kinds(schema, constraints, with_kinds(tables))?
+            .order(&order)?;
         let notes = draft.notes().map(str::to_owned).collect();
         let kb = draft.induced(effort.into(), watch)?;
         let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
         Ok((State { kb, gold: gold.into() }, notes))
     }
 
-    /// No kb has a say in it, so that a folder always gives the same product.
-    pub fn read(&self, dialect: &Dialect, limits: &Limits) -> Result<Product, Faults> {
-        let reader = Reader { dialect, limits, kb: &Kb::default() };
+    pub(super) fn schema(&self) -> Result<Schema, Faults> {
+        let read = |bytes| read_schema(bytes, |name| content(&self.0, name));
+        content(&self.0, SCHEMA).map_or(Ok(Schema::default()), read)
+    }
+
+    pub(super) fn table_files(&self) -> Vec<&str> {
+        self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !is_of_product(name)).collect()
+    }
+
+    pub(super) fn contents(&self, reader: Reader) -> Contents {
         let files: Vec<_> = self.0.iter().filter(|(name, _)| !is_of_product(name)).collect();
-        if files.len() > reader.limits.kb.tables + 1 {
-            return Err(Fault::new(format!(
-                "it has more than the limit of {} tables",
-                reader.limits.kb.tables
-            ))
-            .into());
+        let mut contents = Contents::default();
+        let most = reader.limits.kb.tables;
+        if files.len() > most + 1 {
+            contents
+                .faults
+                .push(Fault::new(format!("it has more than the limit of {most} tables")));
+            return contents;
         }
-        let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
-        let for_variants = limits.for_whole_variants();
+        // A folder's only file is its table, whatever it is called.
+        let has_gold =
+            self.0.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(SCHEMA)).count() > 1;
+        let for_variants = reader.limits.for_whole_variants();
         let read = |(name, bytes): &&(String, Vec<u8>)| {
-            let table =
-                table_of(name, &names).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
-            let kind = intent::kind_of(name);
-            let reader = if kind.is_exceptional() {
-                Reader { limits: &for_variants, ..reader }
+            check_table_file(name).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
+            let has_variants =
+                intent::kind_of(name).is_exceptional() || has_gold && intent::is_gold(name);
+            let reader = if has_variants {
+                reader.for_variants().with_limits(&for_variants)
             } else {
                 reader
             };
-            let sheet = reader.read(Some(name), bytes)?;
-            if kind.is_legal() && !intent::is_gold(name) {
-                intent::check_captions(&sheet, Action::Replace)?;
-            }
-            Ok((table.to_string(), sheet))
+            Ok((has_variants, reader.unjudged(Some(name), bytes)?))
         };
-        let sheets: Vec<Result<_, Faults>> = match &files[..] {
+        let read: Vec<Result<_, Faults>> = match &files[..] {
             [only] => vec![read(only)],
             several => several.par_iter().map(read).collect(),
         };
-        let mut product = Product::default();
-        let mut faults = Faults::default();
+        for file in read {
+            match file {
+                Ok((true, found)) => contents.variants.extend(found),
+                Ok((false, found)) => {
+                    let (gold, tables) = found.into_iter().partition::<Vec<_>, _>(|own| {
+                        own.tab.as_deref().is_some_and(intent::is_gold)
+                    });
+                    contents.variants.extend(gold);
+                    contents.tables.extend(tables);
+                }
+                Err(more) => contents.faults.extend([more]),
+            }
+        }
+        contents.align_pairs(reader.schema);
+        contents
+    }
+
+    /// Whether its tables would be read as they stand, with no word said.
+    pub fn is_literal(&self, limits: &Limits) -> bool {
+        let Ok(schema) = self.schema() else { return false };
+        let (dialect, kb) = (Dialect::default(), Kb::default());
+        let reader = Reader::new(&dialect, limits, &kb).with_schema(&schema);
+        !self.table_files().into_iter().any(|name| reader.has_settings_for(name))
+            && self.contents(reader).advice(reader).is_empty()
+    }
+
+    /// No kb has a say in it, so that a folder always gives the same product.
+    pub fn read(&self, dialect: &Dialect, limits: &Limits) -> Result<Product, Faults> {
+        // Without its settings, nothing can be said of the other files.
+        let schema = self.schema()?;
+        let kb = Kb::default();
+        let reader = Reader::new(dialect, limits, &kb).with_schema(&schema);
+        let mut contents = self.contents(reader);
+        let mut faults = std::mem::take(&mut contents.faults);
+        faults.extend(advice::heed(contents.advice(reader), &mut contents.tables).err());
+        let models = self.0.iter().filter(|(name, _)| FeatureModel::is_file(name));
+        let models = Vec::from_iter(models.map(|(name, bytes)| reader.model(name, bytes, &self.0)));
+        let mut product = Product { schema, ..Product::default() };
         match content(&self.0, CONSTRAINTS).map(read_constraints).transpose() {
             Ok(constraints) => product.constraints = constraints.unwrap_or_default(),
             Err(more) => faults.extend([more]),
         }
-        match content(&self.0, SCHEMA)
-            .map(|bytes| read_schema(bytes, |name| content(&self.0, name)))
-            .transpose()
-        {
-            Ok(schema) => product.schema = schema.unwrap_or_default(),
+        match content(&self.0, ORDER).map(read_order).transpose() {
+            Ok(order) => product.order = order.unwrap_or_default(),
             Err(more) => faults.extend([more]),
         }
-        for (name, bytes) in self.0.iter().filter(|(name, _)| FeatureModel::is_file(name)) {
-            let model = reader.model(name, bytes, &self.0);
-            faults.extend(
-                model
-                    .and_then(|model| model.put_into(&mut product.schema, &mut product.constraints))
-                    .err(),
-            );
+        for model in models {
+            let put = model
+                .and_then(|model| model.put_into(&mut product.schema, &mut product.constraints));
+            faults.extend(put.err());
         }
-        for sheet in sheets {
-            match sheet {
-                Ok((_, sheet))
-                    if (files.len() > 1 || !product.constraints.is_empty())
-                        && sheet.file.as_deref().is_some_and(intent::is_gold) =>
-                {
-                    if let Some(other) = product.gold.replace(sheet) {
-                        let fault = Fault::new("another file is the gold standard too");
-                        faults.extend([Faults::from(fault).in_file(other.file.as_deref())]);
-                    }
-                }
-                Ok(table) => product.tables.push(table),
-                Err(more) => faults.extend([more]),
-            }
-        }
+        faults.extend(self.put_tables(contents, &mut product).err());
         if product.tables.is_empty() && product.constraints.is_empty() && faults.is_empty() {
             faults.push(
                 Fault::new("there is no table file, no feature model and no constraint")
-                    .hint("tables are CSV, TSV, xlsx, ods, JSON or JSON Lines"),
+                    .hint("tables are CSV, TSV, xlsx, xls, ods, JSON or JSON Lines"),
             );
         }
         faults.or(product)
+    }
+
+    fn put_tables(&self, contents: Contents, product: &mut Product) -> Result<(), Faults> {
+        let files = self.table_files();
+        // For each table, whether its settings have named it.
+        let mut seen = foldhash::HashMap::default();
+        let mut put = |found: Found, has_variants: bool| {
+            let kind = kind_of(&found);
+            if has_variants && !kind.is_exceptional() {
+                let is_first = product.gold.replace(found.sheet).is_none();
+                return is_first
+                    .then_some(())
+                    .ok_or(Fault::new("another file is the gold standard too").into());
+            }
+            let table = table_of(&found, &files)?;
+            let is_named = found.settings.table.is_some();
+            if seen
+                .insert(spelling::fold(&table), is_named)
+                .is_some_and(|was_named| !was_named && !is_named)
+            {
+                let fault = Fault::new(format!("another file is table {} too", quoted(&table)));
+                return Err(fault.hint("take one out or, to unite them, set `table`").into());
+            }
+            if kind.is_legal() {
+                intent::check_captions(&found.sheet, Some(file_of(&found)), Action::Replace)?;
+            }
+            product.tables.push((table.to_string(), found.sheet));
+            Ok(())
+        };
+        let mut faults = Faults::default();
+        for (all, has_variants) in [(contents.tables, false), (contents.variants, true)] {
+            for found in all {
+                let file = found.sheet.file.clone();
+                faults.extend(
+                    put(found, has_variants)
+                        .err()
+                        .map(|more: Faults| more.in_file(file.as_deref())),
+                );
+            }
+        }
+        faults.or(())
     }
 }

@@ -2,10 +2,9 @@
 
 use revisor_rules::cell::parse_name;
 use revisor_rules::quote::quoted_list;
-use revisor_rules::spelling::fold;
 use revisor_rules::{Column, Fault, Sheet};
 
-use super::Reader;
+use super::{FileReader, grouped, repeats};
 
 /// The header is looked for in this many rows that are not empty.
 pub const OPENING_ROWS: usize = 50;
@@ -22,12 +21,16 @@ pub struct Header {
     pub line: Line,
     /// The text of the lines above it.
     pub titles: Vec<String>,
+    /// The column before its first name, if that has content: an index, or the rows of a cross table.
+    pub corner: Option<usize>,
+    /// The row above, if that has the titles of its groups.
+    top: Option<u32>,
     /// Whether lines above it were passed over, by their shape alone.
     is_guessed: bool,
     is_set_apart: bool,
 }
 
-impl Reader<'_> {
+impl FileReader<'_> {
     /// How many cells of a row name attributes of the kb.
     pub(super) fn known_names(self, cells: &[String]) -> usize {
         filled(cells).filter(|(_, cell)| self.kb.attribute_id(&parse_name(cell)).is_some()).count()
@@ -35,7 +38,7 @@ impl Reader<'_> {
 
     /// The place of the header among the first lines.
     pub(super) fn find_header(self, lines: &[Line]) -> Result<usize, Fault> {
-        if let Some(wanted) = self.dialect.header_row {
+        if let Some(wanted) = self.settings.header_row {
             let missing = || {
                 Fault::new(format!(
                     "`header_row` is {wanted}, but that row is empty or too far down"
@@ -77,16 +80,43 @@ impl Reader<'_> {
         Ok(by_names.filter(|_| self.known_names(&lines[by_shape].1) == 0).unwrap_or(by_shape))
     }
 
+    /// `header_row` names the lower of its two rows.
+    fn grouped_header(self, lines: &[Line], found: usize) -> Option<Header> {
+        let is_told = self.settings.header_row.is_some();
+        let has_twins = |cells: &[String]| {
+            let names = foldhash::HashSet::from_iter(filled(cells).map(|(_, name)| name.trim()));
+            names.len() < filled(cells).count()
+        };
+        let upper = match found.checked_sub(1) {
+            Some(above) if lines[above].0 + 1 == lines[found].0 && has_twins(&lines[found].1) => {
+                above
+            }
+            Some(above) if is_told && grouped::is_header(&lines[above..]) => above,
+            _ if !is_told && grouped::is_header(&lines[found..]) => found,
+            _ => return None,
+        };
+        let line = (lines[upper + 1].0, grouped::names(&lines[upper], &lines[upper + 1]));
+        Some(Header {
+            titles: titles(&lines[..upper]),
+            corner: corner(&line, &lines[upper + 2..]),
+            top: Some(lines[upper].0),
+            is_guessed: false,
+            is_set_apart: false,
+            line,
+        })
+    }
+
     pub(super) fn header(self, lines: &[Line]) -> Result<Header, Fault> {
         let place = self.find_header(lines)?;
+        if let Some(header) = self.grouped_header(lines, place) {
+            return Ok(header);
+        }
         let line = lines[place].clone();
-        let is_unsure = self.dialect.header_row.is_none() && self.known_names(&line.1) == 0;
+        let is_unsure = self.settings.header_row.is_none() && self.known_names(&line.1) == 0;
         let header = Header {
-            titles: lines[..place]
-                .iter()
-                .flat_map(|(_, cells)| filled(cells))
-                .map(|(_, text)| text.clone())
-                .collect(),
+            titles: titles(&lines[..place]),
+            corner: corner(&line, &lines[place + 1..]),
+            top: None,
             is_guessed: is_unsure && place > 0,
             is_set_apart: is_unsure && is_set_apart(lines, place),
             line,
@@ -113,6 +143,16 @@ impl Reader<'_> {
     }
 }
 
+fn titles(lines: &[Line]) -> Vec<String> {
+    lines.iter().flat_map(|(_, cells)| filled(cells)).map(|(_, text)| text.clone()).collect()
+}
+
+fn corner(header: &Line, rows: &[Line]) -> Option<usize> {
+    let column = filled(&header.1).next()?.0.checked_sub(1)?;
+    let (_, first_row) = rows.first()?;
+    first_row.get(column).filter(|text| !text.trim().is_empty()).map(|_| column)
+}
+
 fn is_set_apart(lines: &[Line], place: usize) -> bool {
     lines.get(place + 1).is_some_and(|(next, _)| *next > lines[place].0 + 1)
 }
@@ -124,19 +164,33 @@ impl Header {
 
     /// The header of several rows that this one is a part of. Its shape leaves nothing to guess.
     pub fn with_names(self, names: Vec<String>) -> Self {
-        Self { line: (self.line.0, names), is_guessed: false, is_set_apart: false, ..self }
+        Self {
+            line: (self.line.0, names),
+            corner: None,
+            top: None,
+            is_guessed: false,
+            is_set_apart: false,
+            ..self
+        }
     }
 
     /// A guess that nothing confirms is said in the receipt.
     pub fn note(&self) -> Option<String> {
+        if let Some(top) = self.top {
+            let names = quoted_list(self.names());
+            return Some(format!("rows {top} to {} were read as the header: {names}", self.line.0));
+        }
         (self.is_guessed || self.is_set_apart).then(|| {
             format!("row {} was read as the header: {}", self.line.0, quoted_list(self.names()))
         })
     }
 
     /// Whether, now that the rows are known, it looks like one of them, or one of them like it.
-    pub fn doubt(&self, reader: Reader, sheet: &Sheet) -> Option<Fault> {
-        if reader.dialect.header_row.is_some() || self.names().any(|name| name.starts_with('\\')) {
+    pub fn doubt(&self, reader: FileReader, sheet: &Sheet) -> Option<Fault> {
+        if reader.settings.header_row.is_some()
+            || reader.settings.is_cross_table()
+            || self.names().any(|name| name.starts_with('\\'))
+        {
             return None;
         }
         let own = self.line.0;
@@ -145,10 +199,10 @@ impl Header {
             Some(Fault::new(cause).row(row.into()).hint(hint))
         };
         let delete = || format!("delete it or, if it is a legal row, set `header_row` to {own}");
-        if let Some(row) = repeat_of_header(sheet) {
+        if let Some(row) = repeats::first_header(sheet) {
             return fault("it repeats the header", row, delete());
         }
-        let (first, cells) = sheet.rows().next()?;
+        let (first, cells) = sheet.rows().next().filter(|_| !columns.is_empty())?;
         let is_rule = |(column, text): (&Column, &u32)| {
             column.texts[*text as usize].trim().trim_matches(':').starts_with("---")
         };
@@ -170,7 +224,10 @@ impl Header {
         }
         let repeats = columns
             .iter()
-            .filter(|column| column.texts.iter().any(|text| text.trim() == column.name))
+            .filter(|column| {
+                !column.name.is_empty()
+                    && column.texts.iter().any(|text| text.trim() == column.name)
+            })
             .count();
         let has_number = self.names().any(|name| name.parse().is_ok_and(f64::is_finite));
         let is_data = repeats == columns.len()
@@ -182,39 +239,4 @@ impl Header {
         fault("it looks like values, and not like a header", own, hint)
             .filter(|_| is_data && reader.known_names(&self.line.1) == 0)
     }
-}
-
-/// The first row that consists of the names, in any order and case, unless they are values elsewhere.
-fn repeat_of_header(sheet: &Sheet) -> Option<u32> {
-    let names: Vec<String> = sheet
-        .columns
-        .iter()
-        .map(|column| fold(revisor_rules::spelling::tidy(&column.name).as_ref()))
-        .collect();
-    let name_of = |text: &String| {
-        let text = revisor_rules::spelling::tidy(text);
-        names
-            .iter()
-            .any(|name| name.len().abs_diff(text.len()) < 3)
-            .then(|| fold(&text))
-            .and_then(|text| names.iter().position(|name| *name == text))
-    };
-    let mut named = Vec::new();
-    for column in &sheet.columns {
-        named.push(
-            Some(column.texts.iter().map(name_of).collect::<Vec<_>>())
-                .filter(|names| names.iter().any(Option::is_some))?,
-        );
-    }
-    let names_in = |cells: &[u32]| {
-        cells
-            .iter()
-            .zip(&named)
-            .filter_map(|(text, named)| named[*text as usize])
-            .collect::<std::collections::BTreeSet<_>>()
-            .len()
-    };
-    let mut with_names = sheet.rows().filter(|(_, cells)| names_in(cells) > 0).peekable();
-    let (first, _) = *with_names.peek()?;
-    with_names.all(|(_, cells)| names_in(cells) == names.len()).then_some(first)
 }

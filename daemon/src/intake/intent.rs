@@ -6,6 +6,8 @@ use revisor_rules::{Action, Fault, Faults, Sheet, TableKind};
 
 /// `NAME.table.csv` is the table `NAME`, whatever that name seems to say.
 const TABLE_MARK: &str = ".table";
+/// `NAME.plain.csv` is read as `NAME.csv` would be with no settings, and is never doubted.
+const PLAIN_MARK: &str = ".plain";
 
 /// These count anywhere in a name, also inside a word such as `olddeletes`.
 const STEMS: [&str; 14] = [
@@ -83,8 +85,41 @@ const ENDINGS: [&str; 6] = ["drop", "ban", "minus", "subtract", "undo", "deny"];
 /// Words that are one slip away from an action, and are none.
 const INNOCENT: [&str; 2] = ["remote", "deplete"];
 
+/// The name without its extension, and without the mark of a plain file.
 pub fn stem(name: &str) -> &str {
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+    let (stem, _) = split_extension(name);
+    without_mark(stem, PLAIN_MARK).unwrap_or(stem)
+}
+
+fn split_extension(name: &str) -> (&str, &str) {
+    name.rsplit_once('.').unwrap_or((name, ""))
+}
+
+fn without_mark<'s>(stem: &'s str, mark: &str) -> Option<&'s str> {
+    let (rest, end) = stem.split_at_checked(stem.len().checked_sub(mark.len())?)?;
+    end.eq_ignore_ascii_case(mark).then_some(rest)
+}
+
+pub fn is_plain(name: &str) -> bool {
+    without_mark(split_extension(name).0, PLAIN_MARK).is_some()
+}
+
+pub fn as_plain(name: &str) -> String {
+    let (stem, extension) = split_extension(name);
+    format!("{stem}{PLAIN_MARK}.{extension}")
+}
+
+pub fn is_xls(name: &str) -> bool {
+    split_extension(name).1.eq_ignore_ascii_case("xls")
+}
+
+/// `range.withdraw.csv` has the settings of `range.csv`.
+pub fn without_action(name: &str) -> String {
+    let (stem, extension) = split_extension(name);
+    let bare = [".add", ".withdraw", ".replace", TABLE_MARK]
+        .iter()
+        .find_map(|mark| without_mark(stem, mark));
+    bare.map_or(name.to_owned(), |bare| format!("{bare}.{extension}"))
 }
 
 /// The action for a file that comes with none, as in the inbox.
@@ -126,13 +161,10 @@ pub fn check(name: &str, action: Action) -> Result<(), Fault> {
 }
 
 /// The same for what a file says of itself: its title, or the name of its sheet.
-pub fn check_captions(sheet: &Sheet, action: Action) -> Result<(), Faults> {
+pub fn check_captions(sheet: &Sheet, file: Option<&str>, action: Action) -> Result<(), Faults> {
     let is_settled = matches!(action, Action::Withdraw | Action::Forbid)
-        || sheet.file.as_deref().and_then(stated_action).is_some();
-    let caption = sheet
-        .captions
-        .iter()
-        .find(|caption| removal_word(caption).or_else(|| negation(caption)).is_some());
+        || file.and_then(stated_action).is_some();
+    let caption = sheet.captions.iter().find(|caption| is_negative(caption));
     let Some(caption) = caption.filter(|_| !is_settled) else { return Ok(()) };
     let fault = Fault::new(format!("it is headed {}, but this would make its rows legal", quoted(caption)))
 .hint("withdraw or forbid it or, if its rows are legal, end its name in `.add`, `.replace` or `.table` before the extension");
@@ -150,13 +182,11 @@ pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
     }
     // A table by itself is whatever set its name describes. Beside others, it says what is legal.
     let word = removal_word(table).or_else(|| negation(table).filter(|_| files.len() > 1));
-    let original =
-        || original_of(table).and_then(|original| files.iter().find(|file| stem(file) == original));
     let cause = if let Some(word) = word {
         format!("its name has the word {}, but a table lists legal rows", quoted(&word))
     } else if table.contains('.') && stated_action(name).is_some() {
         "its name is that of a change for the inbox, and not of a table".to_owned()
-    } else if let Some(original) = original() {
+    } else if let Some(original) = original_among(table, files) {
         format!(
             "it looks like a copy of {}, and a variant would need a row in both",
             quoted(original)
@@ -174,9 +204,7 @@ pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
 
 /// A model always says what is legal, and a copy of one would restrict the product as well.
 pub fn check_model(name: &str, files: &[&str]) -> Result<(), Fault> {
-    let original = original_of(stem(name))
-        .and_then(|original| files.iter().find(|file| stem(file) == original));
-    let cause = match (original, stated_action(name)) {
+    let cause = match (original_among(stem(name), files), stated_action(name)) {
         (Some(original), _) => format!(
             "it looks like a copy of {}, and a variant would need to fit both",
             quoted(original)
@@ -188,6 +216,12 @@ pub fn check_model(name: &str, files: &[&str]) -> Result<(), Fault> {
         (None, None) => return Ok(()),
     };
     Err(Fault::new(cause).hint("take it out, or rename it"))
+}
+
+/// The file of which one with this stem seems to be a copy.
+fn original_among<'f>(copy: &str, files: &[&'f str]) -> Option<&'f str> {
+    let original = original_of(copy)?;
+    files.iter().copied().find(|file| stem(file) == original)
 }
 
 /// File managers name a copy `drive (1)`, `drive - Copy` or `drive copy 2`.
@@ -227,10 +261,8 @@ pub fn is_gold(name: &str) -> bool {
     stem(name).eq_ignore_ascii_case("gold")
 }
 
-fn marked_table(name: &str) -> Option<&str> {
-    let stem = stem(name);
-    let (table, mark) = stem.split_at_checked(stem.len().checked_sub(TABLE_MARK.len())?)?;
-    mark.eq_ignore_ascii_case(TABLE_MARK).then_some(table)
+pub fn marked_table(name: &str) -> Option<&str> {
+    without_mark(stem(name), TABLE_MARK)
 }
 
 fn stated_action(name: &str) -> Option<Action> {
@@ -249,6 +281,11 @@ fn doubtful_word(stem: &str, action: Action) -> Option<String> {
     removal_word(stem)
         .or_else(|| negation(stem))
         .or_else(|| words(stem).into_iter().find(is_near_replace))
+}
+
+/// Whether a word says that something is gone, or not legal.
+pub fn is_negative(text: &str) -> bool {
+    removal_word(text).or_else(|| negation(text)).is_some()
 }
 
 fn negation(text: &str) -> Option<String> {
@@ -277,7 +314,7 @@ fn removal_word(stem: &str) -> Option<String> {
 }
 
 /// The runs of letters, folded, and also cut where `toDelete` has its capital.
-fn words(text: &str) -> Vec<String> {
+pub fn words(text: &str) -> Vec<String> {
     let text = revisor_rules::spelling::tidy(text);
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_alphabetic()).filter(|run| !run.is_empty()) {

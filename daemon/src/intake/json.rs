@@ -7,7 +7,8 @@ use revisor_rules::cell::Cell;
 use revisor_rules::{Fault, Faults, Sheet};
 use serde_json::value::RawValue;
 
-use super::{Reader, decode};
+use super::file::Columns;
+use super::{FileReader, decode};
 use crate::api::Pairs;
 
 const SHAPE: &str = "send an array of objects, or one object to a line";
@@ -23,8 +24,8 @@ pub fn is_likely(bytes: &[u8]) -> bool {
 }
 
 /// A row is an object, and has that object's number.
-pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
-    // JSON has no other encodings, so the dialect's is not meant for it.
+pub fn read(reader: FileReader, bytes: &[u8]) -> Result<Columns, Faults> {
+    // JSON has no other encodings, so the setting is not meant for it.
     let text = decode(bytes, None).map_err(|fault| fault.hint("save JSON as UTF-8"))?;
     let text = text.as_ref();
     let malformed = |error: serde_json::Error| {
@@ -47,11 +48,19 @@ pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
         Box::new(serde_json::Deserializer::from_str(text).into_iter())
     };
     let mut sheet = Sheet::default();
+    let mut unread = indexmap::IndexSet::<String>::new();
     let mut faults = Faults::default();
     for (number, object) in (1u32..).zip(objects) {
         let pushed = serde_json::from_str(object.map_err(malformed)?.get())
             .map_err(|_| Fault::new("it is not an object").hint(SHAPE))
-            .and_then(|Pairs(pairs)| push(reader, &mut sheet, number, &pairs));
+            .and_then(|Pairs(mut pairs)| {
+                for (key, _) in pairs.extract_if(.., |(key, _)| !reader.is_read(key)) {
+                    if !unread.contains(&*key) {
+                        unread.insert(key.into_owned());
+                    }
+                }
+                push(reader, &mut sheet, number, &pairs)
+            });
         pushed.unwrap_or_else(|fault| faults.push(fault.row(number.into())));
         let most = reader.limits.kb.rows_of_width(sheet.columns.len());
         if sheet.len() as u64 > most {
@@ -61,10 +70,10 @@ pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
             break;
         }
     }
-    if sheet.columns.is_empty() && faults.is_empty() {
+    if sheet.columns.is_empty() && unread.is_empty() && faults.is_empty() {
         faults.push(Fault::new("it is empty"));
     }
-    faults.or(sheet)
+    faults.or(Columns { sheet, unread: unread.into_iter().collect() })
 }
 
 /// One lone object of equally long arrays is how data frames are often saved.
@@ -79,7 +88,7 @@ fn is_by_columns(text: &str) -> bool {
 }
 
 fn push(
-    reader: Reader,
+    reader: FileReader,
     sheet: &mut Sheet,
     number: u32,
     pairs: &[(Cow<str>, &RawValue)],
@@ -91,7 +100,7 @@ fn push(
         let place = match [guess].into_iter().chain(0..cells.len()).find(is_it) {
             Some(place) => place,
             None if cells.len() == reader.most_columns() => {
-                return Err(Fault::new(format!("it passes the limit of {} columns", cells.len())));
+                return Err(reader.too_wide());
             }
             None => {
                 sheet.add_column(key);
@@ -99,7 +108,8 @@ fn push(
                 cells.len() - 1
             }
         };
-        let cell = cell(value).map_err(|fault| fault.column(key))?;
+        let list = reader.settings.list.as_ref().and_then(|list| list.of(key));
+        let cell = cell(value, list).map_err(|fault| fault.column(key))?;
         if cells[place].replace(cell).is_some() {
             return Err(Fault::new("the object names it twice").column(key));
         }
@@ -111,21 +121,25 @@ fn push(
 }
 
 /// A string is a cell like any other. An array lists values, and needs no escapes.
-fn cell(value: &RawValue) -> Result<Cow<'_, str>, Fault> {
+fn cell<'v>(value: &'v RawValue, list: Option<&String>) -> Result<Cow<'v, str>, Fault> {
     let unfit = || {
         Fault::new("a cell must be a string, a number, a boolean or an array of them").hint(SHAPE)
     };
     match value.get().as_bytes()[0] {
         b'n' => Ok("".into()),
-        b'[' => {
-            let items: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(|_| unfit())?;
-            let texts: Vec<_> = items
-                .into_iter()
-                .map(crate::api::scalar)
-                .collect::<Option<_>>()
-                .ok_or_else(unfit)?;
-            Ok(Cell::write(texts.iter().map(Cow::as_ref)).into())
+        b'[' if list.is_some_and(String::is_empty) => {
+            Err(Fault::new("it is a list, and `list` says that there are none"))
         }
+        // The step that splits lists reads it.
+        b'[' if list.is_some() => Ok(value.get().into()),
+        b'[' => array(value.get()).map(Cow::from).ok_or_else(unfit),
         _ => crate::api::scalar(value).ok_or_else(unfit),
     }
+}
+
+/// The cell with the values of a JSON array.
+pub fn array(text: &str) -> Option<String> {
+    let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+    let texts: Vec<_> = items.into_iter().map(crate::api::scalar).collect::<Option<_>>()?;
+    Some(Cell::write(texts.iter().map(Cow::as_ref)))
 }

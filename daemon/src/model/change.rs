@@ -1,7 +1,7 @@
 //! A change as it is asked for.
 
 use revisor_rules::features::FeatureModel;
-use revisor_rules::{Action, Amendments, Formulas, Rename, Schema, Sheet, Step};
+use revisor_rules::{Action, Amendments, Formulas, Rename, Schema, Sheet, Step, ValueOrder};
 
 use super::{Name, Version};
 
@@ -70,6 +70,8 @@ impl Change {
 pub struct Product {
     pub schema: Schema,
     pub constraints: Formulas,
+    /// Those of one name are united.
     pub tables: Vec<(String, Sheet)>,
     pub gold: Option<Sheet>,
+    pub order: ValueOrder,
 }

@@ -125,7 +125,7 @@ impl Kbs {
             _ => {
                 request.note = slip;
                 let limits = &self.services.config.limits;
-                read(Reader { dialect, limits, kb: &reviser.read.snapshot().kb })
+                read(Reader::new(dialect, limits, &reviser.read.snapshot().kb))
             }
         };
         let outcome = change

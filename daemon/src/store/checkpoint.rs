@@ -14,12 +14,13 @@ use crate::model::{State, Version};
 const SCHEMA: &str = "/schema";
 const GOLD: &str = "/gold";
 const CONSTRAINTS: &str = "/constraints";
+const ORDER: &str = "/values";
 /// This many of the newest checkpoints are never thinned.
 const RECENT: usize = 16;
 /// Replaying a version costs about as much as loading this many clauses.
 const CLAUSES_PER_VERSION: usize = 8;
 
-/// For each piece, the version at which it was written. The schema sorts before the tables.
+/// For each piece, the version at which it was written. The schema sorts before the order of the values, and both before the tables.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint(BTreeMap<String, Version>);
 
@@ -49,8 +50,15 @@ impl Checkpointer {
         if content.edits.iter().any(|edit| matches!(edit, Edit::Rename(_))) {
             self.dirty.extend(self.last.0.keys().cloned());
         }
+        // An attribute that gets a grid loses its order.
+        if content.edits.iter().any(|edit| matches!(edit, Edit::Declare(_)))
+            && self.last.0.contains_key(ORDER)
+        {
+            self.dirty.insert(ORDER.to_owned());
+        }
         let edited = content.all_edits().map(|edit| match edit {
             Edit::Constrain(_) => CONSTRAINTS,
+            Edit::Order { .. } => ORDER,
             _ => edit.table().unwrap_or(SCHEMA),
         });
         let gold = content.gold.as_ref().map(|_| GOLD);
@@ -93,7 +101,8 @@ impl Checkpointer {
     ) -> Result<Self, StoreError> {
         let mut checkpoint = self.last.clone();
         checkpoint.0.retain(|name, _| {
-            [SCHEMA, GOLD, CONSTRAINTS].contains(&name.as_str()) || state.kb.table(name).is_some()
+            [SCHEMA, GOLD, CONSTRAINTS, ORDER].contains(&name.as_str())
+                || state.kb.table(name).is_some()
         });
         for name in &self.dirty {
             let Some(content) = piece(name, state) else { continue };
@@ -115,6 +124,7 @@ fn piece(name: &str, State { kb, gold }: &State) -> Option<Content> {
                 kb.formulas().iter().map(|(name, formula)| (name.clone(), Some(formula.clone())));
             Content::of_edits(vec![Edit::Constrain(all.collect())])
         }
+        ORDER => Content::of_edits(kb.order_edits()),
         GOLD => Content { gold: Some(gold.clone()), ..Content::default() },
         table => Content::of_edits(vec![Edit::Define(kb.definition(kb.table(table)?))]),
     })

@@ -20,6 +20,10 @@ pub struct Diff {
     pub attributes_added: Vec<String>,
     pub attributes_removed: Vec<String>,
     pub settings_changed: IndexMap<String, Vec<String>>,
+    /// The patterns of file names whose settings differ.
+    pub files_changed: Vec<String>,
+    /// The attributes whose values are in another order.
+    pub reordered: Vec<String>,
     /// Variants of the later kb that agree with none of the earlier in the attributes of both. `None` if
     /// the two are too hard to compile together.
     pub gained: Option<BigUint>,
@@ -69,6 +73,8 @@ impl Diff {
             attributes_added: to.attributes_beyond(from),
             attributes_removed: from.attributes_beyond(to),
             settings_changed: to.settings_changed_since(from),
+            files_changed: to.schema().files_changed_since(from.schema()),
+            reordered: to.reordered_since(from),
             gained,
             lost,
         }

@@ -10,7 +10,7 @@ use crate::model::{Clause, Exception};
 use crate::quote::quoted;
 use crate::{
     Amendments, AttributeId, Baseline, Budget, Difference, Kb, Rename, RowSet, Rule, Schema, Table,
-    TableKind, ValueSet,
+    TableKind, ValueId, ValueSet,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,14 @@ pub enum Edit {
     Rename(Rename),
     /// Sets some constraints, and removes those that have no formula.
     Constrain(Amendments),
+    /// Moves values of an attribute behind its others.
+    Order {
+        attribute: Arc<str>,
+        values: Vec<Arc<str>>,
+        /// Whether the others return to their natural order.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_whole: bool,
+    },
     /// Creates a table, or replaces one with its rules.
     Define(Definition),
     /// Gives a table other rules for the same rows.
@@ -48,7 +56,7 @@ impl Edit {
     /// The table that it touches, if it touches one.
     pub fn table(&self) -> Option<&str> {
         match self {
-            Self::Declare(_) | Self::Rename(_) | Self::Constrain(_) => None,
+            Self::Declare(_) | Self::Rename(_) | Self::Constrain(_) | Self::Order { .. } => None,
             Self::Define(Definition { name: table, .. })
             | Self::Induce(Definition { name: table, .. })
             | Self::Revise { table, .. }
@@ -145,6 +153,14 @@ impl Kb {
             Edit::Declare(schema) => self.declare(schema),
             Edit::Rename(rename) => self.rename(rename)?,
             Edit::Constrain(amendments) => self.amend(amendments),
+            Edit::Order { attribute, values, is_whole } => {
+                let id = self.intern_attribute(attribute);
+                if self.attribute(id).is_grid() {
+                    return Err("the points of a grid ascend");
+                }
+                let values = Vec::from_iter(values.iter().map(|text| self.intern_value(id, text)));
+                self.place(id, &values, *is_whole);
+            }
             Edit::Define(definition) | Edit::Induce(definition) => {
                 let table = self.read_definition(definition)?;
                 self.put(table);
@@ -176,6 +192,21 @@ impl Kb {
             added: Listing::of(self, table.columns(), &change.added),
             withdrawn: Listing::of(self, table.columns(), &change.withdrawn),
         }
+    }
+
+    /// The edit that moves values of an attribute behind its others.
+    pub(crate) fn placement(&self, id: AttributeId, values: &[ValueId], is_whole: bool) -> Edit {
+        let attribute = self.attribute(id);
+        let values = values.iter().map(|value| attribute.shared_text(*value)).collect();
+        Edit::Order { attribute: attribute.name().into(), values, is_whole }
+    }
+
+    /// The edits that give a new kb its order of values.
+    pub fn order_edits(&self) -> Vec<Edit> {
+        let all = (0..self.attribute_count() as u32).map(AttributeId);
+        all.filter(|id| !self.attribute(*id).placed().is_empty() && self.successor(*id) == *id)
+            .map(|id| self.placement(id, self.attribute(id).placed(), true))
+            .collect()
     }
 
     /// The edits that give `before` the rules and baselines of this kb, which has the same rows.

@@ -11,7 +11,7 @@ mod trace;
 
 pub use self::delta::{ConstraintChange, Delta, Effect, Fate, Shift, TableChange};
 pub(crate) use self::draft::doubtful;
-pub use self::draft::{Action, Admission, Breach, Draft, FIRST_TABLE, Revision, Step};
+pub use self::draft::{Action, Admission, Breach, Draft, FIRST_TABLE, Revision, Step, ValueOrder};
 pub use self::edit::{Definition, Edit, Misfit};
 pub use self::job::{Inducer, InductionError};
 pub use self::listing::Listing;

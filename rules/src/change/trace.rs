@@ -27,6 +27,7 @@ impl Trace {
         match edit {
             Edit::Declare(_)
             | Edit::Constrain(_)
+            | Edit::Order { .. }
             | Edit::Induce(_)
             | Edit::Measure { .. }
             | Edit::Remove { .. } => false,

@@ -50,7 +50,7 @@ fn write_tables(export: &Export, programs: &[&Program], out: &mut impl Write) ->
                 out,
                 ",",
                 "domains",
-                &attributes.map(|a| a.spans(a.domain())).collect::<Vec<_>>(),
+                &attributes.map(|a| a.canonical_spans(a.domain())).collect::<Vec<_>>(),
             )?;
         }
         field(out, ",", "lower_bound", &program.lower_bound)?;

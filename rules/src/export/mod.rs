@@ -151,13 +151,13 @@ impl Kb {
             .collect()
     }
 
-    /// A rule of a table with its values spelled out in the order of their domains, and ranges on a grid.
+    /// A rule of a table with its values spelled out in their declared or natural order, and ranges on a grid.
     pub fn spelled<'a>(&'a self, table: &Table, rule: &Rule) -> Vec<Vec<Cow<'a, str>>> {
         table
             .columns()
             .iter()
             .zip(rule.iter())
-            .map(|(id, set)| self.attribute(*id).spans(set))
+            .map(|(id, set)| self.attribute(*id).canonical_spans(set))
             .collect()
     }
 }

@@ -352,7 +352,10 @@ impl<'a> Printer<'a> {
 /// The goal that a variable is one of some values.
 fn test(attribute: &Attribute, variable: &str, set: &ValueSet) -> String {
     if !attribute.is_grid() {
-        return format!("member({variable}, {})", list(attribute.texts(set).into_iter()));
+        return format!(
+            "member({variable}, {})",
+            list(attribute.canonical_spans(set).iter().map(|text| &**text))
+        );
     }
     let range = |span: &std::borrow::Cow<str>| {
         let (first, last) = span.split_once("..").unwrap_or((span, span));

@@ -28,7 +28,7 @@ impl<'k> Speller<'k> {
     pub fn cells(&self, rule: &Rule) -> impl Iterator<Item = Vec<Cow<'k, str>>> {
         rule.iter().enumerate().map(|(column, set)| match self.group(column, set) {
             Some(name) => vec![name.into()],
-            None => self.0[column].0.spans(set),
+            None => self.0[column].0.canonical_spans(set),
         })
     }
 }

@@ -232,7 +232,7 @@ impl Boxes<'_> {
                     let same = theirs.find(own.text(*value)).map_or(ValueSet::EMPTY, ValueSet::one);
                     vec![ValueSet::one(*value), self.side(*other, &same, holds)]
                 };
-                let boxes = own.ordered().iter().map(pair).collect();
+                let boxes = own.canonical().iter().map(pair).collect();
                 self.placed(ids, boxes)
             }
         }

@@ -33,7 +33,7 @@ impl Task<'_> {
         let order = |((id, values), intervals): ((&AttributeId, &ValueSet), &Option<Intervals>)| {
             match intervals {
                 Some(intervals) => intervals.coarse(values).iter().collect(),
-                None => self.kb.attribute(*id).sorted(values),
+                None => self.kb.attribute(*id).canonically_sorted(values),
             }
         };
         let order = self.columns.iter().zip(self.values).zip(&intervals).map(order).collect();

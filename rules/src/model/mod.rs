@@ -6,6 +6,7 @@ mod constraint;
 mod constraints;
 mod cost;
 mod dictionary;
+pub mod files;
 mod groups;
 mod kb;
 mod kind;

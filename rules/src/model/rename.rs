@@ -55,7 +55,11 @@ impl Rename {
             (None, Some(_)) => rename_key(&mut attributes, &self.attribute, &self.to),
             (Some(value), Some(declaration)) => self.in_declaration(value, declaration),
         }
-        Schema { attributes }
+        let mut files = schema.files.clone();
+        for settings in files.values_mut().filter(|_| self.value.is_none()) {
+            settings.rename_attribute(&self.attribute, &self.to);
+        }
+        Schema { attributes, files }
     }
 
     fn in_declaration(&self, old: &str, declaration: &mut Declaration) {
@@ -92,7 +96,7 @@ impl Rename {
     }
 }
 
-fn rename_key<T>(map: &mut IndexMap<String, T>, old: &str, new: &str) {
+pub(super) fn rename_key<T>(map: &mut IndexMap<String, T>, old: &str, new: &str) {
     if let Some((place, _, entry)) = map.shift_remove_full(old) {
         map.shift_insert(place, new.to_owned(), entry);
     }

@@ -214,6 +214,23 @@ impl Scale {
         Err(fault.unwrap_or(alone))
     }
 
+    /// Which multiples of the step lie in a range, and the step. `None` without a step or an end.
+    pub fn steps(&self, (low, high): Ends<Decimal>) -> Option<(RangeInclusive<i128>, Decimal)> {
+        let step = self.step?;
+        let floor = |amount: i128| amount.div_euclid(step.0);
+        let first = match low {
+            Included(low) => floor(low.0 - 1) + 1,
+            Excluded(low) => floor(low.0) + 1,
+            Unbounded => return None,
+        };
+        let last = match high {
+            Included(high) => floor(high.0),
+            Excluded(high) => floor(high.0 - 1),
+            Unbounded => return None,
+        };
+        Some((first..=last, step))
+    }
+
     /// Refuses an amount that cannot be a value.
     pub fn check_value(&self, amount: Decimal) -> Result<(), Fault> {
         let shown = quoted(&self.write(amount));

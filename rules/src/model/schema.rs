@@ -1,4 +1,4 @@
-//! What a knowledge engineer declares about the attributes: the content of `schema.toml`.
+//! What a knowledge engineer declares about the attributes and the files: the content of `schema.toml`.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::files::FileSettings;
 use super::groups;
 use super::scale::Scale;
 use crate::quote::quoted;
@@ -22,12 +23,15 @@ pub struct Schema {
     /// In the order in which the questions are asked.
     #[serde(default)]
     pub attributes: IndexMap<String, Declaration>,
+    /// By a pattern of names. Where several fit, the later overrides the earlier.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub files: IndexMap<String, FileSettings>,
 }
 
-/// The order of the attributes is part of a schema.
+/// The order of the attributes and of the patterns is part of a schema.
 impl PartialEq for Schema {
     fn eq(&self, other: &Self) -> bool {
-        self.attributes.iter().eq(&other.attributes)
+        self.attributes.iter().eq(&other.attributes) && self.files.iter().eq(&other.files)
     }
 }
 
@@ -173,7 +177,12 @@ impl Schema {
             }
             attributes.insert(name, declaration);
         }
-        faults.or(Self { attributes })
+        for (pattern, settings) in &self.files {
+            if let Some(cause) = settings.contradiction() {
+                faults.push(Fault::new(format!("files {}: {cause}", quoted(pattern))));
+            }
+        }
+        faults.or(Self { attributes, files: self.files })
     }
 }
 

@@ -11,7 +11,7 @@ pub struct Ranks<'k>(Vec<Ranking<'k>>);
 
 impl<'k> Ranks<'k> {
     pub fn new(kb: &'k Kb, table: &Table) -> Self {
-        Self(table.columns().iter().map(|id| kb.attribute(*id).ranking()).collect())
+        Self(table.columns().iter().map(|id| kb.attribute(*id).canonical_ranking()).collect())
     }
 
     #[inline]

@@ -49,6 +49,22 @@ impl Fault {
     }
 }
 
+impl Fault {
+    /// The setting that its hint asks for.
+    fn setting(&self) -> Option<&str> {
+        let (_, rest) = self.hint.as_ref()?.split_once("set `")?;
+        rest.split('`').next()
+    }
+
+    /// One setting settles all cells of a column, so the first of them is enough to tell.
+    fn repeats(&self, other: &Self) -> bool {
+        self.column.is_some()
+            && (&self.file, &self.column) == (&other.file, &other.column)
+            && self.setting().is_some()
+            && self.setting() == other.setting()
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let row = self.row.map(|row| match self.character {
@@ -79,6 +95,9 @@ impl Faults {
     pub const MOST: usize = 20;
 
     pub fn push(&mut self, fault: Fault) {
+        if self.0.iter().any(|other| fault.repeats(other)) {
+            return;
+        }
         let not_after = |other: &Fault| (&other.file, other.row) <= (&fault.file, fault.row);
         self.0.insert(self.0.partition_point(not_after), fault);
         self.0.truncate(Self::MOST);

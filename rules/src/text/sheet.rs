@@ -144,6 +144,44 @@ impl Sheet {
         self.columns.push(column);
     }
 
+    /// Keeps the rows that `is_kept` picks by their place and cells.
+    pub fn retain(&mut self, mut is_kept: impl FnMut(usize, &[u32]) -> bool) {
+        let width = self.columns.len();
+        let mut kept = 0;
+        for row in 0..self.len() {
+            let cells = row * width..(row + 1) * width;
+            if is_kept(row, &self.cells[cells.clone()]) {
+                self.cells.copy_within(cells, kept * width);
+                self.row_numbers[kept] = self.row_numbers[row];
+                kept += 1;
+            }
+        }
+        self.cells.truncate(kept * width);
+        self.row_numbers.truncate(kept);
+    }
+
+    /// Keeps some columns, which must ascend, with the texts that their rows have: each once, in the order of the rows.
+    pub fn compact(&mut self, kept: &[usize]) {
+        const UNSEEN: u32 = u32::MAX;
+        let width = self.columns.len();
+        let old = std::mem::take(&mut self.columns);
+        self.columns = kept.iter().map(|place| Column::new(&*old[*place].name)).collect();
+        let mut places =
+            Vec::from_iter(kept.iter().map(|place| vec![UNSEEN; old[*place].texts.len()]));
+        let mut written = 0;
+        for row in 0..self.len() {
+            for ((column, places), from) in self.columns.iter_mut().zip(&mut places).zip(kept) {
+                let text = self.cells[row * width + from] as usize;
+                if places[text] == UNSEEN {
+                    places[text] = column.place(old[*from].texts[text].as_bytes());
+                }
+                self.cells[written] = places[text];
+                written += 1;
+            }
+        }
+        self.cells.truncate(written);
+    }
+
     /// Takes a column out, with the place of each row's text in it.
     pub fn remove_column(&mut self, index: usize) -> (Column, Vec<u32>) {
         let width = self.columns.len();
@@ -153,7 +191,7 @@ impl Sheet {
         (self.columns.remove(index), places)
     }
 
-    /// Refuses the first cells whose text has a fault. `fault_of` takes a column and a text's place.
+    /// Refuses the first cell of each text that has a fault. `fault_of` takes a column and a text's place.
     pub(crate) fn check_cells(
         &self,
         fault_of: impl Fn(usize, usize) -> Option<Fault>,
@@ -165,8 +203,14 @@ impl Sheet {
             return Ok(());
         }
         let mut faults = Faults::default();
+        let mut is_seen =
+            Vec::from_iter(self.columns.iter().map(|own| vec![false; own.texts.len()]));
         for (number, cells) in self.rows() {
             for (place, (column, text)) in self.columns.iter().zip(cells).enumerate() {
+                if is_seen[place][*text as usize] {
+                    continue;
+                }
+                is_seen[place][*text as usize] = true;
                 if let Some(fault) = fault_of(place, *text as usize) {
                     faults.push(fault.row(number.into()).column(&parse_name(&column.name)));
                 }

@@ -128,7 +128,7 @@ fn without_a_grid_a_range_has_the_numbers_that_the_tables_list() {
 
 #[test]
 fn a_negation_never_brings_a_value() {
-    assert_eq!(listed(&json!({}), &["not(RED)", "red", "blue"]).unwrap(), "blue red");
+    assert_eq!(listed(&json!({}), &["not(RED)", "red", "blue"]).unwrap(), "red blue");
     assert!(
         listed(&json!({}), &["not(bleu)", "red", "blue"])
             .unwrap_err()

@@ -185,5 +185,6 @@ pub fn beyond(own: &BTreeSet<Variant>, others: &BTreeSet<Variant>) -> usize {
 pub fn reloaded(kb: &Kb) -> Kb {
     let mut copy = Kb::default();
     kb.tables().for_each(|table| copy.apply(&Edit::Define(kb.definition(table))).unwrap());
+    kb.order_edits().iter().for_each(|edit| copy.apply(edit).unwrap());
     copy
 }

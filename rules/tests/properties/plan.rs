@@ -49,11 +49,14 @@ fn options_counts_and_alternatives_are_exact() {
             let attribute = kb.attribute(*id);
             let mut others = chosen.clone();
             let used = |chosen: &Variant| {
+                let used = BTreeSet::from_iter(
+                    fitting(chosen).into_iter().map(|v| v[attribute.name()].as_str()),
+                );
                 Vec::from_iter(
-                    fitting(chosen)
-                        .iter()
-                        .map(|v| v[attribute.name()].as_str())
-                        .collect::<BTreeSet<_>>(),
+                    attribute
+                        .texts(attribute.domain())
+                        .into_iter()
+                        .filter(|text| used.contains(text)),
                 )
             };
             assert_eq!(attribute.texts(options.values(*id)), used(chosen));
@@ -120,7 +123,10 @@ fn variants_are_listed_in_order_from_any_place() {
         let key = |variant: &Variant| {
             kb.questions()
                 .iter()
-                .map(|id| variant[kb.attribute(*id).name()].clone())
+                .map(|id| kb.attribute(*id))
+                .map(|own| {
+                    own.texts(own.domain()).iter().position(|text| *text == variant[own.name()])
+                })
                 .collect::<Vec<_>>()
         };
         let mut fitting: Vec<Variant> =

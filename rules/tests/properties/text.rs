@@ -54,7 +54,6 @@ fn what_is_ambiguous_is_refused_with_the_setting_that_settles_it() {
         ("1000", "1,000", "number"),
         ("0.5", ".5", "number"),
         ("1.5", "1.5E+00", "number"),
-        ("x|y", "x;y", "joined by `;`"),
         ("x", "AIR|air", "letter case"),
         ("x", "#N/A", "failed formula"),
     ];
@@ -71,10 +70,6 @@ fn what_is_ambiguous_is_refused_with_the_setting_that_settles_it() {
             Ok(typed.replace('|', " "))
         );
     }
-    assert!(
-        draft(&Kb::default()).change(None, Action::Add, sheet("a x;y x y")).is_err(),
-        "the order of the rows makes no difference"
-    );
 }
 
 #[test]

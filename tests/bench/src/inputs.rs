@@ -26,7 +26,7 @@ pub fn read_table(path: &Path) -> anyhow::Result<(Row, Vec<Row>)> {
 }
 
 pub fn with_reader<T>(read: impl FnOnce(Reader) -> T) -> T {
-    read(Reader { dialect: &Dialect::default(), limits: &Limits::default(), kb: &Kb::default() })
+    read(Reader::new(&Dialect::default(), &Limits::default(), &Kb::default()))
 }
 
 pub fn read_product(path: &Path) -> anyhow::Result<Product> {

@@ -21,6 +21,7 @@ mod report;
 mod review;
 mod revisions;
 mod scale;
+mod sources;
 mod timings;
 mod updates;
 mod wide;
@@ -44,6 +45,11 @@ enum Benchmark {
     },
     /// Reading, inducing and replacing made-up tables of up to a million rows
     Scale,
+    /// Reading made-up files with settings, and workbooks, beside bare passes
+    Sources {
+        /// More workbooks to read
+        workbooks: Vec<PathBuf>,
+    },
     /// Made-up tables of 24 columns whose 2,000 lines stand for 10^18 rows
     Wide,
     /// A made-up range of windows with 30 attributes and 50 formulas, in millimetres and in tenths
@@ -111,6 +117,7 @@ fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Induction { tables, best } => induction::run(&tables, best),
         Benchmark::Scale => scale::run(),
+        Benchmark::Sources { workbooks } => sources::run(&workbooks),
         Benchmark::Wide => wide::run(),
         Benchmark::Windows => windows::run(),
         Benchmark::Models { folder, edited } => models::run(&folder, &edited),

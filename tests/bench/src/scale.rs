@@ -10,7 +10,7 @@ use crate::made_up::Table;
 use crate::measure::{Usage, binary, median, median_time, setup, timed, usage};
 use crate::report::{Target, beside, head_of_targets, megabytes, target, time};
 
-fn bare_pass(bytes: &[u8]) -> f64 {
+pub fn bare_pass(bytes: &[u8]) -> f64 {
     median_time(5, || {
         let mut reader = csv::Reader::from_reader(bytes);
         let mut record = csv::ByteRecord::new();

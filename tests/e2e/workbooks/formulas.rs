@@ -23,8 +23,9 @@ fn ods_with(attributes: &str, paragraph: &str) -> Vec<u8> {
 
 /// Of column `b`, before the schema gives an empty cell its meaning.
 fn texts(settings: &str, bytes: &[u8]) -> Vec<String> {
-    let dialect: Dialect = toml::from_str(settings).unwrap();
-    let reader = Reader { dialect: &dialect, limits: &Limits::default(), kb: &Kb::default() };
+    let dialect = Dialect { plain: true, ..toml::from_str(settings).unwrap() };
+    let (limits, kb) = (Limits::default(), Kb::default());
+    let reader = Reader::new(&dialect, &limits, &kb);
     reader.read(None, bytes).unwrap().columns.remove(1).texts
 }
 

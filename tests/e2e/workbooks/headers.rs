@@ -34,18 +34,19 @@ fn a_title_over_one_column_cannot_be_told_from_a_name_over_a_unit() {
 }
 
 #[test]
-fn groups_that_share_names_are_refused() {
+fn names_that_groups_share_get_their_titles() {
     let rows = ["pump,Flow,,Head,", ",min,max,min,max", "P1,1,2,3,4"];
     let sheet = Twins::new(&rows).merge("A1:A2").merge("B1:C1").merge("D1:E1");
-    assert_has(&sheet.refusal(""), &["grouped header", "two columns `min`"]);
+    assert_eq!(sheet.read(""), table("pump,Flow min,Flow max,Head min,Head max", "P1,1,2,3,4"));
 }
 
 #[test]
-fn groups_with_no_merge_downwards_need_the_header_row() {
+fn groups_with_no_merge_downwards_have_their_names_below() {
     let rows = ["Pump,,Drive,", "model,size,motor,seal", "P1,S,M1,NBR"];
     let sheet = Twins::new(&rows).merge("A1:B1").merge("C1:D1");
-    assert_has(&sheet.refusal(""), &["groups several columns under `Pump`", "`header_row` to 2"]);
-    assert_eq!(sheet.read("header_row = 2"), table("model,size,motor,seal", "P1,S,M1,NBR"));
+    for settings in ["", "header_row = 2"] {
+        assert_eq!(sheet.read(settings), table("model,size,motor,seal", "P1,S,M1,NBR"));
+    }
 }
 
 #[test]

@@ -18,8 +18,9 @@ const STORED: &str = "numbers = 'stored'";
 
 /// The different texts of the first column, in order.
 fn texts(settings: &str, bytes: &[u8]) -> Result<Vec<String>, String> {
-    let dialect: Dialect = toml::from_str(settings).unwrap();
-    let reader = Reader { dialect: &dialect, limits: &Limits::default(), kb: &Kb::default() };
+    let dialect = Dialect { plain: true, ..toml::from_str(settings).unwrap() };
+    let (limits, kb) = (Limits::default(), Kb::default());
+    let reader = Reader::new(&dialect, &limits, &kb);
     let mut sheet = reader.read(None, bytes).map_err(|faults| faults.to_string())?;
     Ok(sheet.columns.remove(0).texts)
 }

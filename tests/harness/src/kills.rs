@@ -196,7 +196,9 @@ fn check(daemon: &Daemon, told: &Told, audit: &mut Audit) {
             let fitting: Vec<&Row> = legal.iter().filter(|row| row[2] == *item).collect();
             let values =
                 |column: usize| fitting.iter().map(|row| &row[column]).collect::<BTreeSet<_>>();
-            let told = (&answer["count"], &answer["options"]["writer"], &answer["options"]["slot"]);
+            let mut writers = answer["options"]["writer"].clone();
+            writers.as_array_mut().unwrap().sort_by_key(Value::to_string);
+            let told = (&answer["count"], &writers, &answer["options"]["slot"]);
             assert_eq!(
                 told,
                 (&json!(fitting.len().to_string()), &json!(values(0)), &json!(values(1).len())),

@@ -118,6 +118,14 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
         format!("{} has another {}", plain(name), quoted_list(*settings))
     };
     some(out, &Vec::from_iter(&diff.settings_changed), "attribute", settings)?;
+    for (what, names) in [
+        ("Files with other settings", &diff.files_changed),
+        ("Attributes whose values are in another order", &diff.reordered),
+    ] {
+        if !names.is_empty() {
+            writeln!(out, "{what}: {}.", quoted_list(names))?;
+        }
+    }
     if diff.gold_changed {
         writeln!(out, "The gold standard differs.")?;
     }

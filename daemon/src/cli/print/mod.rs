@@ -2,6 +2,7 @@
 
 mod change;
 mod history;
+mod inspection;
 mod quality;
 mod query;
 mod status;

@@ -75,7 +75,7 @@ fn from_log(common: &Common, args: &SimulateArgs) -> anyhow::Result<Script> {
 
 fn sheet(path: &Path, args: &SimulateArgs, limits: &Limits) -> anyhow::Result<Sheet> {
     let (name, bytes) = read_file(path, limits)?;
-    Ok(Reader { dialect: &args.subject.dialect, limits, kb: &Kb::default() }
+    Ok(Reader::new(&args.subject.dialect, limits, &Kb::default())
         .read(Some(&name), &bytes)
         .map_err(Problem::from)?)
 }

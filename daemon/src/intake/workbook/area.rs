@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use revisor_rules::Fault;
 
+use super::cell::Possible;
 use super::{COLUMNS, check_count};
 
 /// Rows count from 1 and columns from 0. All four edges are inside.
@@ -77,5 +78,13 @@ impl<T> Sweep<T> {
         self.current.retain(|(area, _)| area.bottom >= row);
         let what = "merges or conditional formats in one row";
         check_count(self.current.len(), Self::MOST_IN_A_ROW, what)
+    }
+}
+
+impl Sweep<Possible> {
+    /// What the conditional formats may do to a cell of the present row.
+    pub fn at(&self, column: usize) -> Possible {
+        let covering = self.current.iter().filter(|(area, _)| area.has_column(column));
+        covering.fold(Possible::default(), |all, (_, own)| all.or(*own))
     }
 }

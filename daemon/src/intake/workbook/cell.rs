@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use revisor_rules::Fault;
+use revisor_rules::files::{FileSettings, Numbers, Struck, Uncalculated};
 use revisor_rules::quote::quoted;
 
 use super::format::{Epoch, NumberFormat, Rendering};
 use super::number::Number;
 use super::rich_text::{RichText, StruckPart};
-use crate::api::{Dialect, Formulas, Numbers, Struck};
 
 /// Any text that Excel allows. Many cells can share one text, and each may need its own copy.
 const LONGEST_TEXT: usize = 1 << 17;
@@ -60,7 +60,7 @@ pub struct SheetCell {
 }
 
 impl SheetCell {
-    pub fn read(content: CellContent, style: Style, dialect: &Dialect) -> Option<Self> {
+    pub fn read(content: CellContent, style: Style, settings: &FileSettings) -> Option<Self> {
         let mut struck = if style.is_struck { StruckPart::All } else { StruckPart::Nothing };
         let cell = match content {
             CellContent::Empty => return None,
@@ -71,21 +71,21 @@ impl SheetCell {
             }
             CellContent::Text(text) => {
                 struck = text.struck_part(style.is_struck);
-                let text = match (&struck, dialect.struck) {
+                let text = match (&struck, settings.struck) {
                     (StruckPart::Some(rest), Some(Struck::Skip)) => rest.as_str().into(),
                     _ => text.text,
                 };
-                Self::of_text(text, style.format, dialect.numbers)
+                Self::of_text(text, style.format, settings.numbers)
             }
-            CellContent::Number(number, epoch) => Self::of_number(&number, epoch, style, dialect),
+            CellContent::Number(number, epoch) => Self::of_number(&number, epoch, style, settings),
             CellContent::Boolean(value) => Self::new(value.to_string().into()),
             CellContent::Error => {
                 Self::new("#".into()).refused(Fault::new("the formula has failed"))
             }
-            CellContent::Uncalculated(result) => match (result, dialect.formulas) {
-                (_, Some(Formulas::Empty)) => return None,
-                (Some(result), Some(Formulas::Stored)) => {
-                    return Self::read(*result, style, dialect);
+            CellContent::Uncalculated(result) => match (result, settings.formulas) {
+                (_, Some(Uncalculated::Empty)) => return None,
+                (Some(result), Some(Uncalculated::Stored)) => {
+                    return Self::read(*result, style, settings);
                 }
                 (result, _) => Self::new("=".into()).refused(uncalculated(result.is_some())),
             },
@@ -93,7 +93,7 @@ impl SheetCell {
         if cell.text.is_empty() {
             return None;
         }
-        Some(cell.with_strike(&struck, style.possible, dialect.struck))
+        Some(cell.with_strike(&struck, style.possible, settings.struck))
     }
 
     fn new(text: Rc<str>) -> Self {
@@ -113,16 +113,16 @@ impl SheetCell {
         }
     }
 
-    fn of_number(number: &Number, epoch: Epoch, style: Style, dialect: &Dialect) -> Self {
+    fn of_number(number: &Number, epoch: Epoch, style: Style, settings: &FileSettings) -> Self {
         let stored: Rc<str> = style.format.stored(number, epoch).into();
-        let cell = if dialect.numbers == Some(Numbers::Stored) {
+        let cell = if settings.numbers == Some(Numbers::Stored) {
             Self::new(stored.clone())
         } else if style.possible.other_format {
             let fault = Fault::new("how the number is shown depends on a condition or a locale");
             Self::new(stored.clone()).refused(fault.hint("set `numbers` to `stored`"))
         } else {
             let rendering = style.format.render(number, epoch);
-            Self::settle(rendering, stored.clone(), style.format, dialect.numbers)
+            Self::settle(rendering, stored.clone(), style.format, settings.numbers)
         };
         Self { number: Some(stored), ..cell }
     }

@@ -7,8 +7,8 @@ use revisor_rules::{Fault, Sheet};
 
 use super::area::{Area, column_letters};
 use super::rows::{Placed, Row};
-use crate::intake::Reader;
 use crate::intake::header::{Header, Line, filled};
+use crate::intake::{FileReader, grouped};
 
 /// Room for two levels of groups, the names and their units.
 const MOST_ROWS: u32 = 4;
@@ -18,35 +18,36 @@ pub struct Heading {
     pub header: Header,
     pub top: u32,
     pub bottom: u32,
-    /// The texts in the last row that are not merged with those above, by column of the table.
+    /// The texts in the last row that are not merged with those above, by column.
     last_row: Vec<(usize, String)>,
 }
 
 impl Heading {
-    pub fn find(reader: Reader, opening: &[Row]) -> Result<Self, Fault> {
+    pub fn find(reader: FileReader, opening: &[Row]) -> Result<Self, Fault> {
         let lines: Vec<Line> = opening.iter().map(|row| line(reader, row)).collect();
         let header = reader.header(&lines)?;
         let found = header.line.0;
-        let (top, bottom) = extent(opening, found)?;
-        if top == bottom {
-            check_ungrouped(opening, found)?;
-            return Ok(Self { header, top, bottom, last_row: Vec::new() });
-        }
+        let (top, bottom) = match extent(opening, found)? {
+            (top, bottom) if top < bottom => (top, bottom),
+            _ if has_group(opening, found) => (found, found + 1),
+            _ => return Ok(Self { header, top: found, bottom: found, last_row: Vec::new() }),
+        };
         let rows = opening.iter().filter(|row| (top..=bottom).contains(&row.number));
         let cells: Vec<&Placed> = rows.flat_map(own_cells).collect();
         let width = cells.iter().map(|placed| placed.area.left + 1).max().unwrap_or(0);
         let block = HeaderBlock { reader, cells, top, found };
         let mut names = vec![String::new(); width];
         let mut last_row = Vec::new();
-        let mut columns = 0;
+        let mut titles = vec![""; width];
         for (column, name) in names.iter_mut().enumerate() {
             let stack = block.stack(column);
             let Some(named) = block.name_in(&stack)? else { continue };
             *name = clipped(reader, &named.cell.text);
             let last = stack.last().filter(|last| last.area.top == bottom);
-            last_row.extend(last.map(|last| (columns, last.cell.text.trim().to_owned())));
-            columns += 1;
+            last_row.extend(last.map(|last| (column, last.cell.text.trim().to_owned())));
+            titles[column] = block.title_over(column);
         }
+        grouped::qualify(&mut names, &titles);
         check_distinct(&names).map_err(|fault| fault.row(bottom.into()))?;
         Ok(Self { header: header.with_names(names), top, bottom, last_row })
     }
@@ -64,13 +65,19 @@ impl Heading {
     }
 
     /// Whether, now that the rows are known, the header's last row looks like one of them.
-    pub fn doubt(&self, reader: Reader, sheet: &Sheet) -> Option<Fault> {
+    pub fn doubt(&self, reader: FileReader, sheet: &Sheet) -> Option<Fault> {
         let is_number = |(_, text): &(usize, String)| text.parse().is_ok_and(f64::is_finite);
         let is_value = |(column, text): &(usize, String)| {
-            sheet.columns[*column].texts.iter().any(|value| value.trim() == text)
+            let read =
+                sheet.columns.iter().filter(|own| own.name == self.header.line.1[*column].trim());
+            read.flat_map(|own| &own.texts).any(|value| value.trim() == text)
         };
         let is_data = self.last_row.iter().any(is_number) || self.last_row.iter().all(is_value);
-        if self.last_row.is_empty() || !is_data || reader.dialect.header_row.is_some() {
+        if self.last_row.is_empty()
+            || !is_data
+            || reader.settings.is_cross_table()
+            || reader.settings.header_row.is_some()
+        {
             return None;
         }
         let fault =
@@ -85,7 +92,7 @@ fn own_cells(row: &Row) -> impl Iterator<Item = &Placed> {
 }
 
 /// A merge counts once, so that a title stays one cell.
-fn line(reader: Reader, row: &Row) -> Line {
+fn line(reader: FileReader, row: &Row) -> Line {
     let mut texts = Vec::new();
     for placed in own_cells(row) {
         texts.resize(placed.area.left, String::new());
@@ -95,7 +102,7 @@ fn line(reader: Reader, row: &Row) -> Line {
 }
 
 /// One huge text can be shared by many cells. What is left of it is still too long for a name.
-fn clipped(reader: Reader, text: &str) -> String {
+fn clipped(reader: FileReader, text: &str) -> String {
     text[..text.floor_char_boundary(reader.limits.kb.value_bytes * 2 + 4)].to_owned()
 }
 
@@ -118,18 +125,15 @@ fn extent(opening: &[Row], found: u32) -> Result<(u32, u32), Fault> {
     }
 }
 
-/// With no merge that ties them to the header, the cells below a group could be names or values.
-fn check_ungrouped(opening: &[Row], header: u32) -> Result<(), Fault> {
-    let Some([own, next]) = opening.array_windows().find(|[own, _]| own.number == header) else {
-        return Ok(());
+/// Whether a cell of the header stands over several of the next row, which must then be their names.
+fn has_group(opening: &[Row], header: u32) -> bool {
+    let is_group = |own: &Placed, next: &Row| {
+        next.cells.iter().filter(|below| own.area.has_column(below.area.left)).count() > 1
     };
-    let is_group = |Placed { area, .. }: &&Placed| {
-        next.cells.iter().filter(|below| area.has_column(below.area.left)).count() > 1
-    };
-    let Some(group) = own.cells.iter().find(is_group) else { return Ok(()) };
-    let cause = format!("the header groups several columns under {}", quoted(&group.cell.text));
-    let hint = format!("{ONE_ROW}; if row {0} does that, set `header_row` to {0}", next.number);
-    Err(refusal(group, &cause).hint(hint))
+    opening.array_windows().any(|[own, next]| {
+        [own.number, next.number] == [header, header + 1]
+            && own.cells.iter().any(|cell| is_group(cell, next))
+    })
 }
 
 fn check_distinct(names: &[String]) -> Result<(), Fault> {
@@ -146,7 +150,7 @@ fn check_distinct(names: &[String]) -> Result<(), Fault> {
 
 /// The cells of a header of several rows.
 struct HeaderBlock<'a> {
-    reader: Reader<'a>,
+    reader: FileReader<'a>,
     /// Row by row.
     cells: Vec<&'a Placed>,
     top: u32,
@@ -162,6 +166,15 @@ impl<'a> HeaderBlock<'a> {
                 && other.area.right - other.area.left < area.right - area.left
         };
         self.cells.iter().any(is_inside)
+    }
+
+    /// The text of the lowest group over a column.
+    fn title_over(&self, column: usize) -> &'a str {
+        let mut groups = self
+            .cells
+            .iter()
+            .filter(|placed| placed.area.has_column(column) && self.is_group(placed));
+        groups.next_back().map_or("", |group| group.cell.text.trim())
     }
 
     /// The cells that belong to one column alone, from the top down.
@@ -180,7 +193,7 @@ impl<'a> HeaderBlock<'a> {
             [upper, lower] => (upper, lower),
             [.., last] => return Err(refusal(last, "the header has over two rows for one column")),
         };
-        if let Some(wanted) = self.reader.dialect.header_row {
+        if let Some(wanted) = self.reader.settings.header_row {
             return Ok(Some(if lower.area.top <= wanted { lower } else { upper }));
         }
         let is_known =

@@ -1,4 +1,4 @@
-//! Workbooks. `xlsx` and `ods` find what each cell stores and how it is styled, `cell` makes that a
+//! Workbooks. `xlsx`, `xls` and `ods` find what each cell stores and how it is styled, `cell` makes that a
 //! text, and `rows` makes the texts a table.
 
 mod area;
@@ -11,34 +11,43 @@ mod package;
 mod rich_text;
 mod rows;
 mod sheets;
+mod xls;
 mod xlsx;
 mod xml;
 
-use revisor_rules::{Fault, Faults, Sheet};
+use revisor_rules::{Fault, Faults};
 
 use self::package::Package;
-
 use self::sheets::Sheets;
-use super::Reader;
+use super::file::COLUMNS;
+use super::reader::{Found, Reader};
 
-/// The limit of both Excel and LibreOffice.
-const COLUMNS: usize = 16_384;
 /// Four times what Excel allows.
 const MOST_STYLES: usize = 1 << 18;
 
-pub fn read(reader: Reader, bytes: &[u8]) -> Result<Sheet, Faults> {
-    let mut package = Package::open(bytes, reader.limits)?;
-    let mut sheets = Sheets::new(reader);
-    if package.has(ods::CONTENT) {
-        ods::read(&mut package, &mut sheets)?;
-    } else {
-        xlsx::read(&mut package, &mut sheets)?;
-    }
+pub fn is_likely(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(xls::SIGNATURE)
+}
+
+pub fn read(reader: Reader, file: Option<&str>, bytes: &[u8]) -> Result<Vec<Found>, Faults> {
+    let mut sheets = Sheets::new(reader, file);
+    let mut read = || {
+        if bytes.starts_with(xls::SIGNATURE) {
+            return xls::read(bytes, &mut sheets);
+        }
+        let mut package = Package::open(bytes, reader.limits)?;
+        if package.has(ods::CONTENT) {
+            ods::read(&mut package, &mut sheets)
+        } else {
+            xlsx::read(&mut package, &mut sheets)
+        }
+    };
+    read().map_err(|fault| sheets.located(fault))?;
     sheets.finish()
 }
 
 fn unreadable(error: impl std::fmt::Display) -> Fault {
-    Fault::new(format!("it cannot be read as an xlsx or ods workbook: {error}"))
+    Fault::new(format!("it cannot be read as an xlsx, xls or ods workbook: {error}"))
 }
 
 /// Bounds a list that is held in memory, since a small zip can hold a very long one.

@@ -3,17 +3,17 @@
 use std::rc::Rc;
 
 use revisor_rules::cell::parse_name;
+use revisor_rules::files::{FileSettings, Struck};
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::{fold, tidy};
-use revisor_rules::{Fault, Faults, Sheet};
+use revisor_rules::{Fault, Faults};
 
 use super::area::{Area, Sweep, column_letters};
 use super::cell::SheetCell;
-use super::check_count;
 use super::heading::Heading;
-use crate::api::{Dialect, Struck};
-use crate::intake::Reader;
+use crate::intake::FileReader;
 use crate::intake::body::Body;
+use crate::intake::file::Columns;
 use crate::intake::header::OPENING_ROWS;
 
 /// A cell with all that it covers.
@@ -43,7 +43,8 @@ impl Row {
 }
 
 pub struct SheetRows<'a> {
-    reader: Reader<'a>,
+    reader: FileReader<'a>,
+    most_columns: usize,
     /// Each merge, with its first cell once that is read.
     merges: Sweep<Option<SheetCell>>,
     opening: Vec<Row>,
@@ -51,16 +52,33 @@ pub struct SheetRows<'a> {
 }
 
 impl<'a> SheetRows<'a> {
-    pub fn new(reader: Reader<'a>) -> Self {
-        Self { reader, merges: Sweep::new(Vec::new()), opening: Vec::new(), table: None }
+    pub fn new(reader: FileReader<'a>) -> Self {
+        Self {
+            reader,
+            most_columns: reader.most_columns(),
+            merges: Sweep::new(Vec::new()),
+            opening: Vec::new(),
+            table: None,
+        }
     }
 
-    pub fn dialect(&self) -> &'a Dialect {
-        self.reader.dialect
+    pub fn settings(&self) -> &'a FileSettings {
+        self.reader.settings
     }
 
     pub fn is_empty(&self) -> bool {
         self.opening.is_empty() && self.table.is_none()
+    }
+
+    /// Whether it has one cell to a row, and is a lone line or has sentences. A list of values has neither.
+    pub fn is_prose(&self) -> bool {
+        let is_sentence = |placed: &Placed| {
+            let words = placed.cell.text.split_whitespace().count();
+            words > 6 || words > 2 && placed.cell.text.trim_end().ends_with(['.', ':', '!'])
+        };
+        let mut cells = self.opening.iter().flat_map(|row| &row.cells);
+        self.opening.iter().all(|row| row.cells.len() == 1)
+            && (self.opening.len() == 1 || cells.any(is_sentence))
     }
 
     /// Whether reading on is in vain.
@@ -70,7 +88,7 @@ impl<'a> SheetRows<'a> {
 
     /// Refuses a row as soon as it has more cells than a table can have.
     pub fn check_width(&self, cells: usize) -> Result<(), Fault> {
-        check_count(cells, self.reader.most_columns(), "columns")
+        if cells > self.most_columns { Err(self.reader.too_wide()) } else { Ok(()) }
     }
 
     /// Notes all merges of the sheet, before any row.
@@ -125,7 +143,7 @@ impl<'a> SheetRows<'a> {
         Ok(Row { number, cells: placed })
     }
 
-    pub fn finish(self) -> Result<Sheet, Faults> {
+    pub fn finish(self) -> Result<Columns, Faults> {
         match self.table {
             Some(table) => table.finish(self.reader),
             None => TableBody::new(self.reader, &self.opening)?.finish(self.reader),
@@ -151,12 +169,12 @@ struct TableBody {
 }
 
 impl TableBody {
-    fn new(reader: Reader, opening: &[Row]) -> Result<Self, Fault> {
+    fn new(reader: FileReader, opening: &[Row]) -> Result<Self, Fault> {
         let heading = Heading::find(reader, opening)?;
         let mut table = Self {
             body: Body::below(heading.header.clone(), reader)?,
             heading,
-            skips_struck: reader.dialect.struck == Some(Struck::Skip),
+            skips_struck: reader.settings.struck == Some(Struck::Skip),
             struck_rows: 0,
             sources: Default::default(),
             faults: Faults::default(),
@@ -186,13 +204,15 @@ impl TableBody {
             texts[left..=right].fill(placed.cell.text.as_bytes());
             self.refuse_lookalike(row.number, placed);
         }
-        self.body.push(row.number, texts.iter().copied());
+        self.body.push(row.number, texts.len(), |place| texts[place]);
     }
 
     /// One fault is enough for a row, whose cells often share the cause.
     fn refuse_doubtful(&mut self, row: &Row) {
         for placed in &row.cells {
-            if let Some(fault) = &placed.cell.fault {
+            if let Some(fault) = &placed.cell.fault
+                && !self.body.is_ignored(placed.area.left)
+            {
                 return self.refuse(Fault::clone(fault), row.number, placed.area.left);
             }
         }
@@ -213,6 +233,9 @@ impl TableBody {
     fn refuse_lookalike(&mut self, row: u32, Placed { area, cell }: &Placed) {
         let SheetCell { text, number: Some(number), fault: None, .. } = cell else { return };
         for column in area.left..=area.right.min(self.body.width()) {
+            if self.body.is_ignored(column) {
+                continue;
+            }
             let key = (column, fold(&tidy(text)));
             let first =
                 self.sources.entry(key).or_insert(FirstReading { number: number.clone(), row });
@@ -235,9 +258,9 @@ impl TableBody {
         self.faults.push(fault.row(row.into()).column(&name));
     }
 
-    fn finish(mut self, reader: Reader) -> Result<Sheet, Faults> {
-        let mut sheet = match self.body.finish(reader) {
-            Ok(sheet) => sheet,
+    fn finish(mut self, reader: FileReader) -> Result<Columns, Faults> {
+        let Columns { mut sheet, unread } = match self.body.finish(reader) {
+            Ok(columns) => columns,
             Err(more) => {
                 self.faults.extend([more]);
                 return Err(self.faults);
@@ -250,6 +273,6 @@ impl TableBody {
         if self.struck_rows > 0 {
             sheet.notes.push(format!("struck rows that were skipped: {}", self.struck_rows));
         }
-        self.faults.or(sheet)
+        self.faults.or(Columns { sheet, unread })
     }
 }

@@ -114,6 +114,8 @@ impl KbHistory<'_> {
             lost: diff.lost.map(Count),
             schema_changed: diff.schema_changed,
             settings_changed: diff.settings_changed,
+            files_changed: diff.files_changed,
+            reordered: diff.reordered,
             gold_changed: !old.gold.has_cases_of(&new.gold),
             constraints: diff.constraints,
             tables: diff.tables.into_iter().map(Into::into).collect(),

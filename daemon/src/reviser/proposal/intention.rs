@@ -76,11 +76,9 @@ pub fn draft(
         Change::Remove(None) => return Ok((draft.remove(None)?, NextGold::Given(Arc::default()))),
         Change::Gold(sheet) => return Ok((draft, NextGold::Unread(sheet))),
         Change::Import(product) => {
-            let draft = draft.import_kinds(
-                product.schema,
-                product.constraints,
-                with_kinds(product.tables),
-            )?;
+            let draft = draft
+                .import_kinds(product.schema, product.constraints, with_kinds(product.tables))?
+                .order(&product.order)?;
             return Ok((draft, product.gold.map_or(NextGold::Kept, NextGold::Unread)));
         }
         Change::Rollback(version) => {

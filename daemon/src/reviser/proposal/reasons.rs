@@ -26,6 +26,8 @@ enum Hazard {
     Defies(String),
     MostVariants,
     Undeclared(String),
+    /// The settings of this pattern go.
+    Unread(String),
     OtherUnit(String),
     /// A grid grows past the end of this forbidden table.
     Outgrown(String),
@@ -99,6 +101,7 @@ pub fn reasons(
 
     if proposal.revision.delta.is_schema_changed {
         reasons.extend(of_schema(current, proposal));
+        reasons.extend(of_files(&current.kb, &proposal.next.kb));
         reasons.extend(of_models(current, proposal));
         reasons.extend(of_units(&current.kb, &proposal.next.kb));
         reasons.extend(of_grids(&current.kb, &proposal.next.kb));
@@ -179,6 +182,13 @@ fn of_schema(current: &Snapshot, proposal: &Proposal) -> Option<Reason> {
         lost.map(|(name, _)| quoted(name)).collect(),
         Hazard::Undeclared,
     )
+}
+
+/// Later files would be read as they stand.
+fn of_files(before: &Kb, after: &Kb) -> Option<Reason> {
+    let dropped = before.schema().files.keys().filter(|_| after.schema().files.is_empty());
+    let patterns = dropped.map(|pattern| quoted(pattern)).collect();
+    Reason::of_list("the schema would no longer say how to read", patterns, Hazard::Unread)
 }
 
 /// The next version of a model under another name would not replace it.

@@ -133,13 +133,15 @@ fn traces_of<'p>(current: &Snapshot, proposal: &'p Proposal) -> HashMap<&'p str,
     changes.map(|change| (&*change.table, trace(change))).collect()
 }
 
-/// Whether two changes of a schema concern the same attribute.
+/// Whether two changes of a schema concern the same attribute or files.
 fn overlap(first: [&Schema; 2], second: [&Schema; 2]) -> bool {
     let differs = |[old, new]: [&Schema; 2], name: &String| {
         old.attributes.get(name) != new.attributes.get(name)
     };
     let mut names = first.iter().flat_map(|schema| schema.attributes.keys());
+    let [earlier, later] = [first, second].map(|[old, new]| new.files_changed_since(old));
     names.any(|name| differs(first, name) && differs(second, name))
+        || earlier.iter().any(|pattern| later.contains(pattern))
 }
 
 /// Whether a change would make an old name one of the kb again.

@@ -141,6 +141,8 @@ impl<'a> HeldChanges<'a> {
             lost: receipt.lost.clone(),
             schema_changed: current.kb.schema() != next.kb.schema(),
             settings_changed: next.kb.settings_changed_since(&current.kb),
+            files_changed: next.kb.schema().files_changed_since(current.kb.schema()),
+            reordered: next.kb.reordered_since(&current.kb),
             gold_changed: gold.is_some(),
             constraints: revision.delta.constraints.clone(),
             tables: revision.table_diffs(&current.kb).into_iter().map(Into::into).collect(),

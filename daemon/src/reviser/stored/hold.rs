@@ -67,8 +67,8 @@ impl From<Change> for StoredChange {
             Change::Examples { table, action, sheet } => {
                 Self::Examples { table, action: action.into(), sheet }
             }
-            Change::Import(Product { schema, constraints, tables, gold }) => {
-                Self::Import { schema, constraints, tables, gold }
+            Change::Import(Product { schema, constraints, tables, gold, order }) => {
+                Self::Import { schema, constraints, tables, gold, order }
             }
             Change::Schema(schema) => Self::Schema(schema),
             Change::Constraints(formulas) => Self::Constraints(formulas),
@@ -100,8 +100,8 @@ impl From<StoredChange> for Change {
             StoredChange::Examples { table, action, sheet } => {
                 Self::Examples { table, action: action.into(), sheet }
             }
-            StoredChange::Import { schema, constraints, tables, gold } => {
-                Self::Import(Product { schema, constraints, tables, gold })
+            StoredChange::Import { schema, constraints, tables, gold, order } => {
+                Self::Import(Product { schema, constraints, tables, gold, order })
             }
             StoredChange::Schema(schema) => Self::Schema(schema),
             StoredChange::Constraints(formulas) => Self::Constraints(formulas),

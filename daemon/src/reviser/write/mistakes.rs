@@ -19,10 +19,15 @@ pub fn refuse_mistakes(history: &KbHistory, proposal: &Proposal) -> Result<(), P
     {
         let finding = proposal.receipt.findings.iter().find(|f| f.code == Check::NoVariant);
         let cause = finding.map_or("the product has no legal variant", |f| &f.explanation);
+        let tables = proposal.next.kb.legal_tables();
+        let has_twins = tables
+            .clone()
+            .any(|own| tables.clone().filter(|other| other.has_columns(own.columns())).count() > 1);
         let hint = match proposal.next.kb.formulas().len() {
-            0 => {
-                "a variant must have a row in every table, so put the rows of one table in one file"
+            _ if has_twins => {
+                "a variant must have a row in every table, so put the rows of one table in one file, or set `table` to one name for its files in schema.toml"
             }
+            0 => "a variant must have a row in every table",
             _ => "a variant must have a row in every table, and satisfy every constraint",
         };
         return Err(Fault::new(cause).hint(hint).into());

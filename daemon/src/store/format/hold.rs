@@ -43,6 +43,8 @@ pub enum StoredChange {
         constraints: Formulas,
         tables: Vec<(String, Sheet)>,
         gold: Option<Sheet>,
+        #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+        order: IndexMap<String, Vec<String>>,
     },
     Schema(Schema),
     Constraints(Formulas),

@@ -71,7 +71,10 @@ impl Draft {
         self.check_size("attributes", attributes, self.limits.attributes)?;
         for id in self.spelled.keys().chain(self.kb.questions()) {
             let attribute = self.kb.attribute(*id);
-            let values = attribute.domain().len().max(self.spelled.get(id).map_or(0, HashSet::len));
+            let values = attribute
+                .domain()
+                .len()
+                .max(self.spelled.get(id).map_or(0, indexmap::IndexSet::len));
             if values > self.limits.values && !attribute.is_grid() {
                 self.check_size(
                     &format!("values of {}", quoted(attribute.name())),

@@ -1,15 +1,19 @@
 //! Turns the texts of one column into values, and says why when it cannot.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::{Action, Draft, Spellings};
 use crate::cell::Cell;
 use crate::model::{Amount, Doubt, Meaning, Selection};
 use crate::quote::quoted;
 use crate::spelling::{self, alike};
+use crate::text::interval::Ends;
+use crate::text::number::Decimal;
 use crate::{Attribute, AttributeId, Column, Fault, Faults, Unknown, ValueId, ValueSet};
 
 const MOST_UNKNOWN: usize = 10_000;
+/// Each value of such a range is listed, where a grid would hold them all in three words.
+const MOST_STEPS: i128 = 1_000;
 
 const FAILED_FORMULAS: [&str; 7] =
     ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
@@ -75,7 +79,7 @@ impl Draft {
         let empty = self.kb.attribute(id).declaration().and_then(|d| d.empty.clone());
         let mut reader =
             ColumnReader { draft: self, id, action, spellings: HashMap::default(), hints: 0 };
-        let mut read = |text: &String| {
+        let read = |text: &String| {
             let text = empty.as_ref().filter(|_| text.trim().is_empty()).unwrap_or(text);
             match Cell::parse(text) {
                 Err(cause) => Err(Fault::new(cause).hint(r"write `\|` or `\*` for the character itself")),
@@ -90,14 +94,7 @@ impl Draft {
                 },
             }
         };
-        // Whether `a;b` joins known values must not depend on the row in which `a` first comes.
-        let plain: Vec<_> =
-            column.texts.iter().map(|text| (!text.contains(';')).then(|| read(text))).collect();
-        plain
-            .into_iter()
-            .zip(&column.texts)
-            .map(|(plain, text)| plain.unwrap_or_else(|| read(text)))
-            .collect()
+        column.texts.iter().map(read).collect()
     }
 }
 
@@ -119,7 +116,11 @@ impl ColumnReader<'_> {
         let attribute = self.draft.kb.attribute(self.id);
         if let Some(group) = attribute.group_selection(text) {
             if !attribute.is_closed() && matches!(self.action, Action::Add | Action::Replace) {
-                self.draft.spelled.entry(self.id).or_default().extend(group.values.iter());
+                self.draft
+                    .spelled
+                    .entry(self.id)
+                    .or_default()
+                    .extend(attribute.canonically_sorted(&group.values));
             }
             return Ok(group.clone());
         }
@@ -139,6 +140,10 @@ impl ColumnReader<'_> {
         let attribute = self.draft.kb.attribute(self.id);
         let scale = attribute.scale().expect("it has read the amount");
         let selection = match (amount, scale.grid) {
+            (Amount::Range(ends), None) if let Some(steps) = self.steps(ends)? => {
+                let steps = steps.map(|amount| self.amount(Amount::One(amount), text));
+                return steps.collect::<Result<_, _>>().map(Selection::union_of);
+            }
             (Amount::Range(ends), _) => attribute.range(ends).unwrap_or_default(),
             (Amount::One(amount), Some(grid)) => scale
                 .check_value(amount)
@@ -159,9 +164,28 @@ impl ColumnReader<'_> {
         Ok(selection)
     }
 
+    /// Where the tables make the domain and the schema gives a step, a range with two ends brings its values.
+    fn steps(
+        &self,
+        ends: Ends<Decimal>,
+    ) -> Result<Option<impl Iterator<Item = Decimal> + use<>>, Fault> {
+        let attribute = self.draft.kb.attribute(self.id);
+        let brings_values =
+            !attribute.is_closed() && matches!(self.action, Action::Add | Action::Replace);
+        let steps = attribute.scale().filter(|_| brings_values).and_then(|scale| scale.steps(ends));
+        let Some((multiples, step)) = steps.filter(|(multiples, _)| !multiples.is_empty()) else {
+            return Ok(None);
+        };
+        if multiples.end() - multiples.start() >= MOST_STEPS {
+            let fault = Fault::new(format!("the range has over {MOST_STEPS} values"));
+            return Err(fault.hint("set `min` and `max` for the attribute in schema.toml"));
+        }
+        Ok(Some(multiples.map(move |multiple| Decimal(multiple * step.0))))
+    }
+
     /// `None` for an unknown value in a withdrawal, since no legal row has it.
     fn value(&mut self, text: &str) -> Result<Option<ValueId>, Fault> {
-        let spelled: &mut HashSet<ValueId> = self.draft.spelled.entry(self.id).or_default();
+        let spelled = self.draft.spelled.entry(self.id).or_default();
         let attribute = self.draft.kb.attribute(self.id);
         let is_kept = self.draft.spellings == Spellings::Kept;
         // A value that was forbidden in advance keeps that spelling when it comes.
@@ -192,18 +216,6 @@ impl ColumnReader<'_> {
                 return Err(fault.hint("schema.toml does not declare it").did_you_mean(nearest));
             }
             Meaning::New => {
-                let mut parts =
-                    text.split(';').map(|part| attribute.meaning(&spelling::tidy(part), is_known));
-                if text.contains(';')
-                    && !attribute.is_exact()
-                    && parts.all(|part| part != Meaning::New)
-                {
-                    let fault = Fault::new(format!(
-                        "{} could be one new value, or known ones joined by `;`",
-                        shown()
-                    ));
-                    return Err(fault.hint("join values with `|`; if it is one value, set `exact = true` for the attribute in schema.toml"));
-                }
                 let forbidden =
                     |value: &ValueId| self.draft.kb.is_named_as_forbidden(self.id, *value);
                 let brings_none = matches!(self.action, Action::Withdraw | Action::Forbid);

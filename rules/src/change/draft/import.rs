@@ -14,12 +14,13 @@ use crate::{AttributeId, Fault, Faults, Formulas, Schema, Sheet, TableKind};
 struct Source {
     name: Arc<str>,
     kind: TableKind,
-    reading: Reading,
+    /// One for each of its files.
+    readings: Vec<Reading>,
 }
 
 impl Draft {
     /// Makes the kb equal to a schema and some named sheets, whatever it held before. A table's kind
-    /// follows from its name.
+    /// follows from its name, and sheets of one name are united.
     pub fn import(self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
         let with_kind = |(name, sheet): (String, Sheet)| (TableKind::of_name(&name), name, sheet);
         self.import_kinds(schema, Formulas::new(), sheets.into_iter().map(with_kind).collect())
@@ -40,16 +41,22 @@ impl Draft {
         self.check_exceptions(&sources)?;
         let names: HashSet<Arc<str>> = sources.iter().map(|source| source.name.clone()).collect();
         self.remove_where(|table| !names.contains(table.name()));
-        for Source { name, kind, reading } in sources {
-            let file = reading.sheet.file.clone();
-            let columns = Arc::from(reading.columns.as_slice());
+        for Source { name, kind, readings } in sources {
+            let file = readings[0].sheet.file.clone();
+            let columns: Arc<[AttributeId]> = readings[0].columns.as_slice().into();
             // `*` leaves out what only the old tables listed, so the result depends on the folder alone.
             let any = |id| match self.kb.attribute(id) {
                 closed if closed.is_closed() => closed.domain().clone(),
                 _ => self.spelled(id),
             };
-            let lines = self.lines(reading, &columns, any)?;
-            let put = self.put(name, kind, columns, Action::Replace, lines.given);
+            let mut parts = readings.into_iter().map(|reading| self.lines(reading, &columns, any));
+            let mut given = parts.next().expect("a table has a file")?.given;
+            for part in parts {
+                given.append(part?.given);
+            }
+            let most = self.limits.rows_of_width(columns.len()) as usize;
+            self.check_size(&format!("lines in table {}", quoted(&name)), given.lines(), most)?;
+            let put = self.put(name, kind, columns, Action::Replace, given);
             put.map_err(|fault| Faults::from(fault).in_file(file.as_deref()))?;
         }
         // A folder may prohibit a value that it does not have. Lint tells of it.
@@ -63,14 +70,12 @@ impl Draft {
     ) -> Result<Vec<Source>, Faults> {
         // A prohibition only names the values that the others bring.
         sheets.sort_by_key(|(kind, ..)| kind.forbids());
-        let mut sources = IndexMap::new();
+        let mut sources: IndexMap<String, Source> = IndexMap::new();
         let mut faults = Faults::default();
         for (kind, name, mut sheet) in sheets {
             let file = sheet.file.clone();
             let action = if kind.forbids() { Action::Forbid } else { Action::Replace };
-            let columns = if sources.contains_key(&fold(&name)) {
-                Err(Fault::new(format!("another file is table {} too", quoted(&name))).into())
-            } else if sheet.is_empty() && kind.is_legal() {
+            let columns = if sheet.is_empty() && kind.is_legal() {
                 Err(no_rows().into())
             } else {
                 self.read_header(&mut sheet, kind.forbids())
@@ -78,12 +83,30 @@ impl Draft {
             match columns.and_then(|columns| self.read_cells(sheet, columns, action)) {
                 Ok(reading) if reading.sheet.is_empty() => {}
                 Ok(reading) => {
-                    sources.insert(fold(&name), Source { name: name.into(), kind, reading });
+                    let new = Source { name: name.as_str().into(), kind, readings: Vec::new() };
+                    let source = sources.entry(fold(&name)).or_insert(new);
+                    faults.extend(self.check_part(source, &reading).err());
+                    source.readings.push(reading);
                 }
                 Err(more) => faults.extend([more.in_file(file.as_deref())]),
             }
         }
         faults.or(sources.into_values().collect())
+    }
+
+    /// The files of one table have the same columns, in any order.
+    fn check_part(&self, source: &Source, part: &Reading) -> Result<(), Faults> {
+        let Some(first) = source.readings.first() else { return Ok(()) };
+        let differences = self.differences(&part.columns, &first.columns, ["also has", "lacks"]);
+        if differences.is_empty() {
+            return Ok(());
+        }
+        let cause =
+            format!("beside the first file of table {}, it {differences}", quoted(&source.name));
+        Err(part.sheet.refusal(
+            Fault::new(cause)
+                .hint("give them the same columns, or set `ignore`, `rename` or another `table`"),
+        ))
     }
 
     /// A column that is no attribute would be dropped, and the exceptions would then say more.
@@ -92,9 +115,9 @@ impl Draft {
             sources.iter().partition(|source| source.kind.is_exceptional());
         let is_asked = |id: &AttributeId| {
             self.kb.attribute(*id).is_closed()
-                || tables.iter().any(|table| table.reading.columns.contains(id))
+                || tables.iter().any(|table| table.readings[0].columns.contains(id))
         };
-        for Source { reading, .. } in exceptions {
+        for reading in exceptions.iter().flat_map(|source| &source.readings) {
             if let Some(id) = reading.columns.iter().find(|id| !is_asked(id)) {
                 let fault =
                     Fault::new("no table has this attribute").hint("rename or delete the column");

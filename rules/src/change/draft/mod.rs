@@ -8,6 +8,7 @@ mod exceptions;
 mod import;
 mod lines;
 mod names;
+mod order;
 mod put;
 mod read;
 mod respell;
@@ -18,12 +19,14 @@ mod target;
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::column::doubtful;
 pub use self::examples::{Admission, Breach};
+pub use self::order::ValueOrder;
 pub use self::revision::Revision;
 pub use self::step::Step;
 
@@ -93,8 +96,10 @@ pub struct Draft {
     spellings: Spellings,
     unknown: Vec<Unknown>,
     new_names: Vec<String>,
-    /// The values that the sheets so far spell out.
-    spelled: HashMap<AttributeId, HashSet<ValueId>>,
+    /// The values that the sheets so far spell out, in that order.
+    spelled: HashMap<AttributeId, IndexSet<ValueId, RandomState>>,
+    /// The values that are to come first.
+    leading: HashMap<AttributeId, Vec<ValueId>>,
 }
 
 impl Draft {
@@ -122,6 +127,7 @@ impl Draft {
             unknown: Vec::new(),
             new_names: Vec::new(),
             spelled: HashMap::default(),
+            leading: HashMap::default(),
         }
     }
 
@@ -166,7 +172,8 @@ impl Draft {
 
     fn take_schema(&mut self, schema: Schema) -> Result<(), Faults> {
         let mut attributes = IndexMap::new();
-        for (name, declaration) in schema.checked()?.attributes {
+        let schema = schema.checked()?;
+        for (name, declaration) in schema.attributes {
             let values = declaration
                 .values
                 .iter()
@@ -181,7 +188,7 @@ impl Draft {
             attributes.insert(known.unwrap_or(name), declaration);
         }
         self.check_size("attributes", attributes.len(), self.limits.attributes)?;
-        self.set_schema(Schema { attributes });
+        self.set_schema(Schema { attributes, files: schema.files });
         Ok(())
     }
 

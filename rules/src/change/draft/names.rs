@@ -44,7 +44,9 @@ impl Draft {
         let formulas = self.formulas_with_twin(id, model, &text);
         self.set_schema(schema);
         self.set_formulas(formulas);
-        let new = ValueSet::one(self.kb.intern_value(id, &text));
+        let new = self.kb.intern_value(id, &text);
+        self.spelled.entry(id).or_default().insert(new);
+        let new = ValueSet::one(new);
         for table in self.before.clone().tables() {
             let Some(column) = table.columns().iter().position(|own| *own == id) else { continue };
             let lines = table.lines_within(&[(column, ValueSet::one(model))]).to_rules();

@@ -163,6 +163,9 @@ impl Draft {
                 }
             }
         }
+        for id in other.questions() {
+            self.take_order(other.attribute(*id));
+        }
         self.followed = self.changes.len();
         self.are_constraints_new = false;
         self

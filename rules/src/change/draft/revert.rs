@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Action, Draft};
 use crate::quote::quoted;
-use crate::{Declaration, Effect, Fault, Faults, Kb, Schema, Table};
+use crate::{Attribute, Declaration, Effect, Fault, Faults, Kb, Schema, Table};
 
 pub(super) const HINT: &str = "revert the later change first, or roll back";
 
@@ -49,7 +49,23 @@ impl Draft {
                 self.revert_table(name, old, new)?;
             }
         }
+        self.revert_order(old, new);
         self.checked()
+    }
+
+    /// Values that come back, or that the change has moved, get their old places.
+    fn revert_order(&mut self, old: &Kb, new: &Kb) {
+        for earlier in old.questions().iter().map(|id| old.attribute(*id)) {
+            let later = new.attribute_id(earlier.name()).map(|id| new.attribute(id));
+            let is_kept = |later: &Attribute| {
+                let kept =
+                    later.in_order_of(earlier).filter(|value| later.domain().contains(*value));
+                kept.count() == earlier.domain().len() && later.has_order_of(earlier)
+            };
+            if earlier.takes_order_from_files() && !later.is_some_and(is_kept) {
+                self.take_order(earlier);
+            }
+        }
     }
 
     fn revert_table(
@@ -166,7 +182,12 @@ fn reverted_schema([old, new, now]: [&Schema; 3]) -> Result<Schema, Fault> {
             None => attributes.shift_remove(name),
         };
     }
-    Ok(Schema { attributes })
+    let files = match [old, new, now].map(|schema| &schema.files) {
+        [old, new, now] if old == new || old == now => now.clone(),
+        [old, new, now] if new == now => old.clone(),
+        _ => return Err(Fault::new("the settings for files have changed again since").hint(HINT)),
+    };
+    Ok(Schema { attributes, files })
 }
 
 /// If the change was to the list of values alone, later changes to that list can stay.

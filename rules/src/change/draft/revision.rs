@@ -68,6 +68,7 @@ impl Draft {
         self.catch_up(inducer, watch)?;
         self.remove_where(|table| table.kind() != TableKind::Legal && table.is_empty());
         self.follow_with_exceptions()?;
+        self.settle_order();
         self.check_prohibitions()?;
         self.check_constraint_names()?;
         self.lower()?;

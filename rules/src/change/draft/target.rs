@@ -191,7 +191,7 @@ impl Draft {
     }
 
     /// What only the first has, and what only the second has, each after its verb.
-    fn differences(
+    pub(super) fn differences(
         &self,
         first: &[AttributeId],
         second: &[AttributeId],

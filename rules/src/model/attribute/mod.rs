@@ -1,19 +1,22 @@
 //! An attribute: its dictionary of values, its domain, and what a typed text means to it.
 
 mod meaning;
+mod order;
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 pub(crate) use self::meaning::{Doubt, Meaning};
+pub(crate) use self::order::Ranking;
+use self::order::Sequence;
 use super::dictionary::Dictionary;
 use super::groups::Groups;
 use super::points::Points;
 use super::scale::{Amount, Grid, Scale};
 use super::selection::Selection;
-use crate::spelling::{natural_order, tidy};
+use crate::spelling::tidy;
 use crate::text::number::Decimal;
 use crate::{Declaration, ValueId, ValueSet};
 
@@ -27,40 +30,15 @@ impl AttributeId {
     }
 }
 
-/// The place of each value of a domain in its order. Unlike its number, that does not depend on the order in which
-/// values came.
-#[derive(Clone, Copy)]
-pub(crate) enum Ranking<'a> {
-    Listed { ranks: &'a [u32], ordered: &'a [ValueId] },
-    Grid { first: u32 },
-}
-
-impl Ranking<'_> {
-    #[inline]
-    pub fn rank(self, value: ValueId) -> u32 {
-        match self {
-            Self::Listed { ranks, .. } => ranks[value.index()],
-            Self::Grid { first } => value.0.wrapping_sub(first),
-        }
-    }
-
-    #[inline]
-    pub fn value(self, rank: u32) -> ValueId {
-        match self {
-            Self::Listed { ordered, .. } => ordered[rank as usize],
-            Self::Grid { first } => ValueId(first + rank),
-        }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Attribute {
     name: Arc<str>,
     dictionary: Dictionary,
     domain: ValueSet,
-    /// On a grid, it is made at its first use.
-    ordered: OnceLock<Arc<[ValueId]>>,
-    ranks: OnceLock<Arc<[u32]>>,
+    canonical: Sequence,
+    /// The values that the files have put behind the others.
+    placed: Arc<[ValueId]>,
+    shown: Sequence,
     declaration: Option<Arc<Declaration>>,
     aliases: Arc<HashMap<String, ValueId>>,
     /// Of numbers and dates.
@@ -76,8 +54,9 @@ impl Attribute {
             name,
             dictionary: Dictionary::default(),
             domain: ValueSet::EMPTY,
-            ordered: OnceLock::new(),
-            ranks: OnceLock::new(),
+            canonical: Sequence::default(),
+            placed: Arc::default(),
+            shown: Sequence::default(),
             declaration: None,
             aliases: Arc::default(),
             scale: None,
@@ -114,11 +93,6 @@ impl Attribute {
         &self.domain
     }
 
-    /// The domain in its declared order or, if undeclared, in natural order. Numbers and dates ascend.
-    pub fn ordered(&self) -> &[ValueId] {
-        self.ordered.get_or_init(|| self.domain.iter().collect())
-    }
-
     #[inline]
     pub fn text(&self, value: ValueId) -> &str {
         match &self.points {
@@ -126,6 +100,11 @@ impl Attribute {
             // Only a value that this attribute never had is beyond them.
             Some(points) => points.text(value, |value| self.written(value)).unwrap_or("?"),
         }
+    }
+
+    /// For an attribute that is on no grid.
+    pub(crate) fn shared_text(&self, value: ValueId) -> Arc<str> {
+        self.dictionary.text(value).clone()
     }
 
     /// Whether its domain is every step from a `min` to a `max`.
@@ -157,56 +136,6 @@ impl Attribute {
             .unwrap_or_default()
     }
 
-    /// The values of a set in the order of [`ordered`](Self::ordered).
-    pub fn sorted(&self, set: &ValueSet) -> Vec<ValueId> {
-        let mut values: Vec<ValueId> = set.iter().collect();
-        if values.len() < 2 || self.is_grid() {
-            return values;
-        }
-        if !set.is_subset(&self.domain) {
-            return self.naturally(values);
-        }
-        let ranking = self.ranking();
-        values.sort_unstable_by_key(|value| ranking.rank(*value));
-        values
-    }
-
-    /// The first so many values of a set of the domain, in that order.
-    pub(crate) fn first_of(&self, set: &ValueSet, count: usize) -> ValueSet {
-        match (self.is_grid(), set.nth(count)) {
-            (_, None) => set.clone(),
-            (true, Some(next)) => set.intersection(&ValueSet::range(0..=next.0 - 1)),
-            (false, _) => self
-                .ordered()
-                .iter()
-                .copied()
-                .filter(|value| set.contains(*value))
-                .take(count)
-                .collect(),
-        }
-    }
-
-    /// The values of the domain that follow one in that order.
-    pub(crate) fn after(&self, value: ValueId) -> ValueSet {
-        match self.is_grid() {
-            true => self.domain.difference(&ValueSet::range(0..=value.0)),
-            false => self.ordered().iter().copied().rev().take_while(|own| *own != value).collect(),
-        }
-    }
-
-    pub(crate) fn ranking(&self) -> Ranking<'_> {
-        if let Some(grid) = self.grid() {
-            return Ranking::Grid { first: *grid.numbers().start() };
-        }
-        let ordered = self.ordered();
-        let ranks = self.ranks.get_or_init(|| {
-            let mut ranks = vec![0; self.dictionary.len()];
-            (0..).zip(ordered).for_each(|(rank, value)| ranks[value.index()] = rank);
-            ranks.into()
-        });
-        Ranking::Listed { ranks, ordered }
-    }
-
     /// A set as people read it: its values in their order or, on a grid, its longest ranges, such as `600..1200`.
     pub fn spans(&self, set: &ValueSet) -> Vec<Cow<'_, str>> {
         if !self.is_grid() {
@@ -230,7 +159,7 @@ impl Attribute {
     pub(crate) fn stored(&self, set: &ValueSet) -> Vec<Arc<str>> {
         match self.is_grid() {
             true => self.spans(set).into_iter().map(Arc::from).collect(),
-            false => set.iter().map(|value| self.dictionary.text(value).clone()).collect(),
+            false => set.iter().map(|value| self.shared_text(value)).collect(),
         }
     }
 
@@ -248,21 +177,6 @@ impl Attribute {
 
     pub(crate) fn group_selection(&self, name: &str) -> Option<&Selection> {
         self.groups.find(name)
-    }
-
-    /// Numbers and dates ascend, and text is in natural order.
-    fn order(&self, a: ValueId, b: ValueId) -> std::cmp::Ordering {
-        self.amount(a).cmp(&self.amount(b)).then_with(|| natural_order(self.text(a), self.text(b)))
-    }
-
-    fn naturally(&self, mut values: Vec<ValueId>) -> Vec<ValueId> {
-        if self.scale.is_some() {
-            values.sort_by_cached_key(|value| self.amount(*value));
-            return values;
-        }
-        let mut named: Vec<_> = values.into_iter().map(|value| (self.text(value), value)).collect();
-        named.sort_by(|a, b| natural_order(a.0, b.0));
-        named.into_iter().map(|(_, value)| value).collect()
     }
 
     pub fn texts(&self, set: &ValueSet) -> Vec<&str> {
@@ -355,7 +269,7 @@ impl Attribute {
     /// Takes a declaration that it [can take](Self::can_take), or drops one. The kb then settles the domain, unless it is closed.
     pub(crate) fn declare(&mut self, declaration: Option<&Declaration>) {
         self.scale = declaration.and_then(|declaration| Scale::of(declaration).ok()?).map(Arc::new);
-        self.ranks = OnceLock::new();
+        self.shown = Sequence::default();
         if let Some(numbers) = self.grid().map(Grid::numbers) {
             // The values of the versions before it keep their texts.
             let old = self.points.as_ref().map_or(numbers.clone(), |points| points.numbers.clone());
@@ -366,16 +280,13 @@ impl Attribute {
                 .filter(|_| all == old)
                 .or_else(|| Some(Arc::new(Points::new(all))));
             self.domain = ValueSet::range(numbers);
-            self.ordered = OnceLock::new();
+            self.canonical = Sequence::default();
         } else {
             let texts = declaration.and_then(|d| d.values.as_ref()).into_iter().flatten();
             let values: Vec<ValueId> = texts.map(|text| self.intern(text)).collect();
             self.domain = values.iter().copied().collect();
-            self.ordered = OnceLock::from(Arc::from(if self.scale.is_some() {
-                self.naturally(values)
-            } else {
-                values
-            }));
+            let values = if self.scale.is_some() { self.naturally(values) } else { values };
+            self.canonical = values.into();
         }
         self.groups = declaration
             .map(|own| Groups::of(&own.groups, |member| self.member(member)))
@@ -401,27 +312,5 @@ impl Attribute {
             Ok(Amount::Range(ends)) => self.range(ends).unwrap_or_default(),
             Err(_) => Selection::default(),
         }
-    }
-
-    /// Sets the domain of an attribute that is not closed.
-    pub(crate) fn set_domain(&mut self, domain: ValueSet) {
-        let order = |a: &ValueId, b: &ValueId| self.order(*a, *b);
-        let arrivals = self.naturally(domain.difference(&self.domain).iter().collect());
-        let mut staying = self.ordered().to_vec();
-        if self.domain.len() + arrivals.len() > domain.len() {
-            staying.retain(|value| domain.contains(*value));
-        }
-        let mut ordered = Vec::with_capacity(domain.len());
-        let mut rest = staying.as_slice();
-        for arrival in arrivals {
-            let before;
-            (before, rest) = rest.split_at(rest.partition_point(|v| order(v, &arrival).is_lt()));
-            ordered.extend_from_slice(before);
-            ordered.push(arrival);
-        }
-        ordered.extend_from_slice(rest);
-        self.domain = domain;
-        self.ordered = OnceLock::from(Arc::from(ordered));
-        self.ranks = OnceLock::new();
     }
 }

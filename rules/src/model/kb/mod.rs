@@ -143,7 +143,7 @@ impl Kb {
         &self.shape().assuming
     }
 
-    pub(super) fn shared_attribute(&self, id: AttributeId) -> Arc<Attribute> {
+    pub(crate) fn shared_attribute(&self, id: AttributeId) -> Arc<Attribute> {
         self.attributes[id.index()].clone()
     }
 
@@ -372,6 +372,11 @@ impl Kb {
 
     pub(crate) fn renames(&self) -> &[Arc<Rename>] {
         &self.renames
+    }
+
+    /// See [`Attribute::place`].
+    pub(crate) fn place(&mut self, id: AttributeId, values: &[ValueId], is_whole: bool) {
+        Arc::make_mut(&mut self.attributes[id.index()]).place(values, is_whole);
     }
 
     fn set_domain(&mut self, id: AttributeId, domain: ValueSet) {

@@ -83,8 +83,10 @@ pub fn review(kb: &Kb, table: &Table, most: usize) -> TableReview {
     }
     let rows = table.row_set();
     let ranks = Ranks::new(kb, table);
-    let order =
-        table.listed_by_attribute().map(|(id, listed)| kb.attribute(id).sorted(listed)).collect();
+    let order = table
+        .listed_by_attribute()
+        .map(|(id, listed)| kb.attribute(id).canonically_sorted(listed))
+        .collect();
     let (lines, isolated) =
         rayon::join(|| Regularity::of(&rows, &ranks), || isolated_rows(kb, table, &rows));
     let judge = Judge { rows: &rows, order, ranks: &ranks, lines };

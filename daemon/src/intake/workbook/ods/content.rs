@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use jiff::{Span, SpanRelativeTo, Unit};
 use quick_xml::escape::unescape;
 use revisor_rules::Fault;
+use revisor_rules::files::FileSettings;
 use revisor_rules::quote::quoted;
 
 use super::data_style::code_like;
 use super::styles::{OdsCellStyle, OdsStyles};
-use crate::api::Dialect;
 use crate::intake::workbook::cell::{CellContent, SheetCell, Style};
 use crate::intake::workbook::format::{Epoch, NumberFormat};
 use crate::intake::workbook::number::Number;
@@ -188,7 +188,7 @@ impl OdsCell {
         self.shown.as_ref().map_or("", |shown| shown.text.trim())
     }
 
-    pub fn cell(&self, style: &OdsCellStyle, dialect: &Dialect) -> Option<SheetCell> {
+    pub fn cell(&self, style: &OdsCellStyle, settings: &FileSettings) -> Option<SheetCell> {
         let own = style.format.as_deref();
         let for_dates = own.filter(|format| format.is_for_dates());
         let implied;
@@ -208,7 +208,7 @@ impl OdsCell {
         SheetCell::read(
             self.content(),
             Style { format, is_struck: style.is_struck, possible },
-            dialect,
+            settings,
         )
     }
 

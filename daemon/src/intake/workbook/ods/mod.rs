@@ -41,9 +41,9 @@ pub fn read(package: &mut Package, sheets: &mut Sheets) -> Result<(), Fault> {
             "table:table" => {
                 let name = xml.attribute("name").unwrap_or_default();
                 let is_hidden = xml.attribute("style-name").is_some_and(|name| styles.hides(&name));
-                match sheets.begin(&name, !is_hidden)? {
-                    Some(rows) => OdsTable::new(&mut styles).read(&mut xml, rows)?,
-                    None => xml.skip()?,
+                let read = |rows: &mut SheetRows| OdsTable::new(&mut styles).read(&mut xml, rows);
+                if !sheets.take(&name, !is_hidden, read)? {
+                    xml.skip()?;
                 }
             }
             _ => {}
@@ -123,7 +123,7 @@ impl<'a> OdsTable<'a> {
             for column in columns {
                 let style = tag.style.as_ref().or(row_style.as_ref()).or(self.columns.get(column));
                 let style = style.cloned().unwrap_or_else(|| self.styles.cell(styles::DEFAULT));
-                let cell = stored.cell(&style, rows.dialect());
+                let cell = stored.cell(&style, rows.settings());
                 self.cells.extend(cell.map(|cell| (column, cell)));
                 rows.check_width(self.cells.len())?;
             }

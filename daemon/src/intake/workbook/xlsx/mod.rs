@@ -3,7 +3,7 @@
 mod overlays;
 mod sheet;
 mod strings;
-mod styles;
+pub(super) mod styles;
 
 use foldhash::HashSet;
 use revisor_rules::Fault;
@@ -59,10 +59,10 @@ pub fn read(package: &mut Package, sheets: &mut Sheets) -> Result<(), Fault> {
         if !paths.insert(normal(&link.path)) {
             return Err(unreadable("two sheets are the same part"));
         }
-        if let Some(rows) = sheets.begin(&tab.name, tab.is_visible)? {
+        sheets.take(&tab.name, tab.is_visible, |rows| {
             let overlays = Overlays::read(package.part(&link.path)?, &workbook.styles)?;
-            sheet::read(&mut package.xml(&link.path)?, &workbook, overlays, rows)?;
-        }
+            sheet::read(&mut package.xml(&link.path)?, &workbook, overlays, rows)
+        })?;
     }
     Ok(())
 }

@@ -125,7 +125,7 @@ impl Worksheet<'_> {
             next_column = column + 1;
             let content = self.read_content(xml, tag.kind)?;
             let style = self.style(&tag, column, is_row_struck);
-            let cell = SheetCell::read(content, style, rows.dialect());
+            let cell = SheetCell::read(content, style, rows.settings());
             self.cells.extend(cell.map(|cell| (column, cell)));
             rows.check_width(self.cells.len())?;
         }
@@ -136,11 +136,7 @@ impl Worksheet<'_> {
         let mut style = self.workbook.styles.cell(tag.style.unwrap_or(0));
         // Spreadsheets disagree on whether a cell with no style of its own has that of its row.
         style.possible.strike = is_row_struck && tag.style.is_none();
-        for (area, possible) in &self.conditional.current {
-            if area.has_column(column) {
-                style.possible = style.possible.or(*possible);
-            }
-        }
+        style.possible = style.possible.or(self.conditional.at(column));
         if tag.kind == CellType::IsoDate && !style.format.is_for_dates() {
             style.format = &DATE;
         }

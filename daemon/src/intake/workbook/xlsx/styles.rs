@@ -39,15 +39,25 @@ impl XlsxStyles {
                 _ => {}
             }
         }
-        let codes: HashMap<u32, String> = codes.into_iter().flatten().collect();
+        let codes = codes.into_iter().flatten().collect();
+        let are_struck = Vec::from_iter(fonts.iter().map(|font| font.strike));
+        Ok(Self { conditional, ..Self::new(&codes, &are_struck, cells) })
+    }
+
+    /// From the codes by number, whether each font is struck through, and the format and the font of each style.
+    pub fn new(
+        codes: &HashMap<u32, String>,
+        are_struck: &[bool],
+        cells: Vec<(u32, usize)>,
+    ) -> Self {
         let mut formats: HashMap<u32, Rc<NumberFormat>> = HashMap::default();
-        let mut styles = Self { conditional, ..Self::default() };
+        let mut styles = Self::default();
         for (id, font) in cells {
-            let format = formats.entry(id).or_insert_with(|| Rc::new(format(id, &codes)));
-            let is_struck = fonts.get(font).is_some_and(|font| font.strike);
+            let format = formats.entry(id).or_insert_with(|| Rc::new(format(id, codes)));
+            let is_struck = are_struck.get(font) == Some(&true);
             styles.cells.push(XlsxCellStyle { format: format.clone(), is_struck });
         }
-        Ok(styles)
+        styles
     }
 
     pub fn cell(&self, id: usize) -> Style<'_> {
