@@ -4,10 +4,14 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::cell::parse_name;
 use crate::{Fault, Faults};
+
+/// Fewer are not worth another thread.
+const PARALLEL_CELLS: usize = 1 << 18;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +48,7 @@ impl Column {
     }
 
     /// The place of a text, which is added if it is new. Reading a file spends its time here.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, text: &[u8]) -> u32 {
         // A text of under 8 bytes is its own key, so finding it needs no look at the texts.
         let is_short = text.len() < 8;
@@ -126,10 +130,12 @@ impl Sheet {
         };
         let places: Vec<Vec<u32>> =
             self.columns.iter_mut().zip(&other.columns).map(places).collect();
-        self.cells.reserve(other.cells.len());
-        for row in other.cells.chunks_exact(places.len().max(1)) {
-            self.cells.extend(row.iter().zip(&places).map(|(cell, places)| places[*cell as usize]));
-        }
+        let start = self.cells.len();
+        self.cells.par_extend(other.cells.par_iter().with_min_len(PARALLEL_CELLS).copied());
+        let rows = self.cells[start..].par_chunks_exact_mut(places.len().max(1));
+        rows.with_min_len(PARALLEL_CELLS / places.len().max(1) + 1).for_each(|row| {
+            row.iter_mut().zip(&places).for_each(|(cell, places)| *cell = places[*cell as usize]);
+        });
         self.row_numbers.extend(other.row_numbers.iter().map(|number| number + offset));
     }
 

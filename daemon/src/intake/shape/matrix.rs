@@ -29,30 +29,35 @@ impl Shaping<'_> {
             None => self.usual_marks(leading)?,
         };
         let crossed = leading..self.sheet.columns.len();
-        let counts = Vec::from_iter(
-            crossed.clone().map(|column| self.judged(column, |text| marks.has(text))),
-        );
 
         // The values of the columns keep the order of the header.
         let mut table = Sheet::new(names);
-        let heads = self.sheet.columns[crossed].iter().zip(&counts).map(|(column, counts)| {
-            counts
-                .contains(&true)
-                .then(|| table.columns[leading].place(parse_name(&column.name).as_bytes()))
-        });
-        let heads = Vec::from_iter(heads);
+        let mut heads_of = |column: usize| {
+            let name = parse_name(&self.sheet.columns[column].name);
+            let are_marks = self.judged(column, |text| marks.has(text));
+            let head =
+                are_marks.contains(&true).then(|| table.columns[leading].place(name.as_bytes()));
+            Vec::from_iter(are_marks.into_iter().map(|is_mark| head.filter(|_| is_mark)))
+        };
+        let heads = Vec::from_iter(crossed.map(&mut heads_of));
         let most = self.reader.limits.kb.rows_of_width(names.len()) as usize;
         let mut start = Vec::new();
+        let mut marked = vec![0; heads.len()];
         for (number, cells) in self.sheet.rows() {
-            let (labels, cells) = cells.split_at(leading);
+            // Marks come at random, so they are gathered with no branch.
+            let mut count = 0;
+            for (heads, text) in heads.iter().zip(&cells[leading..]) {
+                let head = heads[*text as usize];
+                marked[count] = head.unwrap_or(0);
+                count += usize::from(head.is_some());
+            }
             start.clear();
-            for ((head, counts), text) in heads.iter().zip(&counts).zip(cells) {
-                let Some(head) = head.filter(|_| counts[*text as usize]) else { continue };
-                for column in start.len()..leading {
-                    let label = &self.sheet.columns[column].texts[labels[column] as usize];
-                    start.push(table.columns[column].place(label.as_bytes()));
-                }
-                table.cells.extend(start.iter().chain([&head]));
+            for column in (0..leading).filter(|_| count > 0) {
+                let label = &self.sheet.columns[column].texts[cells[column] as usize];
+                start.push(table.columns[column].place(label.as_bytes()));
+            }
+            for head in &marked[..count] {
+                table.cells.extend(start.iter().chain([head]));
                 table.row_numbers.push(number);
             }
             if table.len() > most {

@@ -32,14 +32,20 @@ impl Area {
 
 /// The row and column of `B2`.
 pub fn position(text: &str) -> Option<(u32, usize)> {
-    let length = text.bytes().take_while(u8::is_ascii_alphabetic).count();
+    let (column, letters) = leading_column(text.as_bytes())?;
+    Some((text[letters..].parse().ok()?, column))
+}
+
+/// The column that the letters at the start name, and how many they are.
+#[inline]
+pub fn leading_column(bytes: &[u8]) -> Option<(usize, usize)> {
+    let length = bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
     if !(1..=3).contains(&length) {
         return None;
     }
-    let (letters, row) = text.split_at(length);
-    let value = |letter: u8| usize::from(letter.to_ascii_uppercase() - b'A') + 1;
-    let column = letters.bytes().fold(0, |column, letter| column * 26 + value(letter)) - 1;
-    (column < COLUMNS).then_some((row.parse().ok()?, column))
+    let value = |letter: &u8| usize::from(letter.to_ascii_uppercase() - b'A') + 1;
+    let column = bytes[..length].iter().fold(0, |column, letter| column * 26 + value(letter)) - 1;
+    (column < COLUMNS).then_some((column, length))
 }
 
 pub fn column_letters(column: usize) -> String {

@@ -13,6 +13,7 @@ use super::rich_text::{RichText, StruckPart};
 /// Any text that Excel allows. Many cells can share one text, and each may need its own copy.
 const LONGEST_TEXT: usize = 1 << 17;
 
+#[derive(Clone)]
 pub enum CellContent {
     Empty,
     Text(RichText),

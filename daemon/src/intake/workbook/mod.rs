@@ -8,6 +8,7 @@ mod heading;
 mod number;
 mod ods;
 mod package;
+mod recurring;
 mod rich_text;
 mod rows;
 mod sheets;

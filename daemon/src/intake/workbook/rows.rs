@@ -139,7 +139,9 @@ impl<'a> SheetRows<'a> {
         for (area, first) in merges {
             placed.extend(first.clone().map(|cell| Placed { area: *area, cell }));
         }
-        placed.sort_by_key(|placed| placed.area.left);
+        if !placed.is_sorted_by_key(|placed| placed.area.left) {
+            placed.sort_by_key(|placed| placed.area.left);
+        }
         Ok(Row { number, cells: placed })
     }
 
@@ -165,6 +167,8 @@ struct TableBody {
     struck_rows: usize,
     /// By column and folded value.
     sources: foldhash::HashMap<(usize, String), FirstReading>,
+    /// The numbers that have been compared, by column and address.
+    compared: foldhash::HashMap<(usize, *const u8), Rc<str>>,
     faults: Faults,
 }
 
@@ -177,6 +181,7 @@ impl TableBody {
             skips_struck: reader.settings.struck == Some(Struck::Skip),
             struck_rows: 0,
             sources: Default::default(),
+            compared: Default::default(),
             faults: Faults::default(),
         };
         for row in opening {
@@ -233,7 +238,7 @@ impl TableBody {
     fn refuse_lookalike(&mut self, row: u32, Placed { area, cell }: &Placed) {
         let SheetCell { text, number: Some(number), fault: None, .. } = cell else { return };
         for column in area.left..=area.right.min(self.body.width()) {
-            if self.body.is_ignored(column) {
+            if self.body.is_ignored(column) || self.is_compared(column, number) {
                 continue;
             }
             let key = (column, fold(&tidy(text)));
@@ -251,6 +256,16 @@ impl TableBody {
                 return self.refuse(Fault::new(cause).hint(hint), row, column);
             }
         }
+    }
+
+    /// Recurring cells share their number, and one look at them is enough.
+    fn is_compared(&mut self, column: usize, number: &Rc<str>) -> bool {
+        let key = (column, number.as_ptr());
+        let is_known = self.compared.contains_key(&key);
+        if !is_known && self.compared.len() < 1 << 16 {
+            self.compared.insert(key, number.clone());
+        }
+        is_known
     }
 
     fn refuse(&mut self, fault: Fault, row: u32, column: usize) {

@@ -1,7 +1,7 @@
 //! A cursor over the elements of an XML stream.
 
 use std::borrow::Cow;
-use std::io::{BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::str::FromStr;
 
 use quick_xml::escape::unescape;
@@ -102,6 +102,35 @@ impl<'a> Xml<'a> {
                 XmlStep::Closed | XmlStep::Other => {}
             }
         }
+    }
+
+    /// The bytes of the next element, if it starts with `start` at once, ends by itself or with `end`, and is short.
+    /// They only seem to be one element: trust them once the parser has taken just as many.
+    #[inline]
+    pub fn peek(&self, start: &[u8], end: &[u8]) -> Option<&[u8]> {
+        let ahead = self.reader.get_ref().buffer();
+        let ahead = &ahead[..ahead.len().min(512)];
+        if self.is_closing || !ahead.starts_with(start) {
+            return None;
+        }
+        let mut closers = memchr::memchr_iter(b'>', ahead).map(|place| &ahead[..=place]);
+        let tag = closers.next()?;
+        if tag.ends_with(b"/>") {
+            Some(tag)
+        } else {
+            closers.find(|element| element.ends_with(end))
+        }
+    }
+
+    /// Moves past an element that [`peek`](Self::peek) has shown.
+    #[inline]
+    pub fn pass(&mut self, length: usize) {
+        self.reader.stream().consume(length);
+    }
+
+    /// How many bytes it has taken.
+    pub fn position(&self) -> u64 {
+        self.reader.buffer_position()
     }
 
     /// Moves to the end of the current element.

@@ -32,10 +32,15 @@ pub fn records(stream: &[u8]) -> impl Iterator<Item = Record<'_>> {
     std::iter::successors(first_record(stream), |record| first_record(record.later))
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
     /// In its first part.
-    pub fn left(&self) -> usize {
-        self.part.len()
+    pub fn of(kind: u16, part: &'a [u8]) -> Self {
+        Self { kind, part, later: &[] }
+    }
+
+    /// What is left of its present part.
+    pub fn rest(&self) -> &'a [u8] {
+        self.part
     }
 
     fn next_part(&mut self) -> Result<(), Fault> {
@@ -45,11 +50,17 @@ impl Record<'_> {
         Ok(())
     }
 
+    #[inline]
     pub fn bytes<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
         if let Some((bytes, rest)) = self.part.split_first_chunk() {
             self.part = rest;
             return Ok(*bytes);
         }
+        self.bytes_across_parts()
+    }
+
+    #[cold]
+    fn bytes_across_parts<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
         let mut bytes = [0; N];
         for byte in &mut bytes {
             while self.part.is_empty() {
@@ -74,6 +85,7 @@ impl Record<'_> {
         self.bytes().map(u8::from_le_bytes)
     }
 
+    #[inline]
     pub fn u16(&mut self) -> Result<u16, Fault> {
         self.bytes().map(u16::from_le_bytes)
     }

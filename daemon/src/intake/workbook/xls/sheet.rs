@@ -5,8 +5,9 @@ use revisor_rules::Fault;
 use super::record::{Record, records};
 use super::{BOF, EOF, XlsWorkbook, with_runs};
 use crate::intake::workbook::area::{Area, Sweep};
-use crate::intake::workbook::cell::{CellContent, Possible, SheetCell};
+use crate::intake::workbook::cell::{CellContent, Possible, SheetCell, Style};
 use crate::intake::workbook::number::Number;
+use crate::intake::workbook::recurring::Recurring;
 use crate::intake::workbook::rich_text::RichText;
 use crate::intake::workbook::rows::SheetRows;
 use crate::intake::workbook::unreadable;
@@ -27,21 +28,31 @@ const RK: u16 = 0x27e;
 struct XlsCell {
     row: u16,
     column: u16,
-    style: u16,
-    content: CellContent,
+    /// A place among the contents.
+    content: u32,
 }
 
 struct XlsSheet<'a> {
     workbook: &'a XlsWorkbook,
     cells: Vec<XlsCell>,
+    /// Each with its style.
+    contents: Vec<(u16, CellContent)>,
+    /// The place of a content, by the kind of its record and all that follows the cell's position.
+    recurring: [Recurring<u32>; 3],
     merges: Vec<Area>,
     /// The ranges of each group of conditional formats, and what those may do.
     conditional: Vec<(Vec<Area>, Possible)>,
 }
 
 pub fn read(stream: &[u8], workbook: &XlsWorkbook, rows: &mut SheetRows) -> Result<(), Fault> {
-    let mut sheet =
-        XlsSheet { workbook, cells: Vec::new(), merges: Vec::new(), conditional: Vec::new() };
+    let mut sheet = XlsSheet {
+        workbook,
+        cells: Vec::new(),
+        contents: Vec::new(),
+        recurring: Default::default(),
+        merges: Vec::new(),
+        conditional: Vec::new(),
+    };
     // A chart is a stream inside that of its sheet.
     let mut depth = 0;
     for record in records(stream) {
@@ -60,21 +71,23 @@ impl XlsSheet<'_> {
     fn take(&mut self, mut record: Record) -> Result<(), Fault> {
         match record.kind {
             LABEL_SST | LABEL | R_STRING | NUMBER | RK | BOOL_ERR | FORMULA => {
-                let [row, column, style] = [record.u16()?, record.u16()?, record.u16()?];
-                let content = self.content(record)?;
-                self.cells.push(XlsCell { row, column, style, content });
+                let [row, column] = [record.u16()?, record.u16()?];
+                let content = self.place(record)?;
+                self.cells.push(XlsCell { row, column, content });
             }
             MUL_RK => {
                 let [row, first] = [record.u16()?, record.u16()?];
-                for column in (first..=u16::MAX).take(record.left() / 6) {
-                    let style = record.u16()?;
-                    let content = self.number(packed_number(record.u32()?), false)?;
-                    self.cells.push(XlsCell { row, column, style, content });
+                for (column, number) in (first..=u16::MAX).zip(record.rest().chunks_exact(6)) {
+                    let content = self.place(Record::of(RK, number))?;
+                    self.cells.push(XlsCell { row, column, content });
                 }
             }
             // The result of the formula before it.
-            STRING if let Some(cell) = self.cells.last_mut() => {
-                cell.content = CellContent::Text(RichText::plain(&record.counted_text()?));
+            STRING
+                if let Some((_, content @ CellContent::Uncalculated(None))) =
+                    self.contents.last_mut() =>
+            {
+                *content = CellContent::Text(RichText::plain(&record.counted_text()?));
             }
             MERGE_CELLS => self.merges.extend(record.areas()?),
             COND_FMT => {
@@ -87,6 +100,22 @@ impl XlsSheet<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The place of a cell's style and content.
+    fn place(&mut self, mut record: Record) -> Result<u32, Fault> {
+        let bytes = record.rest();
+        let kind = [LABEL_SST, RK, NUMBER].iter().position(|kind| *kind == record.kind);
+        if let Some(place) = kind.and_then(|kind| self.recurring[kind].get(bytes)) {
+            return Ok(*place);
+        }
+        let place = self.contents.len() as u32;
+        let style = record.u16()?;
+        self.contents.push((style, self.content(record)?));
+        if let Some(kind) = kind {
+            self.recurring[kind].insert(bytes, place);
+        }
+        Ok(place)
     }
 
     fn content(&self, mut record: Record) -> Result<CellContent, Fault> {
@@ -137,6 +166,7 @@ impl XlsSheet<'_> {
     }
 
     fn give_rows(mut self, rows: &mut SheetRows) -> Result<(), Fault> {
+        let settings = rows.settings();
         rows.set_merges(self.merges);
         self.conditional.retain(|(_, possible)| *possible != Possible::default());
         let areas = self
@@ -145,6 +175,12 @@ impl XlsSheet<'_> {
             .flat_map(|(areas, possible)| areas.iter().map(|area| (*area, *possible)));
         let mut conditional = Sweep::new(areas.collect());
         self.cells.sort_by_key(|cell| (cell.row, cell.column));
+        let read = |(style, content): &(u16, CellContent), possible| {
+            let style = Style { possible, ..self.workbook.styles.cell((*style).into()) };
+            SheetCell::read(content.clone(), style, settings)
+        };
+        let usual =
+            Vec::from_iter(self.contents.iter().map(|content| read(content, Possible::default())));
         let mut stored = self.cells.into_iter().peekable();
         let mut cells = Vec::new();
         while let Some(row) = stored.peek().map(|cell| cell.row).filter(|_| !rows.is_done()) {
@@ -152,12 +188,13 @@ impl XlsSheet<'_> {
             conditional.move_to(number)?;
             while let Some(cell) = stored.next_if(|cell| cell.row == row) {
                 let column = usize::from(cell.column);
-                let mut style = self.workbook.styles.cell(cell.style.into());
-                style.possible = conditional.at(column);
-                cells.extend(
-                    SheetCell::read(cell.content, style, rows.settings())
-                        .map(|cell| (column, cell)),
-                );
+                let cell = match conditional.at(column) {
+                    possible if possible == Possible::default() => {
+                        usual[cell.content as usize].clone()
+                    }
+                    possible => read(&self.contents[cell.content as usize], possible),
+                };
+                cells.extend(cell.map(|cell| (column, cell)));
                 rows.check_width(cells.len())?;
             }
             rows.push(number, &mut cells)?;

@@ -7,10 +7,11 @@ use revisor_rules::quote::quoted;
 
 use super::overlays::Overlays;
 use super::{Workbook, strings};
-use crate::intake::workbook::area::{Sweep, position};
+use crate::intake::workbook::area::{Sweep, leading_column, position};
 use crate::intake::workbook::cell::{CellContent, Possible, SheetCell, Style};
 use crate::intake::workbook::format::{Epoch, NumberFormat};
 use crate::intake::workbook::number::Number;
+use crate::intake::workbook::recurring::Recurring;
 use crate::intake::workbook::rich_text::{Builder, RichText};
 use crate::intake::workbook::rows::SheetRows;
 use crate::intake::workbook::xml::{DOCUMENT, Xml, is_true};
@@ -61,6 +62,8 @@ impl XlsxTag {
 struct Worksheet<'a> {
     workbook: &'a Workbook,
     conditional: Sweep<Possible>,
+    /// By all that follows a cell's name.
+    recurring: Recurring<Option<SheetCell>>,
     // Buffers that serve row after row.
     cells: Vec<(usize, SheetCell)>,
     value: String,
@@ -77,6 +80,7 @@ pub fn read(
     let mut sheet = Worksheet {
         workbook,
         conditional: Sweep::new(overlays.conditional),
+        recurring: Recurring::default(),
         cells: Vec::new(),
         value: String::new(),
         builder: Builder::default(),
@@ -87,6 +91,17 @@ pub fn read(
         }
     }
     Ok(())
+}
+
+/// Of the next cell, if it is written as usual: its column, all that follows its name, and its length.
+#[inline]
+fn peek_cell<'x>(xml: &'x Xml) -> Option<(usize, &'x [u8], usize)> {
+    const START: &[u8] = b"<c r=\"";
+    let bytes = xml.peek(START, b"</c>")?;
+    let named = &bytes[START.len()..];
+    let (column, letters) = leading_column(named)?;
+    let digits = named[letters..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    Some((column, &named[letters + digits..], bytes.len()))
 }
 
 impl Worksheet<'_> {
@@ -109,27 +124,62 @@ impl Worksheet<'_> {
 
     fn read_row(&mut self, xml: &mut Xml, number: u32, rows: &SheetRows) -> Result<(), Fault> {
         let element = xml.element();
-        let styles = &self.workbook.styles;
-        let is_row_struck = xml.parsed("s").is_some_and(|id| styles.cell(id).is_struck);
+        let is_row_struck =
+            xml.parsed("s").is_some_and(|id| self.workbook.styles.cell(id).is_struck);
         self.conditional.move_to(number)?;
         let mut next_column = 0;
-        while xml.advance(element)? {
-            if xml.local_name() != "c" {
-                continue;
-            }
-            let tag = XlsxTag::read(xml)?;
-            let column = tag.column.unwrap_or(next_column);
-            if column >= COLUMNS {
-                return Err(unreadable("a cell lies past the last column"));
-            }
+        loop {
+            // A cell's look is its own, unless its row or a condition has a say.
+            let has_own_look = |(column, ..): &(usize, &[u8], usize)| {
+                !is_row_struck && self.conditional.at(*column) == Possible::default()
+            };
+            let ahead = peek_cell(xml).filter(has_own_look);
+            let known = ahead.and_then(|(column, rest, length)| {
+                Some((column, self.recurring.get(rest)?.clone(), length))
+            });
+            let (column, cell) = if let Some((column, cell, length)) = known {
+                xml.pass(length);
+                (column, cell)
+            } else {
+                let expected = ahead.filter(|_| self.recurring.has_room());
+                let expected = expected.map(|(column, rest, length)| {
+                    (column, rest.to_vec(), xml.position() + length as u64)
+                });
+                if !xml.advance(element)? {
+                    return Ok(());
+                }
+                if xml.local_name() != "c" {
+                    continue;
+                }
+                let (column, cell) = self.read_cell(xml, next_column, is_row_struck, rows)?;
+                if let Some((_, rest, _)) =
+                    expected.filter(|(own, _, end)| (*own, *end) == (column, xml.position()))
+                {
+                    self.recurring.insert(&rest, cell.clone());
+                }
+                (column, cell)
+            };
             next_column = column + 1;
-            let content = self.read_content(xml, tag.kind)?;
-            let style = self.style(&tag, column, is_row_struck);
-            let cell = SheetCell::read(content, style, rows.settings());
             self.cells.extend(cell.map(|cell| (column, cell)));
             rows.check_width(self.cells.len())?;
         }
-        Ok(())
+    }
+
+    fn read_cell(
+        &mut self,
+        xml: &mut Xml,
+        next_column: usize,
+        is_row_struck: bool,
+        rows: &SheetRows,
+    ) -> Result<(usize, Option<SheetCell>), Fault> {
+        let tag = XlsxTag::read(xml)?;
+        let column = tag.column.unwrap_or(next_column);
+        if column >= COLUMNS {
+            return Err(unreadable("a cell lies past the last column"));
+        }
+        let content = self.read_content(xml, tag.kind)?;
+        let style = self.style(&tag, column, is_row_struck);
+        Ok((column, SheetCell::read(content, style, rows.settings())))
     }
 
     fn style(&self, tag: &XlsxTag, column: usize, is_row_struck: bool) -> Style<'_> {
