@@ -183,6 +183,12 @@ fn any_csv_export_reads_back_as_the_same_table() {
             content(&kb).0,
             names.iter().map(|name| parse_name(name)).collect::<Vec<_>>().join(",")
         );
-        assert_eq!(read(&exported), Ok(content(&kb)), "{}", String::from_utf8_lossy(&exported));
+        let plain = Dialect { plain: true, ..Dialect::default() };
+        assert_eq!(
+            read_with(&plain, &exported),
+            Ok(content(&kb)),
+            "{}",
+            String::from_utf8_lossy(&exported)
+        );
     }
 }

@@ -139,7 +139,7 @@ fn what_a_merge_hides_is_not_data() {
     let sheet = Twins::new(&["a,b,c", "x,none,old"]).merge("B2:C2");
     assert_eq!(sheet.read(""), table("a,b,c", "x,none,none"));
     let sheet = Twins::new(&["a,b", ",red", "old,blue"]).merge("A2:A3");
-    assert_has(&sheet.refusal(""), &["row 3, column `a`", "empty"]);
+    assert_has(&sheet.refusal(""), &["row 2, column `a`", "empty, like 1 more"]);
 }
 
 #[test]

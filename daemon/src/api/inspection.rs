@@ -11,7 +11,7 @@ use super::Count;
 pub struct Inspection {
     pub tables: Vec<InspectedTable>,
     pub attributes: Vec<InspectedAttribute>,
-    /// It is null if there are faults.
+    /// It is null if the files cannot be read.
     pub variants: Option<Count>,
     pub notes: Vec<String>,
     /// What would still be refused.
@@ -30,7 +30,7 @@ pub struct InspectedTable {
     pub files: Vec<String>,
     pub columns: Vec<String>,
     pub lines: usize,
-    /// The rows that its lines stand for. It is null if there are faults.
+    /// The rows that its lines stand for. It is null if the files cannot be read.
     pub rows: Option<Count>,
     /// Its first lines, in the syntax of cells.
     pub sample: Vec<Vec<String>>,

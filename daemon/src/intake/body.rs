@@ -2,9 +2,9 @@
 
 use revisor_rules::{Fault, Faults, Sheet};
 
-use super::FileReader;
 use super::file::Columns;
 use super::header::{Header, Line, filled};
+use super::{FileReader, repeats};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -141,7 +141,10 @@ impl Body {
             faults
                 .push(Fault::new(format!("it has more than the limit of {} rows", self.most_rows)));
         }
-        super::repeats::drop_headers(&mut self.sheet);
+        if !reader.settings.is_plain() {
+            repeats::drop_headers(&mut self.sheet);
+            repeats::drop_units(&mut self.sheet);
+        }
         if let Some(fault) = self.header.doubt(reader, &self.sheet) {
             faults.push(fault);
         }

@@ -94,11 +94,11 @@ pub(super) fn table_of(found: &Found, files: &[&str]) -> Result<Name, Fault> {
     let file = file_of(found);
     // A copy of a part of a table does no harm.
     let own = intent::table_of(file, if found.settings.table.is_some() { &[] } else { files })?;
-    let Some(name) = found.settings.table.as_ref().or(found.tab.as_ref()) else {
+    let Some(name) = found.settings.table.clone().or(found.tab.as_deref().map(Name::like)) else {
         return Name::new(own);
     };
     let lacks_ending =
-        kind_of(found) == TableKind::Forbidden && TableKind::of_name(name).is_legal();
+        kind_of(found) == TableKind::Forbidden && TableKind::of_name(&name).is_legal();
     let name = Name::new(&format!("{name}{}", if lacks_ending { FORBIDDEN_ENDING } else { "" }));
     name.map_err(|fault| Fault {
         hint: fault.hint.map(|hint| hint + "; set `table` to such a name"),

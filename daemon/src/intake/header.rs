@@ -59,6 +59,13 @@ impl FileReader<'_> {
             let is_apart = is_set_apart(lines, place) && place + 1 < last;
             !is_known(place)
                 && match (width(place), widest) {
+                    // A label and its entry, such as `Owner:` and a name.
+                    (2, 2)
+                        if text.trim_end().ends_with(':')
+                            && !cells(place).all(|(_, cell)| cell.trim_end().ends_with(':')) =>
+                    {
+                        true
+                    }
                     (1, 1) => {
                         is_apart && text.trim().contains(' ') && !is_set_apart(lines, place + 1)
                     }
@@ -200,7 +207,9 @@ impl Header {
         };
         let delete = || format!("delete it or, if it is a legal row, set `header_row` to {own}");
         if let Some(row) = repeats::first_header(sheet) {
-            return fault("it repeats the header", row, delete());
+            let hint =
+                format!("give the rows below it the columns of the first header, and {}", delete());
+            return fault("it repeats the header", row, hint);
         }
         let (first, cells) = sheet.rows().next().filter(|_| !columns.is_empty())?;
         let is_rule = |(column, text): (&Column, &u32)| {

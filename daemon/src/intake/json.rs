@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use revisor_rules::cell::Cell;
+use revisor_rules::files::Texts;
 use revisor_rules::{Fault, Faults, Sheet};
 use serde_json::value::RawValue;
 
@@ -121,13 +122,13 @@ fn push(
 }
 
 /// A string is a cell like any other. An array lists values, and needs no escapes.
-fn cell<'v>(value: &'v RawValue, list: Option<&String>) -> Result<Cow<'v, str>, Fault> {
+fn cell<'v>(value: &'v RawValue, list: Option<&Texts>) -> Result<Cow<'v, str>, Fault> {
     let unfit = || {
         Fault::new("a cell must be a string, a number, a boolean or an array of them").hint(SHAPE)
     };
     match value.get().as_bytes()[0] {
         b'n' => Ok("".into()),
-        b'[' if list.is_some_and(String::is_empty) => {
+        b'[' if list.is_some_and(|own| own.0.iter().all(String::is_empty)) => {
             Err(Fault::new("it is a list, and `list` says that there are none"))
         }
         // The step that splits lists reads it.

@@ -1,4 +1,4 @@
-//! The header again, further down, as in files that were joined or printed in pages.
+//! Rows that belong to the header: its units, and itself again, as in files that were joined or printed in pages.
 
 use std::collections::BTreeSet;
 
@@ -47,5 +47,26 @@ pub fn drop_headers(sheet: &mut Sheet) {
     let named = named_columns(sheet).expect("it has a header among its rows");
     let is_own = |(column, text): (usize, &u32)| named[column][*text as usize] == Some(column);
     sheet.retain(|_, cells| !cells.iter().enumerate().all(is_own));
+    sheet.compact(&Vec::from_iter(0..sheet.columns.len()));
+}
+
+/// Leaves out a first row such as `[-]`, `[kW]`, if no other row has such a cell.
+pub fn drop_units(sheet: &mut Sheet) {
+    let is_unit = |text: &String| {
+        text.trim().starts_with('[') && text.trim().ends_with(']') && !text.contains(['"', '.'])
+    };
+    let has_unit_alone = |column: &revisor_rules::Column| {
+        let [first, others @ ..] = &column.texts[..] else { return false };
+        (is_unit(first) || first.trim().is_empty())
+            && !others.is_empty()
+            && !others.iter().any(is_unit)
+    };
+    if !sheet.columns.iter().all(has_unit_alone)
+        || !sheet.columns.iter().any(|column| is_unit(&column.texts[0]))
+    {
+        return;
+    }
+    sheet.notes.push(format!("row {} was left out as a row of units", sheet.row_numbers[0]));
+    sheet.retain(|row, _| row > 0);
     sheet.compact(&Vec::from_iter(0..sheet.columns.len()));
 }

@@ -27,8 +27,8 @@ impl<'a> Reader<'a> {
         let are_several = tables.len() > 1;
         // Sheets such as `old` and `new` must not all go into one table.
         let has_own_table = |found: &Found| {
-            let tab = found.tab.as_deref().unwrap_or_default();
-            let is_known = self.kb.find_table(tab).is_ok() && action != Action::Forbid;
+            let tab = Name::like(found.tab.as_deref().unwrap_or_default());
+            let is_known = self.kb.find_table(&tab).is_ok() && action != Action::Forbid;
             table.is_none() && (found.settings.table.is_some() || is_known)
         };
         if are_several && !tables.iter().all(has_own_table) {
@@ -41,7 +41,10 @@ impl<'a> Reader<'a> {
                 if is_forbidden && action == Action::Withdraw { FORBIDDEN_ENDING } else { "" };
             let has_pairs = settings.has_pairs();
             let named = settings.table.map(|name| name + ending);
-            let named = named.or(tab.filter(|tab| are_several || self.kb.find_table(tab).is_ok()));
+            let named = named.or(tab
+                .as_deref()
+                .map(Name::like)
+                .filter(|tab| are_several || self.kb.find_table(tab).is_ok()));
             let named = named
                 .map(|name| Name::new(&name))
                 .transpose()

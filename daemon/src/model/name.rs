@@ -20,9 +20,13 @@ pub struct Name(Arc<str>);
 impl Name {
     const MOST_BYTES: usize = 120;
 
+    /// The text with a dash for each character that a name cannot have.
+    pub fn like(text: &str) -> String {
+        text.trim_start_matches(|c: char| !c.is_alphanumeric()).replace(|c| !is_allowed(c), "-")
+    }
+
     pub fn new(text: &str) -> Result<Self, Fault> {
         let name = tidy(text);
-        let is_allowed = |c: char| c.is_alphanumeric() || "-_.,+&()' ".contains(c);
         if (name.starts_with(char::is_alphanumeric) || TableKind::of_name(&name).is_exceptional())
             && name.chars().all(is_allowed)
             && name.len() <= Self::MOST_BYTES
@@ -34,6 +38,10 @@ impl Name {
             Self::MOST_BYTES
         )))
     }
+}
+
+fn is_allowed(c: char) -> bool {
+    c.is_alphanumeric() || "-_.,+&()' ".contains(c)
 }
 
 impl Deref for Name {

@@ -47,7 +47,7 @@ settings! {
     /// The columns in which an empty cell repeats the one above.
     fill_down: Texts,
     /// What joins several values in a cell.
-    list: ByColumn<String>,
+    list: ByColumn<Texts>,
     /// The marks that mean every value.
     any: ByColumn<Texts>,
     /// By column, the texts of which a row must have one.
@@ -113,10 +113,26 @@ impl FileSettings {
         }
     }
 
+    /// A column that the settings name keeps its name in the files, and is read as the new attribute.
     pub(super) fn rename_attribute(&mut self, old: &str, new: &str) {
+        let is_by_column = |names: Vec<&String>| names.into_iter().any(|name| alike(name, old));
+        let is_column =
+            [&self.keep, &self.fill_down].into_iter().flatten().any(|names| names.has(old))
+                || is_by_column(self.list.iter().flat_map(ByColumn::columns).collect())
+                || is_by_column(self.any.iter().flat_map(ByColumn::columns).collect());
         let renamed = self.rename.iter_mut().flat_map(IndexMap::values_mut);
-        for name in self.matrix.iter_mut().flatten().chain(renamed).filter(|name| alike(name, old))
-        {
+        renamed.filter(|name| alike(name, old)).for_each(|name| new.clone_into(name));
+        // A rename that is undone leaves no trace.
+        self.rename
+            .iter_mut()
+            .for_each(|renames| renames.retain(|column, attribute| column != attribute));
+        self.rename.take_if(|renames| renames.is_empty());
+        if is_column {
+            let renames = self.rename.get_or_insert_default();
+            renames.entry(old.to_owned()).or_insert(new.to_owned());
+            return;
+        }
+        for name in self.matrix.iter_mut().flatten().filter(|name| alike(name, old)) {
             new.clone_into(name);
         }
         if let Some(ranges) = &mut self.ranges {
@@ -217,13 +233,22 @@ impl<T> ByColumn<T> {
 }
 
 /// A list of texts. One alone needs no brackets, and a whole number or a truth value no quotes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Texts(pub Vec<String>);
 
 impl Texts {
     /// In any letter case.
     pub fn has(&self, text: &str) -> bool {
         self.0.iter().any(|own| alike(own.trim(), text))
+    }
+}
+
+impl Serialize for Texts {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0[..] {
+            [only] => only.serialize(serializer),
+            several => several.serialize(serializer),
+        }
     }
 }
 

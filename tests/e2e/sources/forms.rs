@@ -12,10 +12,28 @@ enum Bare {
 }
 use Bare::{Noted, Refused};
 
-const PAIRS: &str = "row column: bus diesel; van diesel; van petrol";
+const PAIRS: &str = "t row t column: bus diesel; van diesel; van petrol";
 
 /// A file, what becomes of it with no settings, the first setting that it needs, and its right reading.
 const FORMS: &[(&str, Bare, &str, &str)] = &[
+    ("a\\b,p,q,Total\nk,x,(x),2\nl,,x*,1\n", Refused, "matrix", "a b: k p; k q; l q"),
+    ("a,p,q\nk,O,O\nl,X,O\n", Noted, "matrix", "a t column: k p; k q; l q"),
+    ("a,b\nx,\"XS, S\"\ny,M\n", Noted, "list", "a b: x S; x XS; y M"),
+    (
+        "a,b\nx,\"p, q\"\ny,p;r\nz,p\nz,q\nz,r\n",
+        Refused,
+        "list",
+        "a b: x p; x q; y p; y r; z p; z q; z r",
+    ),
+    ("a,b\nx,p\nditto,q\n", Noted, "fill_down", "a b: x p; x q"),
+    ("a,released\nx,x\ny,\n", Refused, "where", "a: x"),
+    ("a,n_from,n_to\nx,1,2.0\ny,2,present\n", Refused, "ranges", "a n: x 1; x 2; y 2"),
+    (
+        "a;Tag von;Tag bis\nx;31.01.2027;1.2.2027\n",
+        Noted,
+        "ranges",
+        "a Tag: x 2027-01-31; x 2027-02-01",
+    ),
     ("part,body,Notes\nP1,van,\nP2,bus,two\n", Refused, "ignore", "part body: P1 van; P2 bus"),
     ("part,body,Comment\nP1,van,one\nP2,bus,two\n", Noted, "ignore", "part body: P1 van; P2 bus"),
     ("part,body,spare\nP1,van,\nP2,bus,\n", Refused, "ignore", "part body: P1 van; P2 bus"),
@@ -28,19 +46,19 @@ const FORMS: &[(&str, Bare, &str, &str)] = &[
     ("part,seal\nP1,\nP2,NBR\n", Refused, "empty", "part seal: P1 none; P2 NBR"),
     (",petrol,diesel\nvan,x,X\nbus,,x\n", Refused, "matrix", PAIRS),
     (";petrol;diesel\nvan;✓;✓\nbus;✗;✓\n", Refused, "matrix", PAIRS),
-    ("row,petrol,diesel\nvan,yes,yes\nbus,no,yes\n", Noted, "matrix", PAIRS),
+    ("t row,petrol,diesel\nvan,yes,yes\nbus,no,yes\n", Noted, "matrix", PAIRS),
     (
         "body\\fuel,petrol,diesel\nvan,S,O\nbus,-,S\n",
         Refused,
         "matrix",
         "body fuel: bus diesel; van diesel; van petrol",
     ),
-    (",red,blue\n1,x,\n2,x,x\n", Refused, "matrix", "row column: 1 red; 2 blue; 2 red"),
+    (",red,blue\n1,x,\n2,x,x\n", Refused, "matrix", "t row t column: 1 red; 2 blue; 2 red"),
     (
         "model,trim,red,blue\nA,base,●,\nA,top,●,●\n",
         Refused,
         "matrix",
-        "model trim column: A base red; A top blue; A top red",
+        "model trim t column: A base red; A top blue; A top red",
     ),
     ("a,b\nx,\"p, q\"\ny,\"q, r\"\n", Refused, "list", "a b: x p; x q; y q; y r"),
     ("a,b\nx,p;q\ny,p\nz,q\n", Refused, "list", "a b: x p; x q; y p; z q"),
@@ -104,6 +122,8 @@ fn each_form_names_its_setting_and_is_read_right_with_the_draft() {
 fn a_form_with_one_reading_needs_no_setting() {
     for (text, right) in [
         ("a,b\nx,p\nA,B\ny,q\n", "a b: x p; y q"),
+        ("Product:,Pumps\nOwner:,Bob\n\na,b\nx,p\n", "a b: x p"),
+        ("a,b\n[-],[kW]\nx,5\n", "a b: x 5"),
         (",a,b\n0,x,p\n1,y,q\n,a,b\n0,z,q\n", "a b: x p; y q; z q"),
         ("Unnamed: 0,a\n7,x\n3,y\n", "a: x; y"),
         ("pump,Drive,\n,size,seal\nP1,S,NBR\n", "pump size seal: P1 S NBR"),
@@ -122,7 +142,7 @@ fn a_form_with_one_reading_needs_no_setting() {
 #[test]
 fn ordinary_values_get_no_word() {
     for text in [
-        "a,b\nx,Vans\ny,\"Vans, Cargo\"\nz,\"Vans, Passenger\"\n",
+        "a,b\nx,Vans\ny,\"Vans, Cargo Type\"\nz,\"Vans, Passenger Type\"\n",
         "a,b\nx,1\ny,5\nz,\"1,5\"\n",
         "a,b\nx,0-9\ny,10-19\n",
         "a,b\nx,010-020\ny,015\n",
@@ -282,4 +302,38 @@ fn each_sheet_that_holds_a_table_is_one() {
         read(&files, &schema).unwrap().0,
         "date what: 2027-01-01 made\npump size: P1 S; P2 M"
     );
+}
+
+#[test]
+fn rows_that_are_no_combinations_get_a_word_and_no_draft() {
+    for (text, part) in [
+        ("a,b\nx,p\n\nb,c\np,1\n", "header of another table"),
+        ("a,b,c\nSmall pumps,,\nx,p,1\n", "subheading"),
+        ("Pump range,Rev 3\nmodel,motor\nA,M1\nA,M2\nB,M2\n", "set `header_row` to 2"),
+        ("a,b\nx,all except p\ny,p\n", "`not(a|b)`"),
+    ] {
+        let files = [("t.csv", text.as_bytes())];
+        assert_has(&read(&files, "").map_or_else(|refusal| refusal, |(_, notes)| notes), &[part]);
+        assert_eq!(inspect(&files, "").schema, "");
+    }
+}
+
+#[test]
+fn the_draft_joins_tables_by_what_they_mean() {
+    let cases: [&[(&str, &[u8])]; 4] = [
+        &[
+            ("colours.csv", b"model,red,blue\nA,x,\nB,x,x\n"),
+            ("motors.csv", b"model,M1,M2\nA,x,x\nB,x,\n"),
+        ],
+        &[
+            ("motors.csv", b"model,M1,M2\nA,x,x\nB,,x\n"),
+            ("volts.csv", b"motor,volt\nM1,230\nM1,400\nM2,400\n"),
+        ],
+        &[("s.csv", b"No.,a\n1,x\n2,y\n"), ("t.csv", b"No.,b\n1,p\n2,q\n")],
+        &[("range (old).csv", b"a\nv\n"), ("range.csv", b"a\nw|x|y|z\n")],
+    ];
+    for files in cases {
+        let drafted = inspect(files, "");
+        assert_eq!(drafted.variants, Some(4u8.into()), "{}", drafted.schema);
+    }
 }

@@ -119,3 +119,15 @@ fn the_old_place_of_the_settings_names_the_new() {
         &["[files.\"*\"]"],
     );
 }
+
+#[test]
+fn files_are_read_as_before_when_their_attribute_is_renamed() {
+    let daemon = setup().start();
+    import(&daemon, "kb", &[("schema.toml", "files.'*'.fill_down = 'a'"), ("t.csv", "a,b x,p ,q")])
+        .exits(0);
+    daemon.cli(&["rename", "kb", "a", "c"]).exits(0);
+    daemon.post("kb/examples", "a,b\ny,p\n,q\n");
+    assert_eq!(daemon.rows("kb", ""), rows_of_text("x,p x,q y,p y,q"));
+    daemon.cli(&["rollback", "kb", "1"]).exits(0);
+    assert!(!daemon.cli(&["schema", "kb"]).exits(0).contains("rename"));
+}

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use revisor_rules::quote::plain;
 
-use super::{Show, columns, counted, joined, some};
+use super::{Show, columns, counted, joined, some, values};
 use crate::api::{InspectedTable, Inspection};
 
 impl Show for Inspection {
@@ -34,7 +34,7 @@ impl Inspection {
         let rows = self.attributes.iter().take(200).map(|own| {
             let more =
                 if own.count > own.sample.len() && own.sample.len() > 1 { ", …" } else { "" };
-            [format!("  {}", own.name), counted(own.count, "value"), joined(&own.sample) + more]
+            [format!("  {}", own.name), counted(own.count, "value"), values(&own.sample) + more]
         });
         columns(out, ["", ">", ""], rows)?;
         if let Some(variants) = &self.variants {

@@ -60,6 +60,18 @@ pub fn joined<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
     texts.into_iter().map(|text| plain(text.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
+/// The same for values. One with a comma is in quotes, so that it does not look like two.
+pub fn values<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
+    let quoted = |text: T| {
+        if text.as_ref().contains(", ") {
+            format!("\"{}\"", text.as_ref())
+        } else {
+            text.as_ref().to_owned()
+        }
+    };
+    joined(texts.into_iter().map(quoted))
+}
+
 /// A long text is cut, since `--json` has all of it.
 fn one_line(text: &str) -> String {
     let line = plain(&Vec::from_iter(text.lines().map(str::trim)).join(" "));

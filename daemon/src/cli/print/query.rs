@@ -89,9 +89,9 @@ impl Show for CheckedRows {
 fn first_values(values: &[String]) -> String {
     match values.split_at_checked(100) {
         Some((first, rest @ [_, ..])) => {
-            format!("{} and {} more; --json lists them", joined(first), rest.len())
+            format!("{} and {} more; --json lists them", super::values(first), rest.len())
         }
-        _ => joined(values),
+        _ => super::values(values),
     }
 }
 

@@ -7,7 +7,7 @@ use revisor_rules::{Column, Fault};
 
 use super::{Advice, Literal, Setting, Subject};
 use crate::intake::intent::{is_negative, words};
-use crate::intake::shape::marks::Mark;
+use crate::intake::shape::marks::{self, Mark};
 
 const NOTES: [&str; 22] = [
     "note",
@@ -33,7 +33,12 @@ const NOTES: [&str; 22] = [
     "opmerking",
     "poznámka",
 ];
-const VERDICTS: [&str; 21] = [
+const COUNTERS: [&str; 8] = ["no", "nr", "pos", "row", "line", "index", "lfd", "#"];
+const VERDICTS: [&str; 25] = [
+    "released",
+    "approved",
+    "offered",
+    "freigegeben",
     "compatible",
     "compatibility",
     "valid",
@@ -61,6 +66,13 @@ const VALUE_WORDS: usize = 8;
 
 fn has_word(name: &str, list: &[&str]) -> bool {
     words(name).iter().any(|word| list.contains(&word.as_str()))
+}
+
+fn is_counter(column: &Column) -> bool {
+    let name = column.name.trim_end_matches('.');
+    let is_named = COUNTERS.iter().any(|counter| alike(counter, name)) || alike(name, "lfd. nr");
+    is_named
+        && column.texts.iter().zip(1u32..).all(|(text, number)| text.trim().parse() == Ok(number))
 }
 
 fn empty_text(column: &Column) -> Option<usize> {
@@ -98,15 +110,23 @@ impl Subject<'_> {
             column.texts.iter().take(100).filter(is_sentence).count() * 2
                 >= column.texts.len().clamp(1, 100)
         };
-        if !(has_name || has_prose()) || self.is_declared(column) || self.sheet.columns.len() < 2 {
+        let is_counter = is_counter(column);
+        if !(has_name || is_counter || has_prose())
+            || self.is_declared(column)
+            || self.sheet.columns.len() < 2
+        {
             return None;
         }
         let (literal, cause) = match self.tied_with(column) {
             Some(other) => (
                 Literal::Wrong,
-                format!("it looks like notes, and would tie this table to {}", quoted(&other)),
+                format!(
+                    "it looks like {}, and would tie this table to {}",
+                    if is_counter { "row numbers" } else { "notes" },
+                    quoted(&other)
+                ),
             ),
-            None if !self.is_new(column) => return None,
+            None if is_counter || !self.is_new(column) => return None,
             None if empty_text(column).is_some() => {
                 (Literal::Wrong, "it looks like notes, and has empty cells".to_owned())
             }
@@ -180,6 +200,32 @@ impl Subject<'_> {
             settings,
             "if it is an attribute, declare it there",
         ))
+    }
+
+    pub(super) fn on_ditto(self, place: usize) -> Option<Advice> {
+        let column = &self.sheet.columns[place];
+        let text = column
+            .texts
+            .iter()
+            .position(|text| marks::is_ditto(text.trim()))
+            .filter(|text| *text > 0)?;
+        let fault = self.fault_at(
+            place,
+            text,
+            format!(
+                "{} was read as a value, and may mean the one above",
+                quoted(column.texts[text].trim())
+            ),
+        );
+        let settings = vec![Setting::new("fill_down", vec![self.header(column)])];
+        (!self.is_known(column, column.texts[text].trim())).then(|| {
+            self.advise(
+                Literal::Plausible,
+                fault,
+                settings,
+                "if it is a value, list it in `values`",
+            )
+        })
     }
 
     pub(super) fn on_empty_cells(self, place: usize) -> Option<Advice> {

@@ -1,4 +1,4 @@
-//! Columns that are no attributes by their layout: pairs, cross tables, and the ends of ranges.
+//! Columns that are no attributes by their layout: pairs, an unnamed corner, and the ends of ranges.
 
 use foldhash::HashSet;
 use revisor_rules::cell::parse_name;
@@ -9,7 +9,7 @@ use toml::Value;
 
 use super::values::is_amount;
 use super::{Advice, Literal, Setting, Subject};
-use crate::intake::shape::marks::{self, Mark};
+use crate::intake::shape::marks;
 
 /// A file with pairs and more columns than this is a shop's export, of which little belongs to the product.
 const SHOP_COLUMNS: usize = 12;
@@ -111,54 +111,6 @@ impl Subject<'_> {
         Some([link, (0..columns.len()).find(has_all)?])
     }
 
-    pub(super) fn on_cross_table(self) -> Option<Advice> {
-        let columns = &self.sheet.columns;
-        let is_marks = |column: &&Column| {
-            !column.name.is_empty()
-                && column.texts.iter().all(|text| Mark::of(text).is_some())
-                && self.is_new(column)
-        };
-        let crossed = columns.iter().skip(1).rev().take_while(is_marks).count();
-        let (labels, crossed) = columns.split_at(columns.len() - crossed);
-        let has_corner = columns[0].name.is_empty()
-            || parse_name(&columns[0].name)
-                .split_once('\\')
-                .is_some_and(|(row, column)| is_word(row) && is_word(column));
-        let least = if has_corner { 1 } else { 2 };
-        if self.settings.matrix.is_some() || self.settings.pairs.is_some() || crossed.len() < least
-        {
-            return None;
-        }
-        let marks = marks::of_columns(crossed)?;
-        let is_sure = has_corner || marks::are_crosses(crossed);
-        // Yes and no under several names are usual attributes too, unless each row has a name of its own.
-        let is_plausible = || {
-            let says_no = marks.iter().filter_map(|text| Mark::of(text)).any(Mark::is_no);
-            let is_name = |text: &str| Mark::of(text).is_none() && !is_amount(text);
-            labels.len() == 1
-                && labels[0].texts.len() == self.sheet.len()
-                && filled(&labels[0]).all(is_name)
-                && says_no
-        };
-        if labels.len() > 3 || !is_sure && !is_plausible() {
-            return None;
-        }
-        let mut names = Vec::from_iter(labels.iter().map(|column| parse_name(&column.name)));
-        let corner = names.pop().expect("the first column is one of names");
-        let (row, column) = corner.split_once(['\\', '/']).unwrap_or((&corner, ""));
-        for (name, unnamed) in [(row, "row"), (column, "column")] {
-            names.push(if name.trim().is_empty() { unnamed } else { name.trim() }.to_owned());
-        }
-        let cause = format!(
-            "it looks like a cross table, with {} under {}",
-            quoted_list(marks.iter().filter(|mark| !mark.is_empty())),
-            quoted_list(crossed.iter().map(|column| parse_name(&column.name)))
-        );
-        let literal = if is_sure { Literal::Wrong } else { Literal::Plausible };
-        let other = "these are the attributes of its rows and of its columns; if each column is an attribute, set it to []";
-        Some(self.advise(literal, Fault::new(cause), vec![Setting::new("matrix", names)], other))
-    }
-
     /// A first column with no name, which is neither an index nor beside usual marks.
     pub(super) fn on_corner(self) -> Option<Advice> {
         let fault = self.sheet.columns[0]
@@ -175,9 +127,11 @@ impl Subject<'_> {
         }
         let advise = |couple: Couple| {
             let ends = couple.columns.map(|place| &self.sheet.columns[place]);
-            let mut texts = ends.iter().flat_map(|column| filled(column)).peekable();
-            texts.peek()?;
-            texts.all(is_amount).then_some(())?;
+            let texts = ends.iter().flat_map(|column| &column.texts).map(|text| text.trim());
+            let is_open = texts.clone().any(marks::is_open_end);
+            let amounts =
+                Vec::from_iter(texts.filter(|text| !marks::is_open_end(text)).map(plainly));
+            (!amounts.is_empty() && amounts.iter().all(|text| is_amount(text))).then_some(())?;
             let names = self.names_of(&couple);
             let attribute = if couple.rest.is_empty() { "range" } else { &couple.rest };
             let cause = format!(
@@ -185,15 +139,10 @@ impl Subject<'_> {
                 quoted_list(&names),
                 quoted(attribute)
             );
-            let is_open = ends.iter().any(|column| filled(column).count() < column.texts.len());
             let literal = if is_open { Literal::Wrong } else { Literal::Plausible };
             let mut settings = vec![Setting::by_name("ranges", attribute, names)];
             if self.declaration(&Column::new(attribute)).is_none() {
-                settings.extend(scale(
-                    attribute,
-                    ends.iter().flat_map(|column| filled(column)),
-                    is_open,
-                ));
+                settings.extend(scale(attribute, amounts.iter().map(String::as_str), is_open));
             }
             Some(self.advise(
                 literal,
@@ -206,11 +155,15 @@ impl Subject<'_> {
     }
 }
 
-fn is_word(text: &str) -> bool {
-    text.trim().starts_with(char::is_alphabetic)
+/// `31.03.2027` as ISO writes it, and `1,5` with a point.
+fn plainly(text: &str) -> String {
+    match Vec::from_iter(text.split('.'))[..] {
+        [day, month, year] if year.len() == 4 => format!("{year}-{month:0>2}-{day:0>2}"),
+        _ => text.strip_suffix(".0").unwrap_or(text).replace(',', "."),
+    }
 }
 
-fn filled(column: &Column) -> impl Iterator<Item = &str> + Clone {
+pub fn filled(column: &Column) -> impl Iterator<Item = &str> + Clone {
     column.texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty())
 }
 

@@ -2,6 +2,8 @@
 
 mod columns;
 mod layout;
+mod matrix;
+mod rows;
 mod tables;
 mod values;
 
@@ -45,6 +47,7 @@ pub struct Advice {
     pub table: usize,
     pub literal: Literal,
     pub fault: Fault,
+    /// None, if the file itself must change.
     pub settings: Vec<Setting>,
 }
 
@@ -162,15 +165,20 @@ impl<'a> Subject<'a> {
 
     /// `other` tells what to do if the first setting is not the right one.
     fn advise(self, literal: Literal, fault: Fault, settings: Vec<Setting>, other: &str) -> Advice {
-        let hint = format!("{}; {other}", settings[0].told());
+        let hint =
+            settings.first().map_or(other.to_owned(), |first| format!("{}; {other}", first.told()));
         let fault = Fault { file: self.sheet.file.clone(), ..fault.hint(hint) };
         Advice { table: self.place, literal, fault, settings }
     }
 
     fn advice(self) -> Vec<Advice> {
         // Nothing can be said of the columns until they are the right ones.
-        if let Some(advice) =
-            self.on_pairs().or_else(|| self.on_cross_table()).or_else(|| self.on_corner())
+        if let Some(advice) = self
+            .on_pairs()
+            .or_else(|| self.on_cross_table())
+            .or_else(|| self.on_corner())
+            .or_else(|| self.on_second_table())
+            .or_else(|| self.on_subheading())
         {
             return vec![advice];
         }
@@ -191,11 +199,14 @@ impl<'a> Subject<'a> {
                         self.on_lists(column),
                         self.on_any(column),
                         self.on_overlap(column),
+                        self.on_ditto(column),
+                        self.on_exclusion(column),
                     ];
                     advice.extend(found.into_iter().flatten());
                 }
             }
         }
+        advice.extend(self.on_first_row());
         advice
     }
 }

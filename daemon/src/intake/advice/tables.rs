@@ -13,6 +13,8 @@ use super::{Advice, Literal, Scope, Setting};
 use crate::intake::intent;
 use crate::intake::reader::Found;
 
+const OUTDATED: [&str; 7] = ["old", "alt", "backup", "bak", "copy", "draft", "previous"];
+
 /// Tables of legal rows with the same columns. A variant needs a row in each, which is seldom meant.
 pub fn on_twins(tables: &[Found], is_legal: impl Fn(&Found) -> bool) -> Vec<Advice> {
     let mut by_columns = IndexMap::<BTreeSet<String>, Vec<usize>>::new();
@@ -31,6 +33,25 @@ fn names(found: &Found) -> Vec<String> {
 fn advise(tables: &[Found], twins: &[usize]) -> Advice {
     let [first, second] = [twins[0], twins[1]].map(|place| &tables[place]);
     let patterns = Vec::from_iter(twins.iter().map(|place| tables[*place].pattern()));
+    let is_outdated =
+        |name: &str| intent::words(name).iter().any(|word| OUTDATED.contains(&word.as_str()));
+    if let Some(place) = patterns.iter().position(|name| is_outdated(name)) {
+        let found = &tables[twins[place]];
+        let cause = format!(
+            "it looks like another version of {}, and a variant needs a row in both",
+            quoted(patterns[usize::from(place == 0)])
+        );
+        let fault = Fault::new(cause).hint(
+            "set `skip` for it in schema.toml; or `table`, to one name for both or to one for each",
+        );
+        let fault = Fault { file: found.sheet.file.clone(), ..fault };
+        return Advice {
+            table: twins[place],
+            literal: Literal::Plausible,
+            fault,
+            settings: vec![Setting::new("skip", true)],
+        };
+    }
     let (start, end) = shared_ends(&patterns);
     let stem =
         start.rsplit('#').next().filter(|tab| !tab.is_empty()).unwrap_or(intent::stem(start));

@@ -63,7 +63,7 @@ impl Subject<'_> {
     }
 
     /// Whether the kb or the schema has a text as a value.
-    fn is_known(self, column: &Column, text: &str) -> bool {
+    pub(super) fn is_known(self, column: &Column, text: &str) -> bool {
         let declares = |own: &Declaration| {
             let aliases = own.aliases.values().flatten();
             own.values
@@ -87,18 +87,25 @@ impl Subject<'_> {
             return None;
         }
         let header = self.header(column);
-        let is_set = self.settings.list.as_ref().is_some_and(|list| list.of(&header).is_some());
-        if is_set || self.is_typed(column) {
+        let given =
+            self.settings.list.as_ref().and_then(|list| list.of(&header)).map(|own| &own.0[..]);
+        if given.is_some_and(|own| own.iter().all(String::is_empty)) || self.is_typed(column) {
             return None;
         }
+        let given = given.unwrap_or_default();
         let advise = |literal, text: usize, separator: &str, what: &str| {
             let fault = self.fault_at(
                 place,
                 text,
                 format!("{} looks like {what}", quoted(column.texts[text].trim())),
             );
+            let all: toml::Value = if given.is_empty() {
+                separator.into()
+            } else {
+                [given, &[separator.to_owned()]].concat().into()
+            };
             let other = "if it is one value, set that to \"\", or `exact = true` for the attribute";
-            self.advise(literal, fault, vec![Setting::by_name("list", &header, separator)], other)
+            self.advise(literal, fault, vec![Setting::by_name("list", &header, all)], other)
         };
         let is_array = |text: &String| {
             text.starts_with("[\"") && json::array(text).is_some() && !self.is_known(column, text)
@@ -115,6 +122,11 @@ impl Subject<'_> {
         let values = HashSet::from_iter(values.map(|value| fold(value.trim())));
         SEPARATORS.into_iter().chain(JOINERS).find_map(|separator| {
             let (literal, text) = self.list_in(column, separator, &values)?;
+            // Whoever has named a separator has thought about the others, unless that cannot be.
+            let is_open = given.is_empty()
+                || literal == Literal::Wrong
+                    && !given.iter().any(|own| own.trim() == separator.trim());
+            is_open.then_some(())?;
             let what = format!("values that are joined by {}", quoted(separator));
             Some(advise(literal, text, separator, &what))
         })
@@ -163,8 +175,10 @@ impl Subject<'_> {
         );
         let sure =
             of_values.or(sharing.first().copied().filter(|_| sharing.len() * 2 >= lists.len()));
+        let has_words = |parts: &[String]| parts.iter().all(|part| !part.contains(' '));
+        let are_all_words = lists.iter().all(|(_, parts)| has_words(parts));
         let is_enumeration =
-            |parts: &[String]| parts.len() > 2 && parts.iter().all(|part| !part.contains(' '));
+            |parts: &[String]| are_all_words || parts.len() > 2 && has_words(parts);
         match sure {
             Some((place, _)) => Some((Literal::Wrong, *place)),
             None => lists
@@ -193,6 +207,29 @@ impl Subject<'_> {
         );
         let settings = vec![Setting::by_name("any", &header, marks)];
         Some(self.advise(Literal::Plausible, fault, settings, "if it is a value, set that to []"))
+    }
+
+    pub(super) fn on_exclusion(self, place: usize) -> Option<Advice> {
+        let column = &self.sheet.columns[place];
+        let excludes = |text: &String| {
+            let starts = |start: &&str| {
+                text.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
+            };
+            ["all except ", "all but ", "any except ", "except "].iter().any(starts)
+                && !self.is_known(column, text.trim())
+        };
+        let text = column.texts.iter().position(excludes)?;
+        let fault = self.fault_at(
+            place,
+            text,
+            format!("{} was read as one value", quoted(column.texts[text].trim())),
+        );
+        Some(self.advise(
+            Literal::Plausible,
+            fault,
+            Vec::new(),
+            "for all values but some, write `not(a|b)`",
+        ))
     }
 
     pub(super) fn on_overlap(self, place: usize) -> Option<Advice> {

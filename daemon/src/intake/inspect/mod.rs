@@ -122,5 +122,9 @@ fn count(
     }
     let plan = Planner::new(limits.kb.plan_nodes).compile(kb)?;
     inspection.variants = Some(Count(plan.count().clone()));
+    if !plan.has_variant() {
+        let hint = "a variant needs a row in every table, so see to the attributes that they share";
+        inspection.faults.push(Fault::new("the product has no legal variant").hint(hint));
+    }
     Ok(())
 }

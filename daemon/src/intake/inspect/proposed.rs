@@ -46,7 +46,7 @@ impl ProposedSchema {
     /// Returns whether any of it was new.
     pub fn take(&mut self, mut advice: Vec<Advice>, tables: &[Found], schema: &Schema) -> bool {
         // The parts of a table are united first, so that they can share their other settings.
-        let unites = |advice: &Advice| advice.settings[0].key == "table";
+        let unites = |advice: &Advice| advice.settings.iter().any(|setting| setting.key == "table");
         if advice.iter().any(unites) {
             advice.retain(unites);
         }
@@ -80,7 +80,10 @@ impl ProposedSchema {
         // A setting replaces that of a wider pattern, so it starts from that one.
         let inherited = as_table(&found.settings).remove(key);
         let section = self.section(FILES, &pattern);
-        let merged = match (section.get(key).cloned().or(inherited), value) {
+        let as_list =
+            |old: Value| if value.is_array() && old.is_str() { vec![old].into() } else { old };
+        let old = section.get(key).cloned().or(inherited).map(as_list);
+        let merged = match (old, value) {
             (Some(Value::Array(mut old)), Value::Array(new)) => {
                 let new = Vec::from_iter(new.into_iter().filter(|item| !old.contains(item)));
                 old.extend(new);

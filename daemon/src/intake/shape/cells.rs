@@ -24,7 +24,7 @@ impl Shaping<'_> {
             for text in column.texts.iter_mut().take_while(|_| list.is_some() || any.is_some()) {
                 match list {
                     _ if any.is_some_and(|marks| marks.has(text.trim())) => *text = "*".into(),
-                    Some(separator) => *text = with_pipes(text.trim(), separator),
+                    Some(separators) => *text = with_pipes(text.trim(), &separators.0),
                     None => {}
                 }
             }
@@ -34,20 +34,21 @@ impl Shaping<'_> {
 }
 
 /// The cell in the usual syntax. A backslash keeps a separator in its value.
-fn with_pipes(text: &str, separator: &str) -> String {
-    if !separator.is_empty()
+fn with_pipes(text: &str, separators: &[String]) -> String {
+    let separators = separators.iter().filter(|separator| !separator.is_empty());
+    if separators.clone().count() > 0
         && text.starts_with('[')
         && let Some(cell) = json::array(text)
     {
         return cell;
     }
-    let starts_separator = |rest: &str| !separator.is_empty() && rest.starts_with(separator);
+    let leading = |rest: &str| separators.clone().find(|separator| rest.starts_with(*separator));
     let mut values = vec![String::new()];
     let mut rest = text;
     while let Some(next) = rest.chars().next() {
         let value = values.last_mut().expect("there is a value");
         let taken = match next {
-            _ if starts_separator(rest) => {
+            _ if let Some(separator) = leading(rest) => {
                 values.push(String::new());
                 separator.len()
             }
@@ -55,7 +56,7 @@ fn with_pipes(text: &str, separator: &str) -> String {
                 value.push_str(&rest[..2]);
                 2
             }
-            '\\' if starts_separator(&rest[1..]) => {
+            '\\' if let Some(separator) = leading(&rest[1..]) => {
                 value.push_str(separator);
                 1 + separator.len()
             }

@@ -74,3 +74,20 @@ pub fn are_crosses(columns: &[Column]) -> bool {
         marks.iter().any(is_cross) && !is_letter_pair || marks.contains("") && marks.len() > 1
     })
 }
+
+/// Whether a cell says "as above".
+pub fn is_ditto(text: &str) -> bool {
+    ["\"", "〃", "″", "ditto", "dito", "-\"-"].iter().any(|mark| mark.eq_ignore_ascii_case(text))
+}
+
+/// Whether a cell says that a range has no end.
+pub fn is_open_end(text: &str) -> bool {
+    let words = ["", "-", "–", "present", "now", "today", "current", "open", "ongoing", "heute"];
+    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Also one with a footnote or in brackets, such as `x*` and `(x)`.
+pub fn is_like_mark(text: &str) -> bool {
+    let bare = text.trim_matches(|c: char| "()*† ".contains(c)).trim_end_matches(char::is_numeric);
+    Mark::of(text).is_some() || Mark::of(bare.trim()) == Some(Mark::Cross)
+}

@@ -24,6 +24,7 @@ impl Shaping<'_> {
                 self.sheet.columns.len()
             )));
         }
+        self.put_first(&names[..leading]);
         let marks = match &self.reader.settings.marks {
             Some(marks) => marks.clone(),
             None => self.usual_marks(leading)?,
@@ -67,6 +68,22 @@ impl Shaping<'_> {
         let old = std::mem::take(&mut self.sheet);
         self.sheet = Sheet { notes: old.notes, captions: old.captions, ..table };
         Ok(())
+    }
+
+    /// Columns that have the names of the rows' attributes may stand anywhere.
+    fn put_first(&mut self, names: &[String]) {
+        let places: Option<Vec<usize>> =
+            names.iter().map(|name| self.find("matrix", name).ok()?).collect();
+        let Some(mut order) = places.filter(|places| !places.iter().copied().eq(0..names.len()))
+        else {
+            return;
+        };
+        let others =
+            Vec::from_iter((0..self.sheet.columns.len()).filter(|place| !order.contains(place)));
+        order.extend(others);
+        let rows = self.sheet.rows().flat_map(|(_, cells)| order.iter().map(|place| cells[*place]));
+        self.sheet.cells = rows.collect();
+        self.sheet.columns = order.iter().map(|place| self.sheet.columns[*place].clone()).collect();
     }
 
     fn usual_marks(&self, leading: usize) -> Result<Texts, Fault> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use revisor_rules::quote::quoted;
 use revisor_rules::{Column, Fault, ValueType};
 
-use super::Shaping;
+use super::{Shaping, marks};
 
 /// A range of an attribute with no type is spelled out.
 const MOST_VALUES: i64 = 1_000;
@@ -43,10 +43,13 @@ impl Shaping<'_> {
 
 /// An empty end is open.
 fn range(from: &str, to: &str, is_typed: bool) -> Result<String, Fault> {
+    let [from, to] = [from, to].map(|end| if marks::is_open_end(end) { "" } else { end });
+    // A data frame with a gap in a column of whole numbers writes them with a point.
+    let whole = |end: &str| end.strip_suffix(".0").unwrap_or(end).parse::<i64>();
     let shown = || quoted(&format!("{from}..{to}"));
-    let cause = match (from.parse::<i64>(), to.parse::<i64>()) {
+    let cause = match (whole(from), whole(to)) {
         _ if from.is_empty() && to.is_empty() => return Ok("*".into()),
-        _ if from == to => return Ok(from.into()),
+        (Err(_), _) if from == to => return Ok(from.into()),
         _ if is_typed => return Ok(format!("{from}..{to}")),
         (Ok(from), Ok(to)) if to < from => {
             return Err(Fault::new(format!("the range {} runs backwards", shown())));

@@ -4,7 +4,7 @@ use revisor_rules::Fault;
 use revisor_rules::quote::{quoted, quoted_list};
 
 use super::Shaping;
-use super::marks::Mark;
+use super::marks::{self, Mark};
 use super::pairs::ABSENT;
 
 impl Shaping<'_> {
@@ -13,7 +13,9 @@ impl Shaping<'_> {
         let mut filled = Vec::new();
         for name in self.reader.settings.fill_down.iter().flat_map(|names| &names.0) {
             let column = self.find("fill_down", name)?;
-            filled.extend(column.map(|column| (column, self.judged(column, str::is_empty))));
+            filled.extend(column.map(|column| {
+                (column, self.judged(column, |text| text.is_empty() || marks::is_ditto(text)))
+            }));
         }
         filled.retain(|(_, is_empty)| is_empty.contains(&true));
         for row in (1..self.sheet.len()).take_while(|_| !filled.is_empty()) {

@@ -8,6 +8,7 @@ use revisor_rules::{Fault, Sheet};
 use super::area::{Area, column_letters};
 use super::rows::{Placed, Row};
 use crate::intake::header::{Header, Line, filled};
+use crate::intake::shape::marks;
 use crate::intake::{FileReader, grouped};
 
 /// Room for two levels of groups, the names and their units.
@@ -76,6 +77,7 @@ impl Heading {
         if self.last_row.is_empty()
             || !is_data
             || reader.settings.is_cross_table()
+            || marks::are_crosses(sheet.columns.get(1..).unwrap_or_default())
             || reader.settings.header_row.is_some()
         {
             return None;

@@ -90,7 +90,12 @@ impl KbHistory<'_> {
         let mut renames = Vec::new();
         for version in self.latest.renaming.iter().filter(is_between) {
             for record in self.versions(*version, 1) {
-                renames.extend(record?.renamed);
+                // A rollback undoes renames by others. Unless those cancel, each further one would double them.
+                for rename in record?.renamed {
+                    if renames.pop_if(|last: &mut Rename| last.inverse() == rename).is_none() {
+                        renames.push(rename);
+                    }
+                }
             }
         }
         Ok(if from <= to { renames } else { renames.iter().rev().map(Rename::inverse).collect() })

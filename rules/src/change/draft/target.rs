@@ -89,7 +89,7 @@ impl Draft {
         }
         if action != Action::Replace && !table.has_columns(given) {
             let cause = format!("its columns are not those of {}", self.mismatch(table, given));
-            return Err(Fault::new(cause).hint("to change a table's columns, replace the table"));
+            return Err(Fault::new(cause).hint("to read it otherwise, set `ignore` or `rename` for its name in schema.toml; to change a table's columns, replace the table"));
         }
         let known: Arc<str> = table.name().into();
         let kind = table.kind();
@@ -173,7 +173,7 @@ impl Draft {
             return Err(fault.hint("a whole variant has a column for each attribute, and no other"));
         }
         Err(Fault::new(cause)
-            .hint("name the table with `--table`, `?table=` or a folder in the inbox"))
+            .hint("name the table with `--table`, `?table=` or a folder in the inbox; or set `ignore` or `rename` for the file's name in schema.toml"))
     }
 
     /// For a file that is wider than any table, or has most of the attributes of several.
