@@ -31,15 +31,15 @@ mod sets;
 mod text;
 
 pub use self::change::{
-    Action, Admission, Breach, ConstraintChange, Definition, Delta, Draft, Edit, Effect,
-    FIRST_TABLE, Fate, Inducer, InductionError, Listing, Misfit, Revision, Shift, Step,
+    Action, Admission, BackgroundChange, Breach, ConstraintChange, Definition, Delta, Draft, Edit,
+    Effect, FIRST_TABLE, Fate, Inducer, InductionError, Listing, Misfit, Revision, Shift, Step,
     TableChange, Trace, ValueOrder, diff,
 };
 pub use self::model::{
-    ADMITTED, Amendments, Attribute, AttributeId, Baseline, Body, Choices, Constraint, Cost,
-    Declaration, Difference, FORBIDDEN_ENDING, Formula, Formulas, Kb, Limits, Literal, Place,
-    Quota, Rename, Restriction, Schema, TODAY, Table, TableKind, Tally, Unknown, ValueType,
-    WITHDRAWN, files,
+    ADMITTED, Amendments, Attribute, AttributeId, BACKGROUND, Background, Baseline, Body, Choices,
+    Constraint, Cost, Declaration, Difference, FORBIDDEN_ENDING, Formula, Formulas, Invented, Kb,
+    Limits, Literal, Place, Quota, Rename, Restriction, Schema, TODAY, Table, TableKind, Tally,
+    TextRow, Unknown, ValueType, WITHDRAWN, files,
 };
 pub use self::sets::{Budget, RowSet, Rows, Rule, TooIntricate, ValueId, ValueSet, Values, filter};
 pub use self::text::{Column, Fault, Faults, Sheet, cell, quote, spelling};

@@ -23,7 +23,7 @@ fn read(files: &Files, schema: &str) -> Result<(String, String), String> {
     let state = folder(files, schema).state(
         &Dialect::default(),
         &Limits::default(),
-        Effort::Fast,
+        Effort::Fast.into(),
         &Watch::default(),
     );
     let (state, notes) = state.map_err(|problem| problem.detail)?;

@@ -97,7 +97,7 @@ pub struct RulesParams {
     /// Only this table
     #[arg(long)]
     pub table: Option<String>,
-    /// Rules for the legal or for the forbidden combinations [default: legal]
+    /// legal; flat, for Prolog with no programs; or forbidden, for the rules of what is not legal [default: legal]
     #[arg(long)]
     pub form: Option<Form>,
     /// The most forbidden rules that a table may take [default: 20000]
@@ -109,6 +109,12 @@ pub struct RulesParams {
 }
 
 impl RulesParams {
+    /// Whether what it prints has the programs of compact tables.
+    pub fn has_programs(&self) -> bool {
+        self.format.unwrap_or_default() == Format::Prolog
+            && self.form.unwrap_or_default() == Form::Legal
+    }
+
     pub fn print(
         &self,
         kb: &revisor_rules::Kb,
@@ -117,6 +123,7 @@ impl RulesParams {
         let export = revisor_rules::export::Export::new(kb, self.table.as_deref())?;
         let export = match self.form.unwrap_or_default() {
             Form::Legal => export,
+            Form::Flat => export.flat(),
             Form::Forbidden => export.inverted(effort, self.budget.unwrap_or(20_000))?,
         };
         export.to_bytes(self.format.unwrap_or_default())

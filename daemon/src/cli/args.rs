@@ -71,6 +71,9 @@ pub enum Command {
         /// fast, default or best
         #[arg(long, default_value = "default")]
         effort: Effort,
+        /// Take each table apart into small ones with the same variants
+        #[arg(long, requires = "out")]
+        factor: bool,
         #[command(flatten)]
         output: Output,
         #[command(flatten)]

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use revisor_rules::TableKind;
 use revisor_rules::export::{Form, Format};
 use revisor_rules::induce::Effort;
+use revisor_rules::{Inducer, TableKind};
 
 use super::args::{Common, Output};
 use super::client::Route;
@@ -80,11 +80,17 @@ pub fn induce(
     common: &Common,
     path: &Path,
     effort: Effort,
+    factor: bool,
     output: Output,
     dialect: &Dialect,
 ) -> Done {
+    let compacts = output.out.is_none() && output.params(common).has_programs();
+    let inducer = Inducer { compacts, ..effort.into() };
     // The process is about to end, and freeing a large kb would only delay that.
-    let state = std::mem::ManuallyDrop::new(load(path, dialect, effort)?);
+    let mut state = std::mem::ManuallyDrop::new(load(path, dialect, inducer)?);
+    if factor {
+        state.kb = state.kb.factored(effort, &Default::default()).map_err(Problem::from)?;
+    }
     let kb = &state.kb;
     let rules = |params: RulesParams| Ok(params.print(kb, effort).map_err(Problem::from)?);
     let Some(dir) = &output.out else { return print::bytes(&rules(output.params(common))?) };

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use revisor_rules::Schema;
-use revisor_rules::induce::{Effort, Watch};
+use revisor_rules::induce::Watch;
+use revisor_rules::{Inducer, Schema};
 
 use super::client::{Client, Route};
 use super::progress::with_progress;
@@ -32,12 +32,12 @@ pub fn zipped(path: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 /// A file or folder as a kb, within the limits that the environment sets.
-pub fn load(path: &Path, dialect: &Dialect, effort: Effort) -> anyhow::Result<State> {
+pub fn load(path: &Path, dialect: &Dialect, inducer: Inducer) -> anyhow::Result<State> {
     let limits = Sources::limits()?;
     let watch = Watch::default();
     let folder = Folder::open(path, &limits)?;
     let (state, notes) = with_progress(
-        || folder.state(dialect, &limits, effort, &watch),
+        || folder.state(dialect, &limits, inducer, &watch),
         || Some(("inducing", watch.progress())),
     )?;
     for note in notes {

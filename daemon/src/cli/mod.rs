@@ -61,8 +61,8 @@ fn run(command: Command, common: &Common) -> Done {
         Command::Serve { sources, check } => {
             run_daemon(Sources { data: common.data.clone(), ..sources }, check)
         }
-        Command::Induce { path, effort, output, dialect } => {
-            export::induce(common, &path, effort, output, &dialect)
+        Command::Induce { path, effort, factor, output, dialect } => {
+            export::induce(common, &path, effort, factor, output, &dialect)
         }
         Command::Inspect { path, dialect } => common.show(&input::inspect(&path, &dialect)?),
         Command::Export { kb, version, output } => export::export(common, &kb, version, output),

@@ -29,7 +29,7 @@ impl Subject {
 
     pub fn offline(&self, common: &Common) -> anyhow::Result<Option<Snapshot>> {
         let Some(path) = self.path(common) else { return Ok(None) };
-        let state = load(path, &self.dialect, Effort::Default)?;
+        let state = load(path, &self.dialect, Effort::Default.into())?;
         Ok(Some(
             Snapshot::new(Version(0), state, &mut Planner::new(Sources::limits()?.kb.plan_nodes))
                 .map_err(Problem::from)?,
@@ -46,7 +46,7 @@ pub fn evaluate(
     if let Some(path) = reference {
         let comparison: Comparison = match offline {
             Some(snapshot) => {
-                quality::compare(&snapshot.kb, &load(path, dialect, Effort::Fast)?.kb)
+                quality::compare(&snapshot.kb, &load(path, dialect, Effort::Fast.into())?.kb)
             }
             None => common.client()?.call(
                 "POST",

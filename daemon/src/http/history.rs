@@ -47,7 +47,7 @@ async fn rules(
     let version = params.version.map_or(snapshot.version, Version);
     let is_usual = version == snapshot.version
         && params.table.is_none()
-        && params.form != Some(Form::Forbidden);
+        && params.form.unwrap_or_default() == Form::Legal;
     let Printed { bytes, etag } = match snapshot.printed_already(format).filter(|_| is_usual) {
         Some(printed) => printed,
         None if is_usual => {

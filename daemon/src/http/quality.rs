@@ -74,7 +74,7 @@ async fn compare(
         let (reference, _) = Folder::from_zip(&body, &limits)?.state(
             &dialect,
             &limits,
-            revisor_rules::induce::Effort::Fast,
+            revisor_rules::induce::Effort::Fast.into(),
             &Default::default(),
         )?;
         json(&quality::compare(&kb.read.snapshot().kb, &reference.kb))

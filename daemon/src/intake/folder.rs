@@ -7,11 +7,11 @@ use std::path::Path;
 use rayon::prelude::*;
 use revisor_rules::cell::parse_name;
 use revisor_rules::features::FeatureModel;
-use revisor_rules::induce::{Effort, Watch};
+use revisor_rules::induce::Watch;
 use revisor_rules::quality::Gold;
 use revisor_rules::quote::quoted;
 use revisor_rules::{
-    Action, Draft, FORBIDDEN_ENDING, Fault, Faults, Kb, Schema, Sheet, TableKind, spelling,
+    Action, Draft, FORBIDDEN_ENDING, Fault, Faults, Inducer, Kb, Schema, Sheet, TableKind, spelling,
 };
 
 use super::advice::{self, Advice};
@@ -194,7 +194,7 @@ impl Folder {
         &self,
         dialect: &Dialect,
         limits: &Limits,
-        effort: Effort,
+        inducer: Inducer,
         watch: &Watch,
     ) -> Result<(State, Vec<String>), Problem> {
         let Product { schema, constraints, tables, gold, order } = self.read(dialect, limits)?;
@@ -202,7 +202,7 @@ impl Folder {
             .import_kinds(schema, constraints, with_kinds(tables))?
             .order(&order)?;
         let notes = draft.notes().map(str::to_owned).collect();
-        let kb = draft.induced(effort.into(), watch)?;
+        let kb = draft.induced(inducer, watch)?;
         let gold = gold.map(|sheet| Gold::read(sheet, &kb, None)).transpose()?.unwrap_or_default();
         Ok((State { kb, gold: gold.into() }, notes))
     }

@@ -30,7 +30,7 @@ impl Services {
         Ok(Self {
             store: Store::open(&store_path(&config.data), config.limits.reserve)?,
             policies: watch::Sender::new(Arc::new(policies)),
-            inducer: config.effort.into(),
+            inducer: Inducer::with_programs(config.effort),
             scryer: Scryer::own(config.prolog.clone()),
             strong_updates: Semaphore::new(background.current_num_threads().max(4)),
             background,

@@ -7,7 +7,9 @@ use imbl::ordmap::DiffItem;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
-use crate::{AttributeId, Difference, Formula, Kb, Rename, RowSet, Table, TableKind};
+use crate::{
+    AttributeId, Background, Difference, Formula, Kb, Rename, RowSet, Table, TableKind, TextRow,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Delta {
@@ -16,6 +18,8 @@ pub struct Delta {
     pub tables: Vec<TableChange>,
     /// By name.
     pub constraints: Vec<ConstraintChange>,
+    /// By name. They restrict nothing.
+    pub background: Vec<BackgroundChange>,
     /// The attributes whose domain has gained or lost a value.
     pub domains: Vec<AttributeId>,
 }
@@ -61,6 +65,55 @@ impl ConstraintChange {
             _ => Fate::Revised,
         }
     }
+}
+
+/// A background relation that has come, gone or changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct BackgroundChange {
+    pub name: Arc<str>,
+    pub fate: Fate,
+    /// How many rows came, and how many went.
+    pub added: usize,
+    pub withdrawn: usize,
+}
+
+impl BackgroundChange {
+    pub fn between(before: &Kb, after: &Kb) -> Vec<Self> {
+        let names = std::collections::BTreeSet::from_iter(
+            before.background().keys().chain(after.background().keys()),
+        );
+        let change = |name: &Arc<str>| {
+            let [old, new] = [before, after].map(|kb| kb.background().get(name));
+            let fate = match (old, new) {
+                (Some(old), Some(new)) if Arc::ptr_eq(old, new) || old == new => return None,
+                (Some(old), Some(new)) if old.columns != new.columns => Fate::Reshaped,
+                (Some(_), Some(_)) => Fate::Revised,
+                (None, _) => Fate::Created,
+                (_, None) => Fate::Removed,
+            };
+            let [added, withdrawn] =
+                [(new, old), (old, new)].map(|(own, other)| rows_beyond(own, other).count());
+            Some(Self { name: name.clone(), fate, added, withdrawn })
+        };
+        names.into_iter().filter_map(change).collect()
+    }
+
+    /// The rows that came, and those that went.
+    pub fn rows(&self, before: &Kb, after: &Kb) -> [Vec<TextRow>; 2] {
+        let [old, new] = [before, after].map(|kb| kb.background().get(&self.name));
+        [(new, old), (old, new)].map(|(own, other)| rows_beyond(own, other).cloned().collect())
+    }
+}
+
+fn rows_beyond<'b>(
+    own: Option<&'b Arc<Background>>,
+    other: Option<&'b Arc<Background>>,
+) -> impl Iterator<Item = &'b TextRow> {
+    own.into_iter()
+        .flat_map(|own| &own.rows)
+        .filter(move |row| !other.is_some_and(|other| other.rows.contains(*row)))
 }
 
 /// The rows that came to a table and went from it, by what they mean for the product.
@@ -232,6 +285,7 @@ impl Delta {
             renames: renames.map(|rename| Rename::clone(rename)).collect(),
             tables,
             constraints: ConstraintChange::between(before.formulas(), after.formulas()),
+            background: BackgroundChange::between(before, after),
             domains,
         }
     }

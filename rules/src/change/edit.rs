@@ -6,11 +6,12 @@ use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
+use super::stored_program::StoredProgram;
 use crate::model::{Clause, Exception};
 use crate::quote::quoted;
 use crate::{
-    Amendments, AttributeId, Baseline, Budget, Difference, Kb, Rename, RowSet, Rule, Schema, Table,
-    TableKind, ValueId, ValueSet,
+    Amendments, AttributeId, Background, Baseline, Budget, Difference, Kb, Rename, RowSet, Rule,
+    Schema, Table, TableKind, ValueId, ValueSet,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,11 @@ pub enum Edit {
         /// Whether the others return to their natural order.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_whole: bool,
+    },
+    /// Sets a background relation, or removes it. The programs that call it go.
+    Background {
+        name: Arc<str>,
+        relation: Option<Arc<Background>>,
     },
     /// Creates a table, or replaces one with its rules.
     Define(Definition),
@@ -56,7 +62,11 @@ impl Edit {
     /// The table that it touches, if it touches one.
     pub fn table(&self) -> Option<&str> {
         match self {
-            Self::Declare(_) | Self::Rename(_) | Self::Constrain(_) | Self::Order { .. } => None,
+            Self::Declare(_)
+            | Self::Rename(_)
+            | Self::Constrain(_)
+            | Self::Order { .. }
+            | Self::Background { .. } => None,
             Self::Define(Definition { name: table, .. })
             | Self::Induce(Definition { name: table, .. })
             | Self::Revise { table, .. }
@@ -98,6 +108,9 @@ pub struct Definition {
     #[serde(with = "StoredBaseline")]
     pub baseline: Baseline,
     pub revised: bool,
+    /// Of a table in the compact form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<Box<StoredProgram>>,
 }
 
 /// The API shows baselines too, and may add to them.
@@ -161,6 +174,12 @@ impl Kb {
                 let values = Vec::from_iter(values.iter().map(|text| self.intern_value(id, text)));
                 self.place(id, &values, *is_whole);
             }
+            Edit::Background { name, relation } => {
+                if relation.as_ref().is_some_and(|own| !own.is_sound()) {
+                    return Err("the rows of a background relation have another width");
+                }
+                self.set_background(name, relation.clone());
+            }
             Edit::Define(definition) | Edit::Induce(definition) => {
                 let table = self.read_definition(definition)?;
                 self.put(table);
@@ -201,6 +220,30 @@ impl Kb {
         Edit::Order { attribute: attribute.name().into(), values, is_whole }
     }
 
+    /// The same restrictions, with numbers that follow from the names and not from the order in which those came.
+    pub(crate) fn canonical_copy(&self) -> Option<Self> {
+        let mut copy = Self::default();
+        copy.declare(self.schema());
+        for attribute in self.questions().iter().map(|id| self.attribute(*id)) {
+            let id = copy.intern_attribute(attribute.name());
+            if !attribute.is_closed() {
+                attribute
+                    .canonical()
+                    .iter()
+                    .for_each(|value| _ = copy.intern_value(id, attribute.text(*value)));
+            }
+        }
+        for table in self.tables() {
+            let table = copy.translated(self, table)?;
+            copy.put(table);
+        }
+        self.order_edits().iter().try_for_each(|edit| copy.apply(edit)).ok()?;
+        copy.amend(
+            &self.formulas().iter().map(|(name, own)| (name.clone(), Some(own.clone()))).collect(),
+        );
+        copy.check_formulas().ok().map(|()| copy)
+    }
+
     /// The edits that give a new kb its order of values.
     pub fn order_edits(&self) -> Vec<Edit> {
         let all = (0..self.attribute_count() as u32).map(AttributeId);
@@ -220,6 +263,13 @@ impl Kb {
     }
 
     pub fn definition(&self, table: &Table) -> Definition {
+        Definition {
+            program: StoredProgram::of(self, table).map(Box::new),
+            ..self.flat_definition(table)
+        }
+    }
+
+    fn flat_definition(&self, table: &Table) -> Definition {
         let columns = table.columns();
         let (exceptions, rules) = table.parts();
         let mut listed = RowSet::new(columns.len());
@@ -247,6 +297,7 @@ impl Kb {
             hits: rules.iter().map(|clause| Hits::of(&clause.hits)).collect(),
             baseline: table.baseline(),
             revised: table.is_revised(),
+            program: None,
         }
     }
 
@@ -272,13 +323,13 @@ impl Kb {
         (rules, repeats)
     }
 
-    /// A table of another kb, in the numbers of this one. It is not put into it. `None` if an attribute has another grid.
+    /// A table of another kb, in the numbers of this one and in the flat form. It is not put into it. `None` if an attribute has another grid.
     pub(crate) fn translated(&mut self, other: &Self, table: &Table) -> Option<Table> {
         for theirs in table.columns().iter().map(|id| other.attribute(*id)) {
             let own = self.intern_attribute(theirs.name());
             self.attribute(own).is_stored_like(theirs).then_some(())?;
         }
-        self.read_definition(&other.definition(table)).ok()
+        self.read_definition(&other.flat_definition(table)).ok()
     }
 
     /// The table that a definition describes, in the numbers of this kb. It is not put into it.
@@ -321,6 +372,10 @@ impl Kb {
         table.kind = definition.kind;
         table.baseline = definition.baseline;
         table.revised = definition.revised;
+        if let Some(stored) = &definition.program {
+            let (program, holes) = stored.read(self, table.columns())?;
+            table.set_compact(program, holes);
+        }
         Ok(table)
     }
 }

@@ -19,12 +19,20 @@ const TOO_LITTLE: &str = "leave out a legal row";
 #[derive(Clone, Copy)]
 pub struct Inducer {
     pub effort: Effort,
+    /// Whether a table also gets a program, where one is smaller than its rules and costs no more.
+    pub compacts: bool,
     pub algorithm: fn(&Instance, Effort, &Watch) -> Induced,
 }
 
 impl From<Effort> for Inducer {
     fn from(effort: Effort) -> Self {
-        Self { effort, algorithm: induce::induce }
+        Self { effort, compacts: false, algorithm: induce::induce }
+    }
+}
+
+impl Inducer {
+    pub fn with_programs(effort: Effort) -> Self {
+        Self { compacts: true, ..effort.into() }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
 
 impl Kb {
     /// The kb with new rules for the tables that are `due`, and every baseline taken afresh.
-    /// No table ends with more clauses or a higher cost than it has now.
+    /// No table ends with more flat rules, or with rules of a higher cost, than it has now.
     pub fn induced(
         &self,
         due: impl Fn(&Table) -> bool,
@@ -26,6 +26,7 @@ impl Kb {
             }
             kb.put(table);
         }
+        kb.compact(&Vec::from_iter(jobs.into_iter().map(|job| job.name)), inducer, watch)?;
         let names: Vec<Arc<str>> = kb.tables().map(|table| table.name().into()).collect();
         names.iter().for_each(|name| kb.take_baseline(name));
         Ok(kb)
@@ -57,12 +58,18 @@ impl Kb {
             let effect =
                 changes.next_if(|change| *change.table == *new.name()).map(|change| &change.effect);
             let was_induced = start.table(new.name()).is_some_and(|then| !then.is_same_as(new));
+            // Its program was induced for the background of that time.
+            let mut new = new.clone();
+            let is_stale =
+                |name: &Arc<str>| since.background.iter().any(|change| change.name == *name);
+            if new.compact().is_some_and(|program| program.background().any(is_stale)) {
+                new.flatten();
+            }
             match effect {
-                None => kb.put(new.clone()),
+                None => kb.put(new),
                 Some(Effect::Revised(rows)) if was_induced && rows.is_applicable() => {
-                    let mut table = new.clone();
-                    Budget::unlimited(|budget| table.revise(rows, budget));
-                    kb.put(table);
+                    Budget::unlimited(|budget| new.revise(rows, budget));
+                    kb.put(new);
                 }
                 Some(Effect::Revised(_)) if !was_induced => {
                     let mut table = self.table(new.name()).expect("it was revised").clone();
@@ -93,7 +100,8 @@ impl Kb {
     }
 
     fn is_worse(&self, new: &Table, old: &Table) -> bool {
-        new.clause_count() > old.clause_count() || self.tally(new).cost() > self.tally(old).cost()
+        new.clause_count() > old.clause_count()
+            || self.flat_tally(new).cost() > self.flat_tally(old).cost()
     }
 
     /// In a dense table, fewer rules can cost more. Then the old clauses stay, in a better order if
@@ -112,7 +120,7 @@ impl Kb {
     }
 }
 
-fn job(table: &Table) -> Job {
+pub(super) fn job(table: &Table) -> Job {
     let wanted = if table.is_listable() {
         Wanted::Rows(table.row_set().into_owned())
     } else {

@@ -28,6 +28,7 @@ impl Trace {
             Edit::Declare(_)
             | Edit::Constrain(_)
             | Edit::Order { .. }
+            | Edit::Background { .. }
             | Edit::Induce(_)
             | Edit::Measure { .. }
             | Edit::Remove { .. } => false,

@@ -4,19 +4,19 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Export, Form, Program};
+use super::{Clauses, Export, Form};
 use crate::TableKind;
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     field(out, "{", "form", &export.form)?;
     // A reader that knows only `tables` must not take the others for lists of legal rows.
-    let key = |program: &Program| match program.table.kind() {
+    let key = |program: &Clauses| match program.table.kind() {
         TableKind::Legal => "tables",
         TableKind::Forbidden => "forbidden",
         TableKind::Admitted | TableKind::Withdrawn => "exceptions",
     };
     for name in ["tables", "forbidden", "exceptions"] {
-        let programs: Vec<&Program> =
+        let programs: Vec<&Clauses> =
             export.programs.iter().filter(|program| key(program) == name).collect();
         if name == "tables" || !programs.is_empty() {
             write!(out, ",\"{name}\":[")?;
@@ -37,7 +37,7 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "}}")
 }
 
-fn write_tables(export: &Export, programs: &[&Program], out: &mut impl Write) -> io::Result<()> {
+fn write_tables(export: &Export, programs: &[&Clauses], out: &mut impl Write) -> io::Result<()> {
     let kb = export.kb;
     for (place, program) in programs.iter().enumerate() {
         let table = program.table;

@@ -34,38 +34,49 @@ pub enum Format {
 #[serde(rename_all = "lowercase")]
 pub enum Form {
     #[default]
+    /// In Prolog, a compact table has its program.
     Legal,
+    /// The same, with flat rules for every table.
+    Flat,
     Forbidden,
 }
 
 crate::parse_by_name!(Format, Form);
 
 /// Some tables of a kb, ready to print.
+#[derive(Clone)]
 pub struct Export<'a> {
     kb: &'a Kb,
     form: Form,
-    programs: Vec<Program<'a>>,
+    programs: Vec<Clauses<'a>>,
     constraints: Vec<&'a Constraint>,
+    /// Whether it is the whole product, so that Prolog can have its plan.
+    has_plan: bool,
 }
 
-struct Program<'a> {
+/// What is printed of one table.
+#[derive(Clone)]
+struct Clauses<'a> {
     table: &'a Table,
     /// Whether its rules say what is not legal.
     forbids: bool,
     exceptions: Vec<Rule>,
     rules: Vec<Rule>,
     lower_bound: usize,
+    /// Whether Prolog has its program in place of its rules.
+    is_compact: bool,
 }
 
 impl<'a> Export<'a> {
     /// One table, or all of them and the constraints.
     pub fn new(kb: &'a Kb, table: Option<&str>) -> Result<Self, Fault> {
-        let of_table = |table: &'a Table| Program {
+        let of_table = |table: &'a Table| Clauses {
             table,
             forbids: table.kind().forbids(),
             exceptions: table.exceptions().collect(),
             rules: table.rules().cloned().collect(),
             lower_bound: table.lower_bound(),
+            is_compact: table.is_compact(),
         };
         let mut programs = match table {
             Some(name) => vec![of_table(kb.find_table(name)?)],
@@ -74,11 +85,16 @@ impl<'a> Export<'a> {
         // A prohibition is quickest to test once the tables have given its attributes their values.
         programs.sort_by_key(|program| program.table.kind());
         let constraints = kb.constraints().filter(|_| table.is_none()).collect();
-        Ok(Self { kb, form: Form::Legal, programs, constraints })
+        Ok(Self { kb, form: Form::Legal, programs, constraints, has_plan: table.is_none() })
     }
 
     pub fn without_constraints(self) -> Self {
-        Self { constraints: Vec::new(), ..self }
+        Self { constraints: Vec::new(), has_plan: false, ..self }
+    }
+
+    pub fn flat(mut self) -> Self {
+        self.programs.iter_mut().for_each(|own| own.is_compact = false);
+        self
     }
 
     /// Turns to the forbidden form, in which each table may take `budget` rules.
@@ -103,7 +119,14 @@ impl<'a> Export<'a> {
             let Induced { rules, lower_bound } = task
                 .solve(|instance| induce::forbidden(instance, effort, budget))
                 .map_err(refusal)?;
-            *program = Program { table, forbids: true, exceptions: Vec::new(), rules, lower_bound };
+            *program = Clauses {
+                table,
+                forbids: true,
+                exceptions: Vec::new(),
+                rules,
+                lower_bound,
+                is_compact: false,
+            };
         }
         Ok(Self { form: Form::Forbidden, ..self })
     }
@@ -111,9 +134,17 @@ impl<'a> Export<'a> {
     pub fn to_bytes(&self, format: Format) -> Result<Vec<u8>, Fault> {
         let mut bytes = Vec::new();
         let written: io::Result<()> = match (format, &self.programs[..]) {
-            (Format::Prolog, _) => prolog::write(self, &mut bytes),
+            (Format::Prolog, _) => {
+                let mut export = self.clone();
+                export
+                    .programs
+                    .iter_mut()
+                    .filter(|own| own.is_compact)
+                    .for_each(|own| own.rules.clear());
+                prolog::write(&export, &mut bytes)
+            }
             (Format::Json, _) => json::write(self, &mut bytes),
-            (Format::Csv, [Program { table, forbids, exceptions, rules, .. }]) => {
+            (Format::Csv, [Clauses { table, forbids, exceptions, rules, .. }]) => {
                 let speller = Speller::new(self.kb, table.columns());
                 let cell = |texts: Vec<Cow<str>>| Cell::write(texts.iter().map(|text| &**text));
                 let cells = |rule| speller.cells(rule).map(cell).collect();

@@ -44,6 +44,24 @@ impl Effort {
         }
     }
 
+    /// The steps of the search for the key of one look-up, in a relation of so many rows.
+    pub(super) fn steps_to_determine(self, rows: u64) -> u64 {
+        self.share_of(20_000 + 4 * rows)
+    }
+
+    /// The words that the search for clauses with tests may look at, beside flat rules of this size.
+    pub(super) fn steps_to_relate(self, size: u64) -> u64 {
+        self.share_of((100_000 + 30_000 * size).min(100_000_000))
+    }
+
+    fn share_of(self, default: u64) -> u64 {
+        match self {
+            Self::Fast => default / 2,
+            Self::Default => default,
+            Self::Best => 20 * default,
+        }
+    }
+
     /// The turns without gain after which a search ends, `gap` rules above the lower bound.
     pub(super) fn patience(self, rules: usize, gap: usize) -> u64 {
         let turns = 500 + 30 * (rules * gap) as u64;

@@ -9,6 +9,7 @@ mod grow;
 mod listed;
 mod merge;
 mod order;
+pub(crate) mod program;
 mod reach;
 mod reshape;
 mod search;

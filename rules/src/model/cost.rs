@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 /// What the cost of a program depends on. Where its numbers would overflow, all three are scaled alike.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tally {
-    pub clauses: usize,
+    /// What an illegal row tries.
+    clauses: f64,
     /// Of the domains of the table's columns.
     combinations: f64,
     rows: f64,
@@ -24,13 +25,18 @@ impl Tally {
         let shift = combinations.bits().saturating_sub(MOST_BITS);
         let [combinations, rows, saved] =
             [combinations, rows, saved].map(|number| float(number, shift));
-        Self { clauses, combinations: combinations.max(1.0), rows, saved }
+        Self { clauses: clauses as f64, combinations: combinations.max(1.0), rows, saved }
+    }
+
+    /// For a program whose cost is known.
+    pub(crate) fn of_cost(cost: f64, combinations: &BigUint, rows: &BigUint) -> Self {
+        Self { clauses: cost, ..Self::new(0, combinations, rows, &BigUint::ZERO) }
     }
 
     /// The cost over all combinations. An illegal row tries every clause, and a legal one saves
     /// those after its first match.
     pub fn cost(self) -> f64 {
-        self.clauses as f64 - self.saved / self.combinations
+        self.clauses - self.saved / self.combinations
     }
 
     /// The share of the combinations that are legal.
@@ -41,7 +47,7 @@ impl Tally {
     /// How many more plain exceptions bring the cost to `target`, by the paper's equation 2.
     /// `None` if even a full table would stay below it.
     pub fn exceptions_until(self, target: f64) -> Option<u64> {
-        let d = self.clauses as f64;
+        let d = self.clauses;
         let after =
             |k: f64| self.cost() + k - (k * k - k + 2.0 * k * d) / (2.0 * self.combinations);
         // The cost rises for as long as there is room, so a bisection finds the crossing.

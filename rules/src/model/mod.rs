@@ -1,6 +1,7 @@
 //! One version of a product: its attributes, and what restricts them.
 
 mod attribute;
+mod background;
 mod choices;
 mod constraint;
 mod constraints;
@@ -13,6 +14,7 @@ mod kind;
 mod limits;
 mod piece;
 mod points;
+pub(crate) mod program;
 mod quota;
 mod rename;
 mod restriction;
@@ -24,6 +26,7 @@ mod table;
 
 pub use self::attribute::{Attribute, AttributeId};
 pub(crate) use self::attribute::{Doubt, Meaning, Ranking};
+pub use self::background::{BACKGROUND, Background, TextRow};
 pub(crate) use self::choices::UNKNOWN;
 pub use self::choices::{Choices, Unknown};
 pub use self::constraint::{Amendments, Constraint, Formula, Formulas, Place};
@@ -33,6 +36,7 @@ pub use self::kb::Kb;
 pub use self::kind::{ADMITTED, FORBIDDEN_ENDING, TableKind, WITHDRAWN};
 pub use self::limits::Limits;
 pub(crate) use self::piece::Piece;
+pub use self::program::Invented;
 pub use self::quota::Quota;
 pub(crate) use self::quota::{Term, Terms, is_clause};
 pub use self::rename::Rename;

@@ -13,6 +13,7 @@ mod inquiry;
 mod lister;
 mod network;
 mod options;
+mod outline;
 mod planner;
 mod prover;
 

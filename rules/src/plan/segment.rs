@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::sets::ones;
 use crate::{AttributeId, ValueId, ValueSet};
 
 /// A column with more values than this gets no bits.
@@ -99,7 +100,7 @@ impl Segment {
             }
         }
         if !unindexed.is_empty() {
-            for number in Vec::from_iter(numbers(&bits)) {
+            for number in Vec::from_iter(ones(&bits)) {
                 let row = self.row(number);
                 if !unindexed.iter().all(|(place, set)| set.contains(row[*place])) {
                     bits[number / 64] &= !(1 << (number % 64));
@@ -117,7 +118,7 @@ impl Segment {
 
 impl<'s> Matches<'s> {
     pub fn rows(&self) -> impl Iterator<Item = &'s [ValueId]> {
-        numbers(&self.bits).map(|number| self.segment.row(number))
+        ones(&self.bits).map(|number| self.segment.row(number))
     }
 
     pub fn columns(&self) -> &'s [AttributeId] {
@@ -164,14 +165,4 @@ fn retain(bits: &mut [u64], kept: &[u64]) -> Option<()> {
 fn meets(a: &[u64], b: &[u64]) -> bool {
     let shared = |(a, b): (&[u64], &[u64])| a.iter().zip(b).fold(0, |any, (a, b)| any | a & b) != 0;
     a.chunks(16).zip(b.chunks(16)).any(shared)
-}
-
-/// The places of the bits that are set, rising.
-pub(super) fn numbers(bits: &[u64]) -> impl Iterator<Item = usize> {
-    bits.iter().enumerate().flat_map(|(place, word)| {
-        let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
-        rests
-            .take_while(|rest| *rest != 0)
-            .map(move |rest| 64 * place + rest.trailing_zeros() as usize)
-    })
 }

@@ -36,3 +36,13 @@ pub use self::value::{ValueId, ValueSet, Values};
 
 /// Below this many rows, starting threads costs more than they save.
 pub(crate) const PARALLEL_ROWS: usize = 1 << 16;
+
+/// The places of the bits that are set, rising.
+pub(crate) fn ones(bits: &[u64]) -> impl Iterator<Item = usize> {
+    bits.iter().enumerate().flat_map(|(place, word)| {
+        let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests
+            .take_while(|rest| *rest != 0)
+            .map(move |rest| 64 * place + rest.trailing_zeros() as usize)
+    })
+}

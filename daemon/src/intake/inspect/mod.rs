@@ -103,7 +103,7 @@ fn count(
     limits: &Limits,
     inspection: &mut Inspection,
 ) -> Result<(), Problem> {
-    let (state, notes) = folder.state(dialect, limits, Effort::Fast, &Watch::default())?;
+    let (state, notes) = folder.state(dialect, limits, Effort::Fast.into(), &Watch::default())?;
     let kb = &state.kb;
     inspection.notes = notes;
     for own in &mut inspection.tables {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
+use super::background::relation_of;
 use super::read::Reading;
 use super::{Action, Draft, Spellings, no_rows};
 use crate::quote::quoted;
@@ -20,7 +21,7 @@ struct Source {
 
 impl Draft {
     /// Makes the kb equal to a schema and some named sheets, whatever it held before. A table's kind
-    /// follows from its name, and sheets of one name are united.
+    /// follows from its name, and sheets of one name are united. `background/NAME` is a background relation.
     pub fn import(self, schema: Schema, sheets: Vec<(String, Sheet)>) -> Result<Self, Faults> {
         let with_kind = |(name, sheet): (String, Sheet)| (TableKind::of_name(&name), name, sheet);
         self.import_kinds(schema, Formulas::new(), sheets.into_iter().map(with_kind).collect())
@@ -37,6 +38,11 @@ impl Draft {
         self.judges_admitted = true;
         self.take_schema(schema).map_err(|faults| faults.in_file(Some("schema.toml")))?;
         self.take_formulas(formulas)?;
+        let (background, sheets): (Vec<_>, Vec<_>) =
+            sheets.into_iter().partition(|(_, name, _)| relation_of(name).is_some());
+        self.import_background(&Vec::from_iter(
+            background.iter().filter_map(|(_, name, sheet)| Some((relation_of(name)?, sheet))),
+        ))?;
         let sources = self.read_sources(sheets)?;
         self.check_exceptions(&sources)?;
         let names: HashSet<Arc<str>> = sources.iter().map(|source| source.name.clone()).collect();

@@ -1,5 +1,6 @@
 //! Works out what a file, a folder or a rollback would change. The kb it starts from is untouched.
 
+mod background;
 mod check;
 mod column;
 mod constraints;
@@ -141,6 +142,10 @@ impl Draft {
 
     /// Removes one table or, without a name, everything.
     pub fn remove(mut self, table: Option<&str>) -> Result<Self, Faults> {
+        if let Some(name) = table.and_then(background::relation_of) {
+            self.remove_background(name)?;
+            return Ok(self);
+        }
         let only = table
             .map(|name| self.kb.find_table(name).map(|table| table.name().to_owned()))
             .transpose()?;
@@ -148,6 +153,7 @@ impl Draft {
         if only.is_none() {
             self.set_schema(Schema::default());
             self.set_formulas(crate::Formulas::new());
+            self.take_background(&Default::default());
         }
         self.checked()
     }

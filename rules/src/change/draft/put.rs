@@ -139,6 +139,7 @@ impl Draft {
         self.budget = Budget::new(u64::MAX);
         self.set_schema(other.schema().clone());
         self.set_formulas(other.formulas().clone());
+        self.take_background(other.background());
         self.remove_where(|table| other.table(table.name()).is_none());
         for wanted in other.tables() {
             let definition = other.definition(wanted);

@@ -14,6 +14,7 @@ impl Draft {
         let schema = reverted_schema([old, new, &self.kb].map(Kb::schema))?;
         self.set_schema(schema);
         self.revert_formulas(old, new)?;
+        self.revert_background(old, new)?;
         let regridded = |table: &Table| {
             let cause = format!(
                 "an attribute of table {} has another type or grid on one side of it",

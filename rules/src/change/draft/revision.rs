@@ -32,6 +32,7 @@ pub struct Revision {
 
 impl Draft {
     pub fn finish(mut self, inducer: Inducer, watch: &Watch) -> Result<Revision, InductionError> {
+        self.queue_callers(inducer);
         self.complete(inducer, watch)?;
         for (what, count) in std::mem::take(&mut self.dropped) {
             self.note(format!("{what}: {}", crate::quote::grouped_digits(&count)));
@@ -55,6 +56,7 @@ impl Draft {
 
     /// The new kb alone, for a caller who stores no edits.
     pub fn induced(mut self, inducer: Inducer, watch: &Watch) -> Result<Kb, InductionError> {
+        self.queue_callers(inducer);
         self.induce(inducer, watch)?;
         // Spelling the new rules out takes long, and only exceptions need the account of it.
         if !self.kb.has_exceptions() {
@@ -96,8 +98,10 @@ impl Draft {
         if !jobs.is_empty() {
             self.kb.run(&jobs, inducer, watch)?.into_iter().for_each(|table| self.kb.put(table));
         }
-        jobs.iter().for_each(|job| self.kb.take_baseline(&job.name));
-        self.induced.extend(jobs.into_iter().map(|job| job.name));
+        let names = Vec::from_iter(jobs.into_iter().map(|job| job.name));
+        self.kb.compact(&names, inducer, watch)?;
+        names.iter().for_each(|name| self.kb.take_baseline(name));
+        self.induced.extend(names);
         Ok(())
     }
 
@@ -128,7 +132,17 @@ impl Draft {
                 Some(change) => net.push(change),
                 None => {
                     self.edits.retain(|edit| edit.table() != Some(&name));
-                    old.into_iter().for_each(|old| self.kb.put(old.clone()));
+                    let has_other_background = |called: &Arc<str>| {
+                        self.before.background().get(called) != self.kb.background().get(called)
+                    };
+                    let Some(mut old) = old.cloned() else { continue };
+                    if old
+                        .compact()
+                        .is_some_and(|program| program.background().any(has_other_background))
+                    {
+                        old.flatten();
+                    }
+                    self.kb.put(old);
                 }
             }
         }

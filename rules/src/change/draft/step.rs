@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::background::relation_of;
 use super::read::Reading;
 use super::target::Target;
 use super::{Action, Draft};
@@ -26,6 +27,10 @@ impl Draft {
         action: Action,
         mut sheet: Sheet,
     ) -> Result<Self, Faults> {
+        if let Some(name) = table.and_then(relation_of) {
+            self.change_background(name, action, &sheet)?;
+            return Ok(self);
+        }
         let file = sheet.file.clone();
         let in_file = |faults: Faults| faults.in_file(file.as_deref());
         let is_prohibition = self.is_prohibition(table, action);
@@ -50,7 +55,14 @@ impl Draft {
             declared.map_err(|faults| faults.in_file(Some("schema.toml")))?;
             self.do_constraints_bind = true;
         }
-        let mut readings: Vec<_> = steps.into_iter().enumerate().collect();
+        for step in &steps {
+            if let Some(name) = step.table.as_deref().and_then(relation_of) {
+                self.change_background(name, step.action, &step.sheet)?;
+            }
+        }
+        let steps =
+            steps.into_iter().filter(|step| step.table.as_deref().and_then(relation_of).is_none());
+        let mut readings: Vec<_> = steps.enumerate().collect();
         readings.sort_by_key(|(_, step)| {
             step.action == Action::Withdraw
                 || self.is_prohibition(step.table.as_deref(), step.action)

@@ -14,8 +14,8 @@ use super::constraints::Constraints;
 use crate::quote::quoted;
 use crate::spelling::{self, alike, fold, tidy};
 use crate::{
-    ADMITTED, Attribute, AttributeId, Budget, Constraint, Cost, Fault, Faults, Formulas, Rename,
-    Restriction, Schema, Table, Tally, ValueId, ValueSet,
+    ADMITTED, Attribute, AttributeId, Background, Budget, Constraint, Cost, Fault, Faults,
+    Formulas, Rename, Restriction, Schema, Table, Tally, ValueId, ValueSet,
 };
 
 /// A clone shares everything with its original, and a change to it copies only what it touches.
@@ -27,6 +27,7 @@ pub struct Kb {
     by_name: Arc<HashMap<Arc<str>, AttributeId>>,
     tables: BTreeMap<Arc<str>, Arc<Table>>,
     constraints: Constraints,
+    background: Arc<BTreeMap<Arc<str>, Arc<Background>>>,
     schema: Arc<Schema>,
     /// Those since it was loaded, which its numbers do not show.
     renames: Vec<Arc<Rename>>,
@@ -61,6 +62,32 @@ impl Kb {
     /// Whether some variants are admitted or withdrawn.
     pub fn has_exceptions(&self) -> bool {
         self.admitted().or(self.table(crate::WITHDRAWN)).is_some()
+    }
+
+    /// The relations that programs may call, by name.
+    pub fn background(&self) -> &BTreeMap<Arc<str>, Arc<Background>> {
+        &self.background
+    }
+
+    /// Sets or removes one. The programs that call it were induced for its old rows, and give way to the flat form.
+    pub(crate) fn set_background(&mut self, name: &Arc<str>, relation: Option<Arc<Background>>) {
+        let all = Arc::make_mut(&mut self.background);
+        match relation {
+            Some(relation) => all.insert(name.clone(), relation),
+            None => all.remove(name),
+        };
+        self.flatten_where(|_, program| program.background().any(|called| called == name));
+    }
+
+    pub(crate) fn flatten_where(
+        &mut self,
+        is_stale: impl Fn(&Table, &super::program::Program) -> bool,
+    ) {
+        for table in self.tables.values_mut() {
+            if table.compact().is_some_and(|program| is_stale(table, program)) {
+                Arc::make_mut(table).flatten();
+            }
+        }
     }
 
     pub fn formulas(&self) -> &Formulas {
@@ -199,7 +226,23 @@ impl Kb {
         attributes.iter().map(|id| self.attribute(*id).domain().len()).product()
     }
 
+    fn domains<'k>(&'k self, table: &'k Table) -> impl Iterator<Item = &'k ValueSet> {
+        table.columns().iter().map(|id| self.attribute(*id).domain())
+    }
+
+    /// Those of its published form: exceptions, withdrawn lines, guards, and the clauses of invented relations too.
+    pub fn clause_count(&self, table: &Table) -> usize {
+        table.published_clauses(self.domains(table))
+    }
+
+    /// That of its published form.
     pub fn tally(&self, table: &Table) -> Tally {
+        let compact =
+            || table.compact_tally(&self.combinations(table.columns()), self.domains(table));
+        table.is_compact().then(compact).flatten().unwrap_or_else(|| self.flat_tally(table))
+    }
+
+    pub fn flat_tally(&self, table: &Table) -> Tally {
         if !table.kind().forbids() {
             return table.tally(&self.combinations(table.columns()));
         }

@@ -44,6 +44,13 @@ impl Kb {
             return Err("the new name is in use");
         }
         Arc::make_mut(&mut self.attributes[id.index()]).set_text(value, to);
+        // Tests go by the texts of values.
+        self.flatten_where(|table, program| {
+            program
+                .tests()
+                .flat_map(|test| test.columns())
+                .any(|column| table.columns()[*column] == id)
+        });
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! A table: the program of exceptions and rules that allows exactly its rows.
 
 mod base;
+mod compact;
 mod difference;
 mod weak;
 
@@ -12,6 +13,7 @@ use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::base::Base;
+use self::compact::Compact;
 pub use self::difference::Difference;
 use crate::sets::{self, Finder, Given, overlap};
 use crate::{
@@ -59,6 +61,13 @@ struct Descent {
     changed: u64,
 }
 
+/// The share of the rules in a table's rows, and in what those save.
+#[derive(Debug, Default)]
+struct RuleCounts {
+    rows: BigUint,
+    saved: BigUint,
+}
+
 /// Clones share their structure, so an added row costs the same in a table of any size.
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -75,6 +84,8 @@ pub struct Table {
     row_count: BigUint,
     /// The sum, over the legal rows, of the clauses after the first that matches.
     saved: BigUint,
+    in_rules: Arc<RuleCounts>,
+    compact: Option<Compact>,
     listed: Arc<[ValueSet]>,
     joined: OnceLock<Arc<[Rule]>>,
     pub(crate) baseline: Baseline,
@@ -167,6 +178,8 @@ impl Table {
             cut: imbl::HashSet::new(),
             row_count: BigUint::ZERO,
             saved: BigUint::ZERO,
+            in_rules: Arc::default(),
+            compact: None,
             listed: Arc::new([]),
             joined: OnceLock::new(),
             baseline: Baseline::default(),
@@ -390,10 +403,18 @@ impl Table {
             self.exceptions.iter().rev().map(|e| e.wide().map_or(&one, |wide| &wide.hits));
         self.row_count = BigUint::ZERO;
         self.saved = BigUint::ZERO;
-        for hits in of_exceptions.chain(self.rules.iter().map(|clause| &clause.hits)) {
+        for hits in of_exceptions {
             self.saved += &self.row_count;
             self.row_count += hits;
         }
+        let mut in_rules = RuleCounts::default();
+        for clause in self.rules.iter() {
+            in_rules.saved += &in_rules.rows;
+            in_rules.rows += &clause.hits;
+        }
+        self.saved += &self.row_count * self.rules.len() + &in_rules.saved;
+        self.row_count += &in_rules.rows;
+        self.in_rules = Arc::new(in_rules);
         let in_rows = sets::listed(self.columns.len(), self.plain_exceptions());
         let wide: Vec<&Clause> = self.exceptions.iter().filter_map(Exception::wide).collect();
         let listed = |(column, of_rows)| {

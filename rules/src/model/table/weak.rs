@@ -144,6 +144,7 @@ impl Table {
     }
 
     fn withdraw_rules(&mut self, holes: &[Rule], budget: &mut Budget) -> Result<(), TooIntricate> {
+        self.note_holes(holes.iter().cloned());
         let finder = Finder::new(holes, self.clause_count());
         let mut program = Vec::new();
         for slot in self.slots() {
@@ -169,11 +170,14 @@ impl Table {
 
     /// The base stays, since making it anew would cost more than the whole change.
     fn withdraw_rows(&mut self, rows: &Rows, budget: &mut Budget) -> Result<(), TooIntricate> {
+        let mut holes = Vec::new();
         for row in rows.iter() {
             if self.excepted.remove(row).is_none() {
                 self.cut.insert(row.into());
+                holes.push(row);
             }
         }
+        self.note_holes(holes.into_iter().map(Rule::of_row));
         let mut program = Vec::with_capacity(self.clause_count());
 
         for slot in self.slots() {

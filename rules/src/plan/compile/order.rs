@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use crate::interrupt;
 use crate::plan::network::Network;
-use crate::plan::segment::numbers;
 use crate::sets::Lists;
+use crate::sets::ones;
 
 /// A longer quota is a vertex of its own. It passes on only a sum, so tying all its variables would overstate it.
 const LONGEST_QUOTA: usize = 16;
@@ -148,7 +148,7 @@ impl Graph {
                     .sum::<u32>()
                     - 1
             };
-            (numbers(own).map(lacking).sum::<u32>(), degree)
+            (ones(own).map(lacking).sum::<u32>(), degree)
         };
         let mut scores: Vec<_> = (0..left.len()).map(|place| score(&rows, place)).collect();
         let mut heap: BinaryHeap<_> = scores.iter().copied().zip(0..).map(Reverse).collect();
@@ -162,17 +162,17 @@ impl Graph {
             }
             interrupt::point();
             let own = rows[place * words..][..words].to_vec();
-            for other in numbers(&own) {
+            for other in ones(&own) {
                 let row = &mut rows[other * words..][..words];
                 row.iter_mut().zip(&own).for_each(|(word, more)| *word |= more);
                 row[other / 64] &= !(1 << (other % 64));
                 row[place / 64] &= !(1 << (place % 64));
             }
-            for other in numbers(&own) {
+            for other in ones(&own) {
                 scores[other] = score(&rows, other);
                 heap.push(Reverse((scores[other], other)));
             }
-            self.remove(left[place], numbers(&own).map(|other| left[other]).collect());
+            self.remove(left[place], ones(&own).map(|other| left[other]).collect());
         }
     }
 

@@ -1,5 +1,3 @@
-:- use_module(library(assoc)).
-
 revisor_constraint(Name) :-
     constraint(Name, _, _).
 

@@ -12,6 +12,33 @@ within(Name, Value, Ranges) :-
     ),
     revisor_atom(Type, Amount, Value).
 
+% The options of a grid are its longest ranges.
+revisor_union(Name, Sets, Options) :-
+    (   revisor_grid(Name, Type, Step)
+    ->  findall(Low-High, (member(Set, Sets), revisor_span(Type, Set, Low, High)), Spans),
+        sort(Spans, [Start-End|Later]),
+        revisor_merged(Later, Start, End, Type, Step, Options)
+    ;   revisor_listed(Name, Sets, Options)
+    ).
+
+revisor_span(Type, within(_, Ranges), Low, High) :-
+    revisor_range(Type, Ranges, Low, High).
+revisor_span(Type, [Value], Amount, Amount) :-
+    revisor_amount(Type, Value, Amount).
+
+revisor_merged(Spans, Start, End, Type, Step, Ranges) :-
+    (   Spans = [Low-High|Later], Low =< End + Step
+    ->  Further is max(End, High),
+        revisor_merged(Later, Start, Further, Type, Step, Ranges)
+    ;   revisor_atom(Type, Start, First),
+        revisor_atom(Type, End, Last),
+        Ranges = [First-Last|More],
+        (   Spans = [Low-High|Later]
+        ->  revisor_merged(Later, Low, High, Type, Step, More)
+        ;   More = []
+        )
+    ).
+
 revisor_range(Type, Ranges, Low, High) :-
     member(First-Last, Ranges),
     revisor_amount(Type, First, Low),

@@ -1,12 +1,16 @@
 //! A Prolog program that Scryer and SWI-Prolog load without a warning.
 
+mod compact;
+mod plan;
+
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::{Export, Program, Speller};
+use self::compact::Programs;
+use super::{Clauses, Export, Speller};
 use crate::model::Term;
 use crate::{
     Attribute, AttributeId, Constraint, Kb, Quota, Restriction, TableKind, ValueSet, filter,
@@ -19,11 +23,19 @@ const NO_CONSTRAINTS: &str =
 /// A clause of a constraint with more attributes than this names its few by their places.
 const WIDE: usize = 32;
 const COUNT: &str = include_str!("count.pl");
+const SEARCH: &str = include_str!("search.pl");
+const SINGLE: &str = include_str!("single.pl");
+const BY_JOINING: &str = "revisor_complete(Names, Values) :- revisor_join(Names, Values).\n";
+const NO_GRID: &str = "revisor_union(Name, Sets, Values) :- revisor_listed(Name, Sets, Values).";
 const GRID: &str = include_str!("grid.pl");
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     let Export { kb, programs, constraints, .. } = export;
     writeln!(out, "{HEAD}{}", if constraints.is_empty() { NO_CONSTRAINTS } else { CONSTRAINTS })?;
+    let shared = shared_sets(kb, programs);
+    let compact = programs.iter().filter(|own| own.is_compact).map(|own| own.table);
+    let compact = Programs::of(kb, compact, shared.len())?;
+    compact.write_library(out)?;
     let is_whole = programs.len() == kb.tables().len();
     let is_used = |id: &&AttributeId| {
         is_whole || programs.iter().any(|program| program.table.columns().contains(id))
@@ -46,7 +58,7 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "columns({}, {}).", atom(constraint.name()), list(names))?;
     }
     define_if(tables.is_empty() && constraints.is_empty(), "columns(_, _)", out)?;
-    let (forbidding, allowing): (Vec<&Program>, Vec<&Program>) =
+    let (forbidding, allowing): (Vec<&Clauses>, Vec<&Clauses>) =
         tables.iter().partition(|program| program.forbids);
     let names = forbidding.iter().map(|program| program.table.name());
     for name in names.chain(constraints.iter().map(|constraint| constraint.name())) {
@@ -56,11 +68,11 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     writeln!(out)?;
     write_domains(&attributes, out)?;
 
-    let shared = shared_sets(kb, programs);
     for (number, (id, set)) in shared.iter().enumerate() {
         let test = test(kb.attribute(*id), "Value", set);
         writeln!(out, "\nrevisor_set({number}, Value) :-\n    {test}.")?;
     }
+    out.write_all(&compact.sets)?;
     for (programs, head) in
         [(admitted, "admits(_)"), (allowing, "allows(_, _)"), (forbidding, "forbids(_, _)")]
     {
@@ -70,7 +82,31 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
             programs.iter().all(|program| program.rules.len() + program.exceptions.len() == 0);
         define_if(is_empty && !has_constraints, head, out)?;
     }
-    write_constraints(kb, constraints, out)
+    compact.write(out)?;
+    write_constraints(kb, constraints, out)?;
+    write_completion(export, &compact, out)
+}
+
+/// One table completes its rows by itself, and a plan would only repeat it.
+fn write_completion(export: &Export, compact: &Programs, out: &mut impl Write) -> io::Result<()> {
+    let Export { kb, programs, constraints, has_plan, .. } = export;
+    let mut tables = programs.iter().filter(|own| own.table.kind() != TableKind::Admitted);
+    let is_single = constraints.is_empty()
+        && tables.next().is_some_and(|own| !own.forbids)
+        && tables.next().is_none();
+    let has_grid = kb.questions().iter().any(|id| kb.attribute(*id).is_grid());
+    if let Some(plan) = (*has_plan && (!is_single || has_grid)).then(|| plan::printed(kb)).flatten()
+    {
+        return out.write_all(plan.as_bytes());
+    }
+    if !is_single {
+        return writeln!(out, "\n{SEARCH}\n{BY_JOINING}");
+    }
+    write!(
+        out,
+        "\n{SEARCH}\n{SINGLE}\n{}",
+        compact.steps.as_deref().unwrap_or("revisor_steps(_, _) :- fail.\n")
+    )
 }
 
 fn write_domains(attributes: &[&Attribute], out: &mut impl Write) -> io::Result<()> {
@@ -109,9 +145,7 @@ fn write_domains(attributes: &[&Attribute], out: &mut impl Write) -> io::Result<
         .iter()
         .filter_map(|attribute| Some((attribute, attribute.scale()?, attribute.grid()?)))
         .collect();
-    if !grids.is_empty() {
-        writeln!(out, "\n{GRID}")?;
-    }
+    writeln!(out, "\n{}", if grids.is_empty() { NO_GRID } else { GRID })?;
     for (attribute, scale, grid) in grids {
         let places = grid.min.decimals().max(grid.step.decimals());
         let value_type =
@@ -195,7 +229,7 @@ fn write_constraints(kb: &Kb, constraints: &[&Constraint], out: &mut impl Write)
 type SharedSets<'a> = IndexSet<(AttributeId, &'a ValueSet), RandomState>;
 
 /// The large sets that several clauses test, such as a `*` of the time before the latest value.
-fn shared_sets<'a>(kb: &Kb, programs: &'a [Program]) -> SharedSets<'a> {
+fn shared_sets<'a>(kb: &Kb, programs: &'a [Clauses]) -> SharedSets<'a> {
     let mut seen = foldhash::HashSet::default();
     let mut shared = SharedSets::default();
     for program in programs {
@@ -217,7 +251,7 @@ fn define_if(is_missing: bool, head: &str, out: &mut impl Write) -> io::Result<(
 
 fn write_table(
     kb: &Kb,
-    program: &Program,
+    program: &Clauses,
     shared: &SharedSets,
     out: &mut impl Write,
 ) -> io::Result<()> {
@@ -357,12 +391,16 @@ fn test(attribute: &Attribute, variable: &str, set: &ValueSet) -> String {
             list(attribute.canonical_spans(set).iter().map(|text| &**text))
         );
     }
+    format!("within({}, {variable}, {})", atom(attribute.name()), ranges(attribute, set))
+}
+
+/// Of a set on a grid.
+fn ranges(attribute: &Attribute, set: &ValueSet) -> String {
     let range = |span: &std::borrow::Cow<str>| {
         let (first, last) = span.split_once("..").unwrap_or((span, span));
         format!("{}-{}", atom(first), atom(last))
     };
-    let ranges: Vec<String> = attribute.spans(set).iter().map(range).collect();
-    format!("within({}, {variable}, [{}])", atom(attribute.name()), ranges.join(", "))
+    format!("[{}]", Vec::from_iter(attribute.spans(set).iter().map(range)).join(", "))
 }
 
 /// Variables that read like the names, and differ from each other.
