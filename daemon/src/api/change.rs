@@ -185,6 +185,8 @@ pub struct Receipt {
     pub tables: Vec<TableRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<ConstraintRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<revisor_rules::BackgroundChange>,
     /// What became of its whole variants, if it had any to add.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub examples: Option<Admission>,

@@ -46,6 +46,8 @@ pub struct VersionRecord {
     pub tables: Vec<TableRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<ConstraintRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<revisor_rules::BackgroundChange>,
     /// Against the gold standard, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<Score>,
@@ -95,6 +97,8 @@ pub struct Diff {
     pub tables: Vec<TableDiff>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<ConstraintChange>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<diff::BackgroundDiff>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

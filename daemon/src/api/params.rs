@@ -8,7 +8,7 @@ use revisor_rules::induce::Effort;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use crate::model::{Name, Version};
+use crate::model::{Target, Version};
 
 // Whether a change is applied, held or only tried.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
@@ -31,7 +31,7 @@ pub struct Caution {
 pub struct ExamplesParams {
     /// The table. Without it, the one that has the file's columns or, for whole variants, none.
     #[param(value_type = Option<String>)]
-    pub table: Option<Name>,
+    pub table: Option<Target>,
     pub action: Option<Action>,
 }
 
@@ -47,7 +47,7 @@ pub struct FileParams {
 pub struct RemoveParams {
     /// Only this table.
     #[param(value_type = Option<String>)]
-    pub table: Option<Name>,
+    pub table: Option<Target>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -94,7 +94,7 @@ pub struct RulesParams {
     /// prolog, csv or json [default: prolog]
     #[arg(long)]
     pub format: Option<Format>,
-    /// Only this table
+    /// Only this table, or with `background/NAME` that relation
     #[arg(long)]
     pub table: Option<String>,
     /// legal; flat, for Prolog with no programs; or forbidden, for the rules of what is not legal [default: legal]
@@ -120,6 +120,14 @@ impl RulesParams {
         kb: &revisor_rules::Kb,
         effort: Effort,
     ) -> Result<Vec<u8>, revisor_rules::Fault> {
+        if let Some(name) = self.table.as_deref().and_then(crate::model::in_background) {
+            if self.format.is_some_and(|format| format != Format::Csv) {
+                return Err(revisor_rules::Fault::new(
+                    "a background relation alone is printed as CSV",
+                ));
+            }
+            return Ok(kb.background_relation(name)?.1.to_csv());
+        }
         let export = revisor_rules::export::Export::new(kb, self.table.as_deref())?;
         let export = match self.form.unwrap_or_default() {
             Form::Legal => export,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use revisor_policies::{Trigger, Wait};
 use revisor_rules::quality::Score;
-use revisor_rules::{Baseline, Cost, TableKind};
+use revisor_rules::{Baseline, Cost, Invented, TableKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -32,6 +32,9 @@ pub struct Status {
     /// How many it has.
     #[serde(default)]
     pub constraints: usize,
+    /// The relations that programs may call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<BackgroundStatus>,
     pub plan: PlanStatus,
     pub policy: PolicyStatus,
     /// The strong update under way.
@@ -57,13 +60,37 @@ pub struct TableStatus {
     pub kind: TableKind,
     pub columns: Vec<String>,
     pub rows: Count,
+    /// Flat ones, whatever its form.
     pub rules: usize,
+    /// How it is published in Prolog.
+    #[serde(default)]
+    pub form: TableForm,
+    /// Of that form, with the exceptions and the clauses of invented relations.
+    #[serde(default)]
+    pub clauses: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invented: Vec<Invented>,
     pub exceptions: usize,
     pub cost: Cost,
     /// The last induction. Its rules are proven minimal when they equal its lower bound.
     pub induced: Baseline,
     /// Whether a weak update has touched it since.
     pub revised: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TableForm {
+    #[default]
+    Flat,
+    Compact,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct BackgroundStatus {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub rows: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -11,6 +11,7 @@ use revisor_rules::quality::Check;
 use crate::api::{Caution, Dialect, Expected, RulesParams};
 use crate::config::Sources;
 use crate::model::Name;
+use crate::model::Target;
 
 /// Keeps a product configurator's rule base exact and small as its tables change
 #[derive(Parser)]
@@ -108,7 +109,7 @@ pub enum Command {
         rows: Vec<String>,
         /// The forbidden table [default: the one with these columns, which is made if need be]
         #[arg(long)]
-        table: Option<Name>,
+        table: Option<Target>,
         #[command(flatten)]
         terms: Terms,
         #[command(flatten)]
@@ -207,7 +208,7 @@ pub enum Command {
     Remove {
         kb: Name,
         #[arg(long)]
-        table: Option<Name>,
+        table: Option<Target>,
         #[command(flatten)]
         terms: Terms,
     },
@@ -389,7 +390,7 @@ pub struct Examples {
     pub file: PathBuf,
     /// The table [default: the one with the file's columns]
     #[arg(long)]
-    pub table: Option<Name>,
+    pub table: Option<Target>,
     #[command(flatten)]
     pub terms: Terms,
     #[command(flatten)]

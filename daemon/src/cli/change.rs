@@ -21,6 +21,7 @@ use crate::api::{
 };
 use crate::intake::bundle::Bundle;
 use crate::intake::{is_taxonomy, parse_schema, read_schema};
+use crate::model::Target;
 use crate::model::{Name, Version};
 
 impl Terms {
@@ -79,7 +80,7 @@ pub fn forbid(
     common: &Common,
     kb: Name,
     rows: &[String],
-    table: Option<Name>,
+    table: Option<Target>,
     terms: Terms,
     dialect: Dialect,
 ) -> Done {
@@ -226,7 +227,7 @@ pub fn constrain(
     terms.post(common, kb, "constrain", &amendment)
 }
 
-pub fn remove(common: &Common, kb: &str, table: Option<Name>, terms: &Terms) -> Done {
+pub fn remove(common: &Common, kb: &str, table: Option<Target>, terms: &Terms) -> Done {
     terms.send(common, kb, "DELETE", terms.route(kb, "", None).with(&RemoveParams { table }), &[])
 }
 

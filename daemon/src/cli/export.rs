@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use revisor_rules::export::{Form, Format};
 use revisor_rules::induce::Effort;
-use revisor_rules::{Inducer, TableKind};
+use revisor_rules::{BACKGROUND, Inducer, TableKind};
 
 use super::args::{Common, Output};
 use super::client::Route;
@@ -16,6 +16,7 @@ use crate::intake::folder::Folder;
 use crate::intake::{
     CONSTRAINTS, ORDER, SCHEMA, intent, is_table_file, write_constraints, write_order,
 };
+use crate::model::Target;
 
 const GOLD: &str = "gold.csv";
 
@@ -32,6 +33,7 @@ impl Output {
         &self,
         dir: &Path,
         tables: &[(String, TableKind)],
+        background: Vec<String>,
         [schema, constraints, order, gold]: [Vec<u8>; 4],
         rules: impl Fn(RulesParams) -> anyhow::Result<Vec<u8>>,
     ) -> Done {
@@ -59,13 +61,23 @@ impl Output {
         let others =
             others.into_iter().filter(|(name, bytes)| *name == SCHEMA || !bytes.is_empty());
         files.extend(others.map(|(name, bytes)| (name.to_owned(), bytes)));
+        for name in &background {
+            let table = Some(Target::background(name).map_err(Problem::from)?.to_string());
+            let file = intent::file_of(name, TableKind::Legal);
+            files.push((
+                format!("{BACKGROUND}/{file}"),
+                rules(RulesParams { table, ..RulesParams::default() })?,
+            ));
+        }
         // The settings for the files that made the product must not act on these.
         if !Folder::of_files(files.clone()).is_literal(&sending_limits()) {
             for (name, _) in files.iter_mut().filter(|(name, _)| is_table_file(name)) {
                 *name = intent::as_plain(name);
             }
         }
-        std::fs::create_dir_all(dir).with_context(|| format!("cannot make {}", dir.display()))?;
+        let inmost = if background.is_empty() { dir.to_owned() } else { dir.join(BACKGROUND) };
+        std::fs::create_dir_all(inmost)
+            .with_context(|| format!("cannot make {}", dir.display()))?;
         files.iter().try_for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes))?;
         let mut written = vec![print::counted(tables.len(), "table")];
         written.extend(files.drain(tables.len()..).map(|(name, _)| name));
@@ -98,6 +110,7 @@ pub fn induce(
     output.write_folder(
         dir,
         &tables,
+        kb.background().keys().map(ToString::to_string).collect(),
         [
             toml::to_string(kb.schema())?.into(),
             write_constraints(kb.formulas()).into(),
@@ -116,6 +129,8 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
         forbidden: Vec<Named>,
         #[serde(default)]
         exceptions: Vec<Named>,
+        #[serde(default)]
+        background: std::collections::BTreeMap<String, serde::de::IgnoredAny>,
     }
     #[derive(serde::Deserialize)]
     struct Named {
@@ -147,6 +162,7 @@ pub fn export(common: &Common, kb: &str, version: Option<u64>, output: Output) -
     output.write_folder(
         dir,
         &tables,
+        all.background.into_keys().collect(),
         [file("schema")?, file("constraints")?, file("order")?, file("gold")?],
         |params| client.bytes("GET", route(params, version), &[]),
     )

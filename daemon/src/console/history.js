@@ -37,7 +37,7 @@ async function historyTab(status, place) {
   ];
 }
 
-function diffCard({ from, to, gained, lost, schema_changed: schemaChanged, reordered = [], tables, constraints = [] }) {
+function diffCard({ from, to, gained, lost, schema_changed: schemaChanged, reordered = [], tables, constraints = [], background = [] }) {
   const cell = (values, size) => (size > 1 && values.length === size ? h("span", { class: "faint" }, "any") : condition(values));
   const listed = (columns, sizes, rules) => [
     grid(columns.map((name) => ` ${name}`), rules.slice(0, 50).map((sets) => sets.map((values, column) => cell(values, sizes[column])))),
@@ -54,6 +54,7 @@ function diffCard({ from, to, gained, lost, schema_changed: schemaChanged, reord
     `From version ${from} to ${to}: ${variants}`,
     schemaChanged && faint("The schema differs."),
     reordered.length > 0 && faint(`The values are in another order for ${reordered.join(", ")}.`),
+    background.map(({ name, added, withdrawn }) => faint(`background/${name}: ${counted(added.length, "row")} added, ${count(withdrawn.length)} withdrawn`)),
     constraints.map(({ name, before, after }) => [
       before && h("p", { class: "bad" }, `− ${name}: ${before.formula}`),
       after && h("p", { class: "good" }, `+ ${name}: ${after.formula}`),

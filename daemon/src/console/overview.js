@@ -33,16 +33,17 @@ async function overview(status, place) {
 }
 
 function tableGrid(tables, threshold) {
-  const row = ({ name, rows, rules, exceptions, cost, induced, revised }) => [
+  const row = ({ name, rows, rules, form, clauses, exceptions, cost, induced, revised }) => [
     h("a", { href: address({ tab: "rules", table: name }) }, name),
     count(rows),
     count(rules),
+    form === "compact" ? counted(clauses, "clause") : "flat",
     count(exceptions),
     cost.current.toFixed(2),
     h("span", { class: cost.degradation >= threshold && "warn" }, percent(cost.degradation)),
     [revised && "was ", induced.rules > induced.lower_bound ? `at most ${induced.rules - induced.lower_bound} over the minimum` : "proven minimal"],
   ];
-  return grid(["Table", ">Rows", ">Rules", ">Exceptions", ">Cost", ">Degradation", "Last induction"], tables.map(row));
+  return grid(["Table", ">Rows", ">Rules", ">Program", ">Exceptions", ">Cost", ">Degradation", "Last induction"], tables.map(row));
 }
 
 function policyCard({ name, policy, running, failure }) {

@@ -44,7 +44,13 @@ async function rulesTab(status, place) {
     ),
     grid([">#", "", ...columns.map((name) => ` ${name}`)], all.slice(from, from + RULES_ON_A_PAGE).map(row)),
   );
-  return [listing, formulas];
+  const { invented } = status.tables.find(({ name }) => name === table);
+  return [listing, relationsCard("Invented relations", invented, "clauses"), relationsCard("Background", status.background, "rows"), formulas];
+}
+
+function relationsCard(title, relations = [], size) {
+  const row = (own) => [own.name, own.columns.join(", "), count(own[size])];
+  return relations.length > 0 && card(title, grid(["Name", "Columns", size === "rows" ? ">Rows" : ">Clauses"], relations.map(row)));
 }
 
 async function constraintsCard(kb) {

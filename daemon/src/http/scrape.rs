@@ -175,6 +175,12 @@ fn present(status: &Status) {
             &labels,
             table.cost.degradation,
         );
+        set(
+            "revisor_clauses",
+            "Clauses of the published form, with those of invented relations.",
+            &labels,
+            table.clauses as f64,
+        );
         set("revisor_rules", "Rules behind the exceptions.", &labels, table.rules as f64);
         set(
             "revisor_exceptions",

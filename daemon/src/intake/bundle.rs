@@ -14,7 +14,7 @@ use super::{
     is_taxonomy, parse_schema, read_constraints, read_file, read_schema,
 };
 use crate::config::Limits;
-use crate::model::{Change, Name};
+use crate::model::{Change, Target, in_background};
 
 pub struct Bundle(pub Files);
 
@@ -76,7 +76,12 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
     let named = intent::stem(name).rsplit_once('.').map(|(table, _)| table);
     let named = named
         .filter(|table| reader.kb.find_table(table).is_ok() && reader.is_forbidden(Some(table)));
-    let table = table.or(named).map(Name::new).transpose()?;
+    let table = match table {
+        Some(folder) if in_background(path).is_some() && reader.kb.find_table(folder).is_err() => {
+            Some(intent::relation_of(name)?)
+        }
+        _ => table.or(named).map(Target::new).transpose()?,
+    };
     let action = intent::action(name)?;
     reader.steps(table.as_ref(), action, Some(path), bytes).map(Item::Rows)
 }

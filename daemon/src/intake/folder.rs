@@ -1,8 +1,9 @@
-//! A product as a folder: a table for each file, and perhaps `schema.toml`, `constraints.toml`, feature models, taxonomies and a gold standard.
+//! A product as a folder: a table for each file, and perhaps `schema.toml`, `constraints.toml`, feature models, taxonomies,
+//! background relations and a gold standard.
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use revisor_rules::cell::parse_name;
@@ -11,7 +12,8 @@ use revisor_rules::induce::Watch;
 use revisor_rules::quality::Gold;
 use revisor_rules::quote::quoted;
 use revisor_rules::{
-    Action, Draft, FORBIDDEN_ENDING, Fault, Faults, Inducer, Kb, Schema, Sheet, TableKind, spelling,
+    Action, BACKGROUND, Draft, FORBIDDEN_ENDING, Fault, Faults, Inducer, Kb, Schema, Sheet,
+    TableKind, spelling,
 };
 
 use super::advice::{self, Advice};
@@ -25,7 +27,7 @@ use super::{
 use crate::api::{Dialect, Problem};
 use crate::config::Limits;
 use crate::intake::intent;
-use crate::model::{Name, Product, State};
+use crate::model::{Name, Product, State, in_background};
 
 /// The files of a folder that matter, by name.
 #[derive(Clone)]
@@ -44,6 +46,7 @@ pub(super) fn is_of_product(name: &str) -> bool {
     [SCHEMA, CONSTRAINTS, ORDER].iter().any(|own| name.eq_ignore_ascii_case(own))
         || is_taxonomy(name)
         || FeatureModel::is_file(name)
+        || in_background(name).is_some()
 }
 
 /// A slip in one of these names must not drop all constraints in silence.
@@ -156,19 +159,38 @@ impl Contents {
     }
 }
 
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+fn is_relation_file(name: &str) -> bool {
+    matters(name) && !is_of_product(name)
+}
+
 impl Folder {
     /// A folder, or one file as a folder of its own.
     pub fn open(path: &Path, limits: &Limits) -> io::Result<Self> {
         if !path.is_dir() {
             return Ok(Self(vec![read_file(path, limits)?]));
         }
-        let mut paths: Vec<_> =
-            fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
-        paths.retain(|path| {
-            !path.is_dir() && path.file_name().is_some_and(|name| matters(&name.to_string_lossy()))
-        });
-        paths.sort();
-        Ok(Self(paths.iter().map(|path| read_file(path, limits)).collect::<io::Result<_>>()?))
+        let mut files = Files::new();
+        for entry in entries(path)? {
+            let name = entry.file_name().unwrap_or_default().to_string_lossy();
+            if !entry.is_dir() {
+                files.extend(matters(&name).then(|| read_file(&entry, limits)).transpose()?);
+            } else if name.eq_ignore_ascii_case(BACKGROUND) {
+                for inner in entries(&entry)?.iter().filter(|inner| !inner.is_dir()) {
+                    let name = inner.file_name().unwrap_or_default().to_string_lossy();
+                    if is_relation_file(&name) {
+                        files.push((format!("{BACKGROUND}/{name}"), read_file(inner, limits)?.1));
+                    }
+                }
+            }
+        }
+        Ok(Self(files))
     }
 
     pub fn of_files(files: Files) -> Self {
@@ -179,13 +201,22 @@ impl Folder {
         archive::pack(&self.0)
     }
 
-    /// The zip may hold the product's folder or its files. As on a disk, folders below that do not count.
+    /// The zip may hold the product's folder or its files. As on a disk, of the folders below that only `background` counts.
     pub fn from_zip(bytes: &[u8], limits: &Limits) -> Result<Self, Fault> {
         let files = archive::unpack(bytes, limits, |path| matters(file_name(path)))?;
         let depth = |path: &str| path.matches('/').count();
         let top = files.iter().map(|(path, _)| depth(path)).min();
-        let files = files.into_iter().filter(|(path, _)| Some(depth(path)) == top);
-        Ok(Self(files.map(|(path, bytes)| (file_name(&path).to_owned(), bytes)).collect()))
+        let own_name = |path: &str| {
+            let rest = path.splitn(top? + 1, '/').last()?;
+            match in_background(rest) {
+                Some(name) => (!name.contains('/') && is_relation_file(name))
+                    .then(|| format!("{BACKGROUND}/{name}")),
+                None => (!rest.contains('/')).then(|| rest.to_owned()),
+            }
+        };
+        Ok(Self(
+            files.into_iter().filter_map(|(path, bytes)| Some((own_name(&path)?, bytes))).collect(),
+        ))
     }
 
     /// The folder as a kb of its own, with induced rules, apart from any daemon, and the notes
@@ -227,8 +258,12 @@ impl Folder {
             return contents;
         }
         // A folder's only file is its table, whatever it is called.
-        let has_gold =
-            self.0.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(SCHEMA)).count() > 1;
+        let has_gold = self
+            .0
+            .iter()
+            .filter(|(name, _)| !name.eq_ignore_ascii_case(SCHEMA) && in_background(name).is_none())
+            .count()
+            > 1;
         let for_variants = reader.limits.for_whole_variants();
         let read = |(name, bytes): &&(String, Vec<u8>)| {
             check_table_file(name).map_err(|fault| Faults::from(fault).in_file(Some(name)))?;
@@ -267,7 +302,7 @@ impl Folder {
         let Ok(schema) = self.schema() else { return false };
         let (dialect, kb) = (Dialect::default(), Kb::default());
         let reader = Reader::new(&dialect, limits, &kb).with_schema(&schema);
-        !self.table_files().into_iter().any(|name| reader.has_settings_for(name))
+        !self.0.iter().any(|(name, _)| is_table_file(name) && reader.has_settings_for(name))
             && self.contents(reader).advice(reader).is_empty()
     }
 
@@ -282,6 +317,8 @@ impl Folder {
         faults.extend(advice::heed(contents.advice(reader), &mut contents.tables).err());
         let models = self.0.iter().filter(|(name, _)| FeatureModel::is_file(name));
         let models = Vec::from_iter(models.map(|(name, bytes)| reader.model(name, bytes, &self.0)));
+        let mut background = Vec::new();
+        faults.extend(self.read_background(reader, &mut background).err());
         let mut product = Product { schema, ..Product::default() };
         match content(&self.0, CONSTRAINTS).map(read_constraints).transpose() {
             Ok(constraints) => product.constraints = constraints.unwrap_or_default(),
@@ -303,7 +340,32 @@ impl Folder {
                     .hint("tables are CSV, TSV, xlsx, xls, ods, JSON or JSON Lines"),
             );
         }
+        product.tables.extend(background);
         faults.or(product)
+    }
+
+    fn read_background(
+        &self,
+        reader: Reader,
+        relations: &mut Vec<(String, Sheet)>,
+    ) -> Result<(), Faults> {
+        let mut seen = foldhash::HashSet::default();
+        let mut put = |path: &str, name: &str, bytes: &[u8]| -> Result<(), Faults> {
+            check_table_file(name)?;
+            intent::check(name, Action::Replace)?;
+            let relation = intent::relation_of(name)?;
+            if !seen.insert(spelling::fold(&relation)) {
+                return Err(Fault::new(format!("another file is {} too", quoted(&relation))).into());
+            }
+            relations.push((relation.to_string(), reader.relation(Some(path), bytes)?));
+            Ok(())
+        };
+        let mut faults = Faults::default();
+        for (path, bytes) in &self.0 {
+            let Some(name) = in_background(path) else { continue };
+            faults.extend(put(path, name, bytes).err().map(|more| more.in_file(Some(path))));
+        }
+        faults.or(())
     }
 
     fn put_tables(&self, contents: Contents, product: &mut Product) -> Result<(), Faults> {

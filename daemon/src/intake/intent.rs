@@ -122,6 +122,11 @@ pub fn without_action(name: &str) -> String {
     bare.map_or(name.to_owned(), |bare| format!("{bare}.{extension}"))
 }
 
+/// The relation that a file in `background/` is, or changes.
+pub fn relation_of(name: &str) -> Result<crate::model::Target, Fault> {
+    crate::model::Target::background(marked_table(name).unwrap_or(stem(&without_action(name))))
+}
+
 /// The action for a file that comes with none, as in the inbox.
 pub fn action(name: &str) -> Result<Action, Fault> {
     if let Some(action) = stated_action(name) {

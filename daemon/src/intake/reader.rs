@@ -24,7 +24,7 @@ pub struct Reader<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
     Table,
-    /// Cases or exceptions, which have a form of their own.
+    /// Cases, exceptions or a background relation, which have a form of their own.
     Variants,
 }
 
@@ -105,6 +105,11 @@ impl<'a> Reader<'a> {
     /// The one table of a file.
     pub fn read(self, name: Option<&str>, bytes: &[u8]) -> Result<Sheet, Faults> {
         Ok(only(self.tables(name, bytes)?, name)?.sheet)
+    }
+
+    /// A background relation. Its columns are no attributes, so no kb has a say in it.
+    pub fn relation(self, name: Option<&str>, bytes: &[u8]) -> Result<Sheet, Faults> {
+        Reader { kb: &Kb::default(), ..self.for_variants() }.read(name, bytes)
     }
 
     /// The tables of a file, unless their literal reading is surely wrong.

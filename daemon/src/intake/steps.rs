@@ -5,7 +5,7 @@ use revisor_rules::{Action, FORBIDDEN_ENDING, Faults, Sheet, Step, Table, TableK
 
 use super::reader::{Found, Reader, several_sheets};
 use super::{archive, intent, shape};
-use crate::model::{Change, Name};
+use crate::model::{Change, Name, Target};
 
 impl<'a> Reader<'a> {
     /// Whether a table is a forbidden one or, if there is none of this name, would be.
@@ -18,11 +18,15 @@ impl<'a> Reader<'a> {
     /// One step for each table of a file. Where the sender names no table, the settings or the sheet do.
     pub fn steps(
         self,
-        table: Option<&Name>,
+        table: Option<&Target>,
         action: Action,
         file: Option<&str>,
         bytes: &[u8],
     ) -> Result<Vec<Step>, Faults> {
+        if let Some(relation) = table.filter(|table| table.is_background()) {
+            let sheet = self.relation(file, bytes)?;
+            return Ok(vec![Step { table: Some(relation.to_string()), action, sheet }]);
+        }
         let tables = self.tables(file, bytes)?;
         let are_several = tables.len() > 1;
         // Sheets such as `old` and `new` must not all go into one table.
@@ -49,7 +53,7 @@ impl<'a> Reader<'a> {
                 .map(|name| Name::new(&name))
                 .transpose()
                 .map_err(|fault| Faults::from(fault).in_file(file))?;
-            let table = table.or(named.as_ref()).map(Name::to_string);
+            let table = table.map(|own| own.to_string()).or(named.map(|own| own.to_string()));
             if let Some(target) =
                 has_pairs.then(|| self.wider_table(table.as_deref(), &sheet)).flatten()
             {
@@ -81,7 +85,7 @@ impl<'a> Reader<'a> {
         if let [_] = steps[..]
             && let Some(Step { table, action, sheet }) = steps.pop()
         {
-            let table = table.map(|name| Name::new(&name).expect("it was a name"));
+            let table = table.map(|name| Target::new(&name).expect("it was a name"));
             return Change::Examples { table, action, sheet };
         }
         Change::Apply {

@@ -3,12 +3,12 @@
 use revisor_rules::features::FeatureModel;
 use revisor_rules::{Action, Amendments, Formulas, Rename, Schema, Sheet, Step, ValueOrder};
 
-use super::{Name, Version};
+use super::{Target, Version};
 
 #[derive(Clone, Debug)]
 pub enum Change {
     Examples {
-        table: Option<Name>,
+        table: Option<Target>,
         action: Action,
         sheet: Sheet,
     },
@@ -34,7 +34,7 @@ pub enum Change {
     Amend(Amendments),
     Gold(Sheet),
     /// One table, or all.
-    Remove(Option<Name>),
+    Remove(Option<Target>),
     Rollback(Version),
     Revert(Version),
 }

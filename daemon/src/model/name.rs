@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use revisor_rules::quote::quoted;
 use revisor_rules::spelling::tidy;
-use revisor_rules::{Fault, TableKind};
+use revisor_rules::{BACKGROUND, Fault, TableKind};
 use serde::{Deserialize, Serialize};
 
 #[derive(
@@ -73,6 +73,64 @@ impl FromStr for Name {
 }
 
 impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// What a change goes to: a table or, as `background/NAME`, a background relation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Target(Arc<str>);
+
+impl Target {
+    pub fn new(text: &str) -> Result<Self, Fault> {
+        match in_background(text.trim()) {
+            Some(name) => Self::background(name),
+            None => Ok(Name::new(text)?.into()),
+        }
+    }
+
+    pub fn background(name: &str) -> Result<Self, Fault> {
+        Ok(Self(format!("{BACKGROUND}/{}", Name::new(name)?).into()))
+    }
+
+    pub fn is_background(&self) -> bool {
+        in_background(self).is_some()
+    }
+}
+
+/// The rest of a path that starts with the folder of the background relations.
+pub fn in_background(path: &str) -> Option<&str> {
+    let (folder, rest) = path.split_once('/')?;
+    folder.eq_ignore_ascii_case(BACKGROUND).then_some(rest)
+}
+
+impl From<Name> for Target {
+    fn from(name: Name) -> Self {
+        Self(name.0)
+    }
+}
+
+impl Deref for Target {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::new(text).map_err(|fault| fault.to_string())
+    }
+}
+
+impl TryFrom<String> for Target {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

@@ -54,14 +54,10 @@ impl Scryer {
         watch: &Watch,
     ) -> Result<(), Problem> {
         let program = Export::new(induced, None)?.without_constraints().to_bytes(Format::Prolog)?;
-        // The program calculates with the atoms of a grid.
-        let grids: Vec<_> = induced
-            .questions()
-            .iter()
-            .map(|id| induced.attribute(*id))
-            .filter(|own| own.is_grid())
-            .collect();
-        let is_amount = |text: &str| grids.iter().any(|grid| grid.find(text).is_some());
+        // The program calculates with the atoms of numbers and dates.
+        let attributes = induced.questions().iter().map(|id| induced.attribute(*id));
+        let typed = Vec::from_iter(attributes.filter(|own| own.has_amounts()));
+        let is_amount = |text: &str| typed.iter().any(|own| own.find(text).is_some());
         // The cases come first, so that theirs are the values that keep their spelling.
         let [cases, program] = abbreviate::abbreviated(
             [&sample::cases(truth, tables, seed), &String::from_utf8_lossy(&program)],

@@ -13,6 +13,7 @@ use crate::model::{State, Version};
 /// No table can have these names.
 const SCHEMA: &str = "/schema";
 const GOLD: &str = "/gold";
+const BACKGROUND: &str = "/background";
 const CONSTRAINTS: &str = "/constraints";
 const ORDER: &str = "/values";
 /// This many of the newest checkpoints are never thinned.
@@ -20,7 +21,7 @@ const RECENT: usize = 16;
 /// Replaying a version costs about as much as loading this many clauses.
 const CLAUSES_PER_VERSION: usize = 8;
 
-/// For each piece, the version at which it was written. The schema sorts before the order of the values, and both before the tables.
+/// For each piece, the version at which it was written. The schema sorts before the order of the values, and both, like the background, before the tables.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint(BTreeMap<String, Version>);
 
@@ -47,7 +48,12 @@ impl Checkpointer {
 
     /// Notes the pieces that a version edits. If it is never stored, they are merely written again.
     pub fn mark(&mut self, content: &Content) {
-        if content.edits.iter().any(|edit| matches!(edit, Edit::Rename(_))) {
+        // A table loses its program when a relation that it calls changes.
+        if content
+            .edits
+            .iter()
+            .any(|edit| matches!(edit, Edit::Rename(_) | Edit::Background { .. }))
+        {
             self.dirty.extend(self.last.0.keys().cloned());
         }
         // An attribute that gets a grid loses its order.
@@ -59,6 +65,7 @@ impl Checkpointer {
         let edited = content.all_edits().map(|edit| match edit {
             Edit::Constrain(_) => CONSTRAINTS,
             Edit::Order { .. } => ORDER,
+            Edit::Background { .. } => BACKGROUND,
             _ => edit.table().unwrap_or(SCHEMA),
         });
         let gold = content.gold.as_ref().map(|_| GOLD);
@@ -101,7 +108,7 @@ impl Checkpointer {
     ) -> Result<Self, StoreError> {
         let mut checkpoint = self.last.clone();
         checkpoint.0.retain(|name, _| {
-            [SCHEMA, GOLD, CONSTRAINTS, ORDER].contains(&name.as_str())
+            [SCHEMA, GOLD, CONSTRAINTS, ORDER, BACKGROUND].contains(&name.as_str())
                 || state.kb.table(name).is_some()
         });
         for name in &self.dirty {
@@ -125,6 +132,16 @@ fn piece(name: &str, State { kb, gold }: &State) -> Option<Content> {
             Content::of_edits(vec![Edit::Constrain(all.collect())])
         }
         ORDER => Content::of_edits(kb.order_edits()),
+        BACKGROUND => {
+            let all = kb.background().iter();
+            Content::of_edits(
+                all.map(|(name, own)| Edit::Background {
+                    name: name.clone(),
+                    relation: Some(own.clone()),
+                })
+                .collect(),
+            )
+        }
         GOLD => Content { gold: Some(gold.clone()), ..Content::default() },
         table => Content::of_edits(vec![Edit::Define(kb.definition(kb.table(table)?))]),
     })

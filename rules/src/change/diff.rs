@@ -16,6 +16,7 @@ use crate::{
 pub struct Diff {
     pub tables: Vec<TableDiff>,
     pub constraints: Vec<ConstraintChange>,
+    pub background: Vec<BackgroundDiff>,
     pub schema_changed: bool,
     pub attributes_added: Vec<String>,
     pub attributes_removed: Vec<String>,
@@ -69,6 +70,7 @@ impl Diff {
         Self {
             tables: revision.table_diffs(from),
             constraints: revision.delta.constraints.clone(),
+            background: revision.background_diffs(from),
             schema_changed: revision.delta.is_schema_changed,
             attributes_added: to.attributes_beyond(from),
             attributes_removed: from.attributes_beyond(to),
@@ -117,7 +119,25 @@ impl Kb {
     }
 }
 
+/// The rows that came to a background relation and went from it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct BackgroundDiff {
+    pub name: String,
+    pub fate: Fate,
+    pub added: Vec<Vec<Arc<str>>>,
+    pub withdrawn: Vec<Vec<Arc<str>>>,
+}
+
 impl Revision {
+    pub fn background_diffs(&self, before: &Kb) -> Vec<BackgroundDiff> {
+        let diff = |change: &crate::BackgroundChange| {
+            let [added, withdrawn] = change.rows(before, &self.kb);
+            BackgroundDiff { name: change.name.to_string(), fate: change.fate, added, withdrawn }
+        };
+        self.delta.background.iter().map(diff).collect()
+    }
+
     /// The rows that it brings to, and takes from, each table of the kb that it began with.
     pub fn table_diffs(&self, from: &Kb) -> Vec<TableDiff> {
         let to = &self.kb;

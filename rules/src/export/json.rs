@@ -34,6 +34,10 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
         }
         write!(out, "}}")?;
     }
+    if !export.kb.background().is_empty() {
+        let relations = export.kb.background().iter().map(|(name, own)| (&**name, &**own));
+        field(out, ",\n", "background", &std::collections::BTreeMap::from_iter(relations))?;
+    }
     writeln!(out, "}}")
 }
 

@@ -57,6 +57,14 @@ pub fn constraint_line(ConstraintRecord { name, fate }: &ConstraintRecord) -> St
     format!("constraint {}: {what}", plain(name))
 }
 
+pub fn background_line(change: &revisor_rules::BackgroundChange) -> String {
+    let what = match change.fate {
+        Fate::Removed => "removed".to_owned(),
+        _ => format!("{} added, {} withdrawn", counted(change.added, "row"), change.withdrawn),
+    };
+    format!("background/{}: {what}", change.name)
+}
+
 pub fn variants_line(variants: &Count, gained: &Option<Count>, lost: &Option<Count>) -> String {
     match gained.as_ref().zip(lost.as_ref()) {
         Some((gained, lost)) => format!("  variants: {variants} ({gained} gained, {lost} lost)"),
@@ -89,6 +97,7 @@ fn effects(receipt: &Receipt, out: &mut String) -> fmt::Result {
     some(out, &receipt.renamed, "rename", ToString::to_string)?;
     some(out, &receipt.tables, "table", table_line)?;
     some(out, &receipt.constraints, "constraint", constraint_line)?;
+    some(out, &receipt.background, "background relation", background_line)?;
     if receipt.changed {
         writeln!(out, "{}", variants_line(&receipt.variants, &receipt.gained, &receipt.lost))?;
     }

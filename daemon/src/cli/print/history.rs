@@ -6,7 +6,7 @@ use revisor_rules::cell::Cell;
 use revisor_rules::quote::quoted_list;
 use revisor_rules::{Fate, TableKind};
 
-use super::change::{constraint_line, source, table_line, variants_line};
+use super::change::{background_line, constraint_line, source, table_line, variants_line};
 use super::{Show, columns, counted, one_line, pairs, plain, some, time};
 use crate::api::{
     Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
@@ -29,6 +29,7 @@ impl Show for VersionRecord {
         some(out, &self.renamed, "rename", ToString::to_string)?;
         some(out, &self.tables, "table", table_line)?;
         some(out, &self.constraints, "constraint", constraint_line)?;
+        some(out, &self.background, "background relation", background_line)?;
         match self.trigger {
             Some(_) => Ok(()),
             None => writeln!(out, "{}", variants_line(&self.variants, &self.gained, &self.lost)),
@@ -47,6 +48,7 @@ impl Show for Versions {
             };
             let tables = match &record.tables[..] {
                 [] if let Some(rename) = record.renamed.first() => rename.to_string(),
+                [] if let [only] = &record.background[..] => format!("background/{}", only.name),
                 [only] => only.name.to_string(),
                 several => counted(several.len(), "table"),
             };
@@ -135,6 +137,12 @@ pub fn rows(diff: &Diff, out: &mut String) -> fmt::Result {
             let Some(side) = side else { continue };
             let message = side.message.as_ref().map(|message| format!("  ({})", one_line(message)));
             writeln!(out, "{sign} {}{}", one_line(&side.formula), message.unwrap_or_default())?;
+        }
+    }
+    for relation in &diff.background {
+        writeln!(out, "\nbackground/{}", relation.name)?;
+        for (sign, rows) in [("-", &relation.withdrawn), ("+", &relation.added)] {
+            some(out, rows, "row", |row| format!("{sign} {}", one_line(&row.join(", "))))?;
         }
     }
     for table in &diff.tables {

@@ -6,7 +6,9 @@ use revisor_policies::Trigger;
 use serde::Serialize;
 
 use super::{Show, columns, counted, plain, time};
-use crate::api::{Overview, Status, TableStatus, TriggerStatus, Verdict};
+use super::{one_line, some};
+use crate::api::{Overview, Status, TableForm, TableStatus, TriggerStatus, Verdict};
+use revisor_rules::Invented;
 
 /// A status in one line, after a command that changed something.
 #[derive(Serialize)]
@@ -117,6 +119,27 @@ fn table_row(table: &TableStatus) -> [String; 8] {
     ]
 }
 
+fn programs(status: &Status, out: &mut String) -> fmt::Result {
+    let call = |name: &str, columns: &[String]| {
+        format!("{}({})", plain(name), one_line(&columns.join(", ")))
+    };
+    for table in status.tables.iter().filter(|table| table.form == TableForm::Compact) {
+        writeln!(
+            out,
+            "{} is published as a program of {}",
+            table.name,
+            counted(table.clauses, "clause")
+        )?;
+        let line = |own: &Invented| {
+            format!("{}: {}", call(&own.name, &own.columns), counted(own.clauses, "clause"))
+        };
+        some(out, &table.invented, "invented relation", line)?;
+    }
+    status.background.iter().try_for_each(|own| {
+        writeln!(out, "background/{}: {}", call(&own.name, &own.columns), counted(own.rows, "row"))
+    })
+}
+
 fn trigger_row(status: &TriggerStatus) -> [String; 3] {
     let level = |level: f64| match status.trigger {
         Trigger::Degradation | Trigger::PlanGrowth => percent(level),
@@ -166,6 +189,7 @@ impl Show for Status {
             "last induction",
         ];
         columns(out, titles, self.tables.iter().map(table_row))?;
+        programs(self, out)?;
         if self.constraints > 0 {
             writeln!(
                 out,

@@ -33,7 +33,11 @@ pub fn history(
         }
         let started = Instant::now();
         let is_due = |table: &Table| table.is_revised() || steps.is_empty();
-        state.kb = state.kb.induced(is_due, Effort::Default.into(), &Watch::default())?;
+        state.kb = state.kb.induced(
+            is_due,
+            revisor_rules::Inducer::with_programs(Effort::Default),
+            &Watch::default(),
+        )?;
         let kb = &state.kb;
         Planner::new(u64::MAX).compile(kb)?;
         let has_grown =

@@ -123,6 +123,7 @@ impl KbHistory<'_> {
             reordered: diff.reordered,
             gold_changed: !old.gold.has_cases_of(&new.gold),
             constraints: diff.constraints,
+            background: diff.background,
             tables: diff.tables.into_iter().map(Into::into).collect(),
         })
     }

@@ -45,6 +45,7 @@ pub(super) fn receipt(
             .iter()
             .map(|change| ConstraintRecord { name: change.name.to_string(), fate: change.fate() })
             .collect(),
+        background: delta.background.clone(),
         new_values: revision.new_values.clone(),
         impossible: lists(&next.kb, next.lost_values(current)),
         possible_again: lists(&next.kb, current.lost_values(next).map(was_listed)),

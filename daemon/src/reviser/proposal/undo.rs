@@ -75,6 +75,12 @@ pub fn undone(
                 );
                 continue;
             }
+            if let Edit::Background { name, .. } = edit {
+                let is_again =
+                    proposal.revision.delta.background.iter().any(|own| own.name == *name);
+                parts.extend(is_again.then(|| format!("background relation {}", quoted(name))));
+                continue;
+            }
             if let Edit::Constrain(written) = edit {
                 let again = proposal
                     .revision

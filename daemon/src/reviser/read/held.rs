@@ -145,6 +145,7 @@ impl<'a> HeldChanges<'a> {
             reordered: next.kb.reordered_since(&current.kb),
             gold_changed: gold.is_some(),
             constraints: revision.delta.constraints.clone(),
+            background: revision.background_diffs(&current.kb),
             tables: revision.table_diffs(&current.kb).into_iter().map(Into::into).collect(),
         };
         Ok(Held {

@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 use revisor_policies::{Decision, Gauge, Trigger};
-use revisor_rules::{Kb, Table};
+use revisor_rules::{Invented, Kb, Table};
 
 use super::ReadSide;
 use crate::api::{
-    Count, PlanStatus, PolicyStatus, Status, TableStatus, TriggerStatus, Updates, Waiting,
+    BackgroundStatus, Count, PlanStatus, PolicyStatus, Status, TableForm, TableStatus,
+    TriggerStatus, Updates, Waiting,
 };
 
 pub fn of(read: &ReadSide) -> Status {
@@ -21,7 +22,10 @@ pub fn of(read: &ReadSide) -> Status {
         Decision::Rest { .. } | Decision::Update(_) => None,
     };
     let kb = &snapshot.kb;
-    let mut tables: Vec<TableStatus> = kb.tables().map(|table| table_status(kb, table)).collect();
+    let mut invented = kb.invented();
+    let of_table =
+        |table: &Table| table_status(kb, table, invented.remove(table.name()).unwrap_or_default());
+    let mut tables: Vec<TableStatus> = kb.tables().map(of_table).collect();
     tables.sort_by_key(|table| table.kind);
     let gauges = named.policy.gauges(&ledger, &figures, now);
     Status {
@@ -32,6 +36,11 @@ pub fn of(read: &ReadSide) -> Status {
         updates: Updates { weak: snapshot.weak, strong: snapshot.strong.values().sum() },
         tables,
         constraints: kb.formulas().len(),
+        background: Vec::from_iter(kb.background().iter().map(|(name, own)| BackgroundStatus {
+            name: name.to_string(),
+            columns: own.columns.clone(),
+            rows: own.rows.len(),
+        })),
         plan: PlanStatus { nodes: snapshot.plan.size(), growth: snapshot.plan.growth() },
         policy: PolicyStatus {
             name: named.name.clone(),
@@ -48,13 +57,16 @@ pub fn of(read: &ReadSide) -> Status {
     }
 }
 
-fn table_status(kb: &Kb, table: &Table) -> TableStatus {
+fn table_status(kb: &Kb, table: &Table, invented: Vec<Invented>) -> TableStatus {
     TableStatus {
         name: table.name().to_owned(),
         kind: table.kind(),
         columns: kb.column_names(table).map(str::to_owned).collect(),
         rows: Count(table.row_count().clone()),
         rules: table.rules().len(),
+        form: if table.is_compact() { TableForm::Compact } else { TableForm::Flat },
+        clauses: kb.clause_count(table),
+        invented,
         exceptions: table.exceptions().len(),
         cost: kb.cost(table),
         induced: table.baseline(),

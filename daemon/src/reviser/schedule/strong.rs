@@ -128,6 +128,7 @@ impl StrongUpdate {
             reverted: None,
             renamed: Vec::new(),
             constraints: Vec::new(),
+            background: Vec::new(),
             approved: None,
             variants: Count(next.plan.count().clone()),
             gained: Some(Count::default()),

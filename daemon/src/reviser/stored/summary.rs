@@ -1,16 +1,16 @@
 //! What is said of a version.
 
 use revisor_policies::Trigger;
-use revisor_rules::Fate;
 use revisor_rules::quality::Score;
+use revisor_rules::{BackgroundChange, Fate};
 
 use super::same_variants;
 use crate::api::{
     Cause, ConstraintRecord, Count, Origin, Source, TableFigures, TableRecord, VersionRecord,
 };
 use crate::store::format::{
-    StoredCause, StoredCount, StoredFate, StoredFigures, StoredOrigin, StoredScore, StoredSource,
-    StoredTable, StoredTrigger, Summary,
+    StoredBackground, StoredCause, StoredCount, StoredFate, StoredFigures, StoredOrigin,
+    StoredScore, StoredSource, StoredTable, StoredTrigger, Summary,
 };
 
 same_variants!(Cause, StoredCause: Add, Withdraw, Replace, Forbid, Apply, Generalize, AddValue, Rename, Revert, Import, Schema, Constraints, Gold, Remove, Rollback, StrongUpdate);
@@ -49,6 +49,7 @@ impl From<VersionRecord> for Summary {
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
             constraints: from.constraints.into_iter().map(Into::into).collect(),
+            background: from.background.into_iter().map(Into::into).collect(),
             score: from.score.map(Into::into),
         }
     }
@@ -72,6 +73,7 @@ impl From<Summary> for VersionRecord {
             lost: from.lost.map(Into::into),
             tables: from.tables.into_iter().map(Into::into).collect(),
             constraints: from.constraints.into_iter().map(Into::into).collect(),
+            background: from.background.into_iter().map(Into::into).collect(),
             score: from.score.map(Into::into),
         }
     }
@@ -126,6 +128,18 @@ impl From<ConstraintRecord> for (String, StoredFate) {
 impl From<(String, StoredFate)> for ConstraintRecord {
     fn from((name, fate): (String, StoredFate)) -> Self {
         Self { name, fate: fate.into() }
+    }
+}
+
+impl From<BackgroundChange> for StoredBackground {
+    fn from(BackgroundChange { name, fate, added, withdrawn }: BackgroundChange) -> Self {
+        Self { name, fate: fate.into(), added, withdrawn }
+    }
+}
+
+impl From<StoredBackground> for BackgroundChange {
+    fn from(StoredBackground { name, fate, added, withdrawn }: StoredBackground) -> Self {
+        Self { name, fate: fate.into(), added, withdrawn }
     }
 }
 

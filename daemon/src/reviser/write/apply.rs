@@ -67,6 +67,7 @@ pub fn apply(
         lost,
         tables,
         constraints,
+        background,
         added,
         withdrawn,
         renamed,
@@ -88,6 +89,7 @@ pub fn apply(
         lost,
         tables,
         constraints,
+        background,
         score: next.verdicts.as_ref().map(|verdicts| verdicts.score()),
     };
     let content = Content { edits: revision.edits, rules: None, gold };

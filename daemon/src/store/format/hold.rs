@@ -9,7 +9,7 @@ use revisor_rules::{Admission, Amendments, Formulas, Rename, Schema, Sheet};
 use serde::{Deserialize, Serialize};
 
 use super::{StoredCount, StoredFate, StoredOrigin, StoredTable};
-use crate::model::{Name, Version};
+use crate::model::{Target, Version};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +33,7 @@ pub struct StoredHold {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum StoredChange {
     Examples {
-        table: Option<Name>,
+        table: Option<Target>,
         action: StoredAction,
         sheet: Sheet,
     },
@@ -50,7 +50,7 @@ pub enum StoredChange {
     Constraints(Formulas),
     Amend(Amendments),
     Gold(Sheet),
-    Remove(Option<Name>),
+    Remove(Option<Target>),
     Rollback(Version),
     Apply {
         schema: Option<Schema>,
@@ -99,6 +99,8 @@ pub struct StoredPreview {
     pub tables: Vec<StoredTable>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<(String, StoredFate)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<super::StoredBackground>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub examples: Option<Admission>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

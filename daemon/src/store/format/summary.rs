@@ -38,6 +38,8 @@ pub struct Summary {
     pub tables: Vec<StoredTable>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constraints: Vec<(String, StoredFate)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<StoredBackground>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<StoredScore>,
 }
@@ -162,4 +164,13 @@ impl TryFrom<String> for StoredCount {
     fn try_from(digits: String) -> Result<Self, Self::Error> {
         digits.parse().map(Self)
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredBackground {
+    pub name: std::sync::Arc<str>,
+    pub fate: StoredFate,
+    pub added: usize,
+    pub withdrawn: usize,
 }

@@ -42,14 +42,6 @@ impl Draft {
         )?)
     }
 
-    fn find_background(&self, name: &str) -> Option<(Arc<str>, Arc<Background>)> {
-        self.kb
-            .background()
-            .iter()
-            .find(|(own, _)| alike(own, name))
-            .map(|(own, relation)| (own.clone(), relation.clone()))
-    }
-
     /// A relation that loses its last row is gone.
     pub(super) fn change_background(
         &mut self,
@@ -58,8 +50,10 @@ impl Draft {
         sheet: &Sheet,
     ) -> Result<(), Faults> {
         let given = Background::read(sheet, |text| self.check_text(text))?;
-        let (name, old) =
-            self.find_background(name).map_or((name.into(), None), |(name, old)| (name, Some(old)));
+        let (name, old) = self
+            .kb
+            .background_relation(name)
+            .map_or((name.into(), None), |(name, old)| (name, Some(old)));
         let same_columns = |old: &Background| {
             old.columns.len() == given.columns.len()
                 && old.columns.iter().zip(&given.columns).all(|(a, b)| alike(a, b))
@@ -90,7 +84,7 @@ impl Draft {
     }
 
     pub(super) fn remove_background(&mut self, name: &str) -> Result<(), Fault> {
-        let (name, _) = self.find_background(name).ok_or_else(|| missing(name))?;
+        let (name, _) = self.kb.background_relation(name)?;
         self.set_background(name, None);
         Ok(())
     }
@@ -160,4 +154,12 @@ impl Draft {
 
 fn missing(name: &str) -> Fault {
     Fault::new(format!("there is no background relation {}", quoted(name)))
+}
+
+impl Kb {
+    /// In any letter case. With it comes its own name.
+    pub fn background_relation(&self, name: &str) -> Result<(Arc<str>, Arc<Background>), Fault> {
+        let found = self.background().iter().find(|(own, _)| alike(own, name));
+        found.map(|(own, relation)| (own.clone(), relation.clone())).ok_or_else(|| missing(name))
+    }
 }

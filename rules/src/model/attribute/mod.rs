@@ -113,6 +113,11 @@ impl Attribute {
         self.points.is_some()
     }
 
+    /// Whether its values are numbers or dates.
+    pub fn has_amounts(&self) -> bool {
+        self.scale.is_some()
+    }
+
     pub(crate) fn scale(&self) -> Option<&Scale> {
         self.scale.as_deref()
     }
