@@ -68,7 +68,8 @@ fn an_import_makes_the_kb_equal_to_its_folder_in_one_version() {
         ("four created, one revised, three removed, two reshaped".into(), &json!(2))
     );
     let refusal =
-        import(&daemon, "kb", &[schema, ("one.csv", "a,b x,"), ("two.csv", "b,c p,3")]).exits(1);
+        import(&daemon, "kb", &[schema, ("one.csv", "a,b x,p||q"), ("two.csv", "b,c p,3")])
+            .exits(1);
     assert_has(&refusal, &["`one.csv` row 2", "`two.csv` row 2, column `c`: unknown value `3`"]);
     daemon.cli(&["export", "kb", "--version", "1", "--out", "old"]).exits(0);
     assert_eq!(daemon.cli(&["import", "copy", "old", "--json"]).json()["variants"], "8");

@@ -25,6 +25,7 @@ mod operations;
 mod order;
 mod outside;
 mod policies;
+mod programs;
 mod prolog;
 mod quality;
 mod queries;

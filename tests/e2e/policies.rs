@@ -65,7 +65,7 @@ fn a_pause_and_the_timers_survive_a_restart_and_the_status_says_why_an_update_wa
 
 #[test]
 fn the_status_tells_how_many_more_examples_fire_a_trigger() {
-    let diagonal: String = (0..20).map(|n| format!(" v{n},v{n}")).collect();
+    let diagonal: String = (0..20).map(|n| format!(" v{n},w{n}")).collect();
     let daemon =
         with_table(setup().policy("degradation = 0.5\nquiet = '1h'"), &format!("a,b{diagonal}"));
     let left = daemon.get("kb")["policy"]["triggers"][0]["examples_left"].as_u64().unwrap();
@@ -75,7 +75,7 @@ fn the_status_tells_how_many_more_examples_fire_a_trigger() {
     );
     for n in 1..=left {
         assert!(daemon.get("kb")["policy"]["waiting"].is_null());
-        daemon.post("kb/examples", format!("a,b\nv0,v{n}"));
+        daemon.post("kb/examples", format!("a,b\nv0,w{n}"));
     }
     assert_eq!(daemon.get("kb")["policy"]["waiting"]["reason"], "quiet");
 }

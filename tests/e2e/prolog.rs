@@ -38,7 +38,7 @@ fn a_counting_interpreter_our_cost_and_equation_2_agree() {
     for added in [0, 1, 25] {
         daemon.post("kb/examples", lines(&format!("a,b,c {}", rows[90..90 + added].join(" "))));
         let program = daemon
-            .send("GET", "kb/rules", "")
+            .send("GET", "kb/rules?form=flat", "")
             .text
             .replace("\nlegal(Table", "\n:- dynamic(allows/2).\nlegal(Table");
         let mut counted = f64::NAN;

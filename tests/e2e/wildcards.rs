@@ -129,16 +129,20 @@ fn a_large_set_that_many_rules_have_is_stored_and_published_once() {
     let mut daemon = with_table(setup(), &table);
     daemon.post("kb/examples", lines("model,engine,paint m0,e1,new"));
     daemon.cli(&["strong-update", "kb"]).exits(0);
-    let program = daemon.cli(&["export", "kb"]).exits(0);
+    let program = daemon.cli(&["export", "kb", "--form", "flat"]).exits(0);
     assert_eq!(program.matches("'v999'").count(), 2, "as a value, and in one set");
     let log = daemon.send("GET", "kb/log", "").text;
-    assert_eq!(log.matches("\"v999\"").count(), 2, "in the first rules, and in the new ones");
+    assert_eq!(
+        log.matches("\"v999\"").count(),
+        4,
+        "in the rules and in the scope of the program, at each induction"
+    );
 
     let answers = daemon.cli(&["query", "kb", "legal(variants, [M, e7, v999])"]).exits(0);
     assert_has(&answers, &["m7"]);
     daemon.kill();
     daemon.restart();
-    assert_eq!(daemon.cli(&["export", "kb"]).exits(0), program);
+    assert_eq!(daemon.cli(&["export", "kb", "--form", "flat"]).exits(0), program);
 }
 
 #[test]

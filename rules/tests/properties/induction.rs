@@ -196,7 +196,7 @@ fn the_proof_refuses_rules_that_allow_too_much_or_too_little() {
     let run = |algorithm, watch: &Watch| {
         let draft =
             draft(&Kb::default()).change(None, Action::Add, sheet("a,b x,p x,q y,p z,r")).unwrap();
-        draft.induced(Inducer { algorithm, ..Inducer::default() }, watch).unwrap_err()
+        draft.induced(Inducer { algorithm, ..Effort::Default.into() }, watch).unwrap_err()
     };
     let too_little = |instance: &Instance, effort, watch: &Watch| Induced {
         rules: induce(instance, effort, watch).rules[1..].to_vec(),

@@ -6,7 +6,7 @@ use revisor_rules::cell::Cell;
 use revisor_rules::spelling::{natural_order, tidy};
 use revisor_rules::{Action, Kb, Sheet};
 
-use crate::model::{clauses, draft, finish, kb_of, sheet};
+use crate::model::{clauses, draft, finish, kb_of};
 
 /// What one more value comes to beside the `known` ones, or why it is refused.
 fn read(schema: &str, known: &str, typed: &str) -> Result<String, String> {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::measure::usage;
 
 const CRATE: (&str, &str) = ("espresso-logic", "5.6.4");
+pub const PATIENCE: &str = "5m";
 
 /// The program that `ESPRESSO` names, or else one built in `scratch`.
 pub fn program(scratch: &Path) -> anyhow::Result<PathBuf> {
@@ -63,7 +64,8 @@ pub fn minimise(program: &Path, rows: &[Row], scratch: &Path) -> anyhow::Result<
         input += "1\n";
     }
     std::fs::write(scratch.join("input.pla"), input + ".e\n")?;
-    let run = usage(Command::new(program).arg(scratch.join("input.pla")))?;
+    let run =
+        usage(Command::new("timeout").arg(PATIENCE).arg(program).arg(scratch.join("input.pla")))?;
     let rule = |line: &str| -> Vec<Vec<&String>> {
         let mut bits = line.chars().filter(|c| !c.is_whitespace());
         domains

@@ -56,7 +56,7 @@ pub fn load(path: &Path) -> anyhow::Result<Kb> {
     let (state, _) = Folder::open(path, &limits)?.state(
         &Default::default(),
         &limits,
-        Effort::Default,
+        Effort::Default.into(),
         &Watch::default(),
     )?;
     Ok(state.kb)

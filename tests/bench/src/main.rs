@@ -17,6 +17,8 @@ mod oxidd;
 mod paper;
 mod paths;
 mod plan;
+mod programs;
+mod published;
 mod report;
 mod review;
 mod revisions;
@@ -43,6 +45,10 @@ enum Benchmark {
         #[arg(long)]
         best: bool,
     },
+    /// Sizes and costs of programs beside flat rules and Espresso, for each table and for a chess ending
+    Programs { tables: Vec<PathBuf> },
+    /// The published program of a product in SWI-Prolog, on JSON Lines with `choices`
+    Published { product: PathBuf, consultations: PathBuf },
     /// Reading, inducing and replacing made-up tables of up to a million rows
     Scale,
     /// Reading made-up files with settings, and workbooks, beside bare passes
@@ -116,6 +122,8 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Induction { tables, best } => induction::run(&tables, best),
+        Benchmark::Programs { tables } => programs::run(&tables),
+        Benchmark::Published { product, consultations } => published::run(&product, &consultations),
         Benchmark::Scale => scale::run(),
         Benchmark::Sources { workbooks } => sources::run(&workbooks),
         Benchmark::Wide => wide::run(),

@@ -1,6 +1,7 @@
 //! Runs the real revisor binary, and talks to it as an operator or a configurator would.
 //! Whatever goes wrong is a panic, since only tests and benchmarks call it.
 
+pub mod chess;
 mod daemon;
 pub mod kills;
 mod outcome;

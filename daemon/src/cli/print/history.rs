@@ -9,7 +9,7 @@ use revisor_rules::{Fate, TableKind};
 use super::change::{background_line, constraint_line, source, table_line, variants_line};
 use super::{Show, columns, counted, one_line, pairs, plain, some, time};
 use crate::api::{
-    Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
+    Cause, Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
 };
 
 fn cause(record: &VersionRecord) -> String {
@@ -48,7 +48,16 @@ impl Show for Versions {
             };
             let tables = match &record.tables[..] {
                 [] if let Some(rename) = record.renamed.first() => rename.to_string(),
-                [] if let [only] = &record.background[..] => format!("background/{}", only.name),
+                _ if let (
+                    [only],
+                    Cause::Add | Cause::Withdraw | Cause::Replace | Cause::Remove,
+                ) = (&record.background[..], record.cause) =>
+                {
+                    format!("background/{}", only.name)
+                }
+                [] if !record.background.is_empty() => {
+                    counted(record.background.len(), "background relation")
+                }
                 [only] => only.name.to_string(),
                 several => counted(several.len(), "table"),
             };

@@ -13,6 +13,7 @@
 
 legal(Table, Row) :-
     columns(Table, Names),
+    same_length(Names, Row),
     revisor_once(Row, matches(Table, Names, Row)).
 
 admitted(Values) :-
@@ -37,7 +38,7 @@ options(Choices, Options) :-
     findall(Place-[Value], (admitted(Values), nth0(Place, Values, Value)), Admitted),
     revisor_possible(Names, Values, Regular),
     append(Admitted, Regular, Leaves),
-    sort(Leaves, [First|Others]),
+    keysort(Leaves, [First|Others]),
     revisor_options(Names, Values, 0, [First|Others], Options).
 
 revisor_choice(Choices, Name, Value) :-
@@ -77,9 +78,16 @@ revisor_join(Names, Values) :-
 revisor_once(Row, Goal) :-
     (   ground(Row)
     ->  once(Goal)
-    ;   setof(Row, Goal, Rows),
-        member(Row, Rows)
+    ;   term_variables(Row, Open),
+        revisor_chain(Open, Key),
+        setof(Key, Goal, Keys),
+        member(Key, Keys)
     ).
+
+% Scryer sorts lists of one-letter atoms wrongly, so they are sorted as other terms.
+revisor_chain([], end).
+revisor_chain([Value|Values], link(Value, Chain)) :-
+    revisor_chain(Values, Chain).
 
 matches(Table, Names, Row) :-
     (   revisor_forbids(Table)

@@ -4,7 +4,7 @@ revisor_complete(Names, Values) :-
     maplist(chosen(Names, Values), Columns, Row),
     findall(Row, once(revisor_first(Table, Columns, Row)), [First]),
     (   Row = First
-    ;   legal(Table, Row), Row \== First
+    ;   legal(Table, Row), Row \= First
     ),
     values(Names, Values).
 

@@ -20,6 +20,7 @@ pub(super) struct Compact {
     program: Arc<Program>,
     /// What has been withdrawn since it was induced, the oldest first.
     holes: imbl::Vector<Rule>,
+    calls_nothing: bool,
 }
 
 impl Table {
@@ -37,7 +38,9 @@ impl Table {
 
     /// Its rows must be those of its exceptions, and those of the program that are in no hole.
     pub(crate) fn set_compact(&mut self, program: Program, holes: Vec<Rule>) {
-        self.compact = Some(Compact { program: Arc::new(program), holes: holes.into() });
+        let calls_nothing = program.relations.len() == 1 && program.background().next().is_none();
+        self.compact =
+            Some(Compact { program: Arc::new(program), holes: holes.into(), calls_nothing });
     }
 
     /// Back to the flat form, until the next strong update.
@@ -60,19 +63,21 @@ impl Table {
         &self,
         domains: impl Iterator<Item = &'d ValueSet>,
     ) -> usize {
-        let Some(Compact { program, holes }) = &self.compact else { return self.clause_count() };
+        let Some(Compact { program, holes, .. }) = &self.compact else {
+            return self.clause_count();
+        };
         let guards =
             domains.zip(program.scope.iter()).filter(|(domain, scope)| !domain.is_subset(scope));
         self.exceptions.len() + holes.len() + guards.count() + program.clauses().count()
     }
 
-    /// That of the compact form. A row that a weak update has touched is taken to spare what a mean row costs.
+    /// That of the compact form. A row that a weak update has touched is mostly taken to spare what a mean row costs.
     pub(crate) fn compact_tally<'d>(
         &self,
         combinations: &BigUint,
         domains: impl Iterator<Item = &'d ValueSet>,
     ) -> Option<Tally> {
-        let Compact { program, holes } = self.compact.as_ref()?;
+        let Compact { program, holes, calls_nothing } = self.compact.as_ref()?;
         // 1. Each guard is tried by the combinations that have passed those before it.
         let mut passing = 1.0;
         let mut guards = 0.0;
@@ -95,7 +100,14 @@ impl Table {
         let excepted = &self.row_count - &self.in_rules.rows;
         let saved = &self.saved - &self.in_rules.saved - &excepted * self.rules.len();
         let exceptions = self.exceptions.len() as f64 - ratio(&saved, combinations);
-        let cost = exceptions + (1.0 - ratio(&excepted, combinations)) * behind_exceptions;
+        let is_plain = *calls_nothing && guards == 0.0;
+        // Where nothing is called, an added row would have tried every clause.
+        let spared = if is_plain {
+            holes + program.relations[0].clauses.len() as f64
+        } else {
+            behind_exceptions
+        };
+        let cost = exceptions + behind_exceptions - ratio(&excepted, combinations) * spared;
         Some(Tally::of_cost(cost, combinations, &self.row_count))
     }
 }
