@@ -57,6 +57,15 @@ fn the_illegal_positions_of_king_and_rook_take_eight_clauses() {
 }
 
 #[test]
+fn two_equal_shapes_or_one_colour_take_two_clauses() {
+    let daemon = with_table(
+        setup(),
+        "head,body,tie,colour r,r,y|n,* s,s,*,* o,o,*,* *,*,*,red r,r,y,green|blue|yellow",
+    );
+    assert_eq!(daemon.get("kb")["tables"][0]["clauses"], 2);
+}
+
+#[test]
 fn look_ups_are_named_shown_and_the_same_after_a_restart() {
     let mut daemon = with_table(setup(), &servers());
     assert_has(
@@ -177,7 +186,8 @@ fn options_in_prolog_are_those_that_the_daemon_gives() {
             let given = Vec::from_iter(chosen.iter().cloned().map(spelled)).join(",");
             let expected = Vec::from_iter(wanted.iter().cloned().map(spelled)).join(",");
             let goal = format!(
-                "findall(_N-_V, (options([{given}], _All), member(_N-_Vs, _All), member(_V, _Vs)), _Found),
+                "findall(_N-_V, (options([{given}], _All), member(_N-_Vs, _All), member(_X, _Vs),
+                    (_X = _-_ -> within(_N, _V, [_X]) ; _V = _X)), _Found),
                 length(_Found, Count), sort(_Found, _Sorted), sort([{expected}], _Sorted)"
             );
             assert_eq!(answers(&program, &goal), [wanted.len().to_string()], "{given}");

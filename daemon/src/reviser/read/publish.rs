@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use revisor_rules::export::Format;
 
 use super::ReadSide;
 use crate::host::sync::Unpoisoned;
 
-/// A stream of changes is published this often.
+/// A stream of changes is published this often, unless that would take more than half a core.
 const PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Publisher {
@@ -29,6 +29,7 @@ impl Publisher {
         while !self.read.services.is_stopping() {
             versions.mark_unchanged();
             let publisher = self.clone();
+            let started = Instant::now();
             let written = tokio::task::spawn_blocking(move || publisher.write()).await;
             if let Err(error) = written.unwrap_or_else(|error| Err(error.into())) {
                 crate::telemetry::publishing_failed(&self.read.name);
@@ -40,7 +41,7 @@ impl Publisher {
                 continue;
             }
             has_failed = false;
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(PAUSE.max(started.elapsed())).await;
             _ = versions.changed().await;
         }
     }

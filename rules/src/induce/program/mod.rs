@@ -194,33 +194,71 @@ impl<'k> Learner<'k> {
         self.table.tally(&self.scope.size()).cost()
     }
 
-    /// The most ambitious first. Each is tried only if those before it would cost too much.
-    fn candidates(&self, whole: Piece) -> impl Iterator<Item = Program> {
+    fn measured(&self, program: Program) -> Program {
+        let is_plain = program.relations.len() == 1 && program.tests().next().is_none();
+        let attempts =
+            if is_plain { self.flat_attempts() } else { program.measure(self.kb, self.table) };
+        Program { attempts, ..program }
+    }
+
+    /// The join of its pieces, in a few orders of the calls. There is none if it does not come apart.
+    fn joins(&self, whole: Piece) -> Vec<Program> {
         let columns = whole.data.columns.clone();
-        let pieces = self.factor(whole.clone());
-        let mut joined = Vec::new();
-        if pieces.len() > 1 {
-            let mut relations =
-                vec![Relation { role: Role::Part, columns: columns.clone(), clauses: Vec::new() }];
-            relations[0].clauses = vec![self.join(&columns, pieces, &mut relations)];
-            joined = call_orders(self.program(relations));
+        let pieces = self.factor(whole);
+        if pieces.len() < 2 {
+            return Vec::new();
         }
-        let measured = move |program: Program| Program {
-            attempts: program.measure(self.kb, self.table),
-            ..program
+        let mut relations =
+            vec![Relation { role: Role::Part, columns: columns.clone(), clauses: Vec::new() }];
+        relations[0].clauses = vec![self.join(&columns, pieces, &mut relations)];
+        if relations[0].clauses[0].calls.len() == 1 {
+            self.inline(&mut relations);
+        }
+        call_orders(self.program(relations))
+    }
+
+    /// Where all other columns are free, the one relation that is called can be the table's own.
+    fn inline(&self, relations: &mut Vec<Relation>) {
+        let whole = relations.remove(0).columns;
+        let narrow = std::mem::replace(&mut relations[0].columns, whole);
+        relations[0].role = Role::Part;
+        for clause in &mut relations[0].clauses {
+            let set = |(column, all): (usize, &ValueSet)| {
+                narrow
+                    .iter()
+                    .position(|own| *own == column)
+                    .map_or(all, |place| &clause.rule[place])
+                    .clone()
+            };
+            clause.rule = self.scope.iter().enumerate().map(set).collect();
+        }
+        let clauses = relations.iter_mut().flat_map(|relation| &mut relation.clauses);
+        clauses.flat_map(|clause| &mut clause.calls).for_each(|callee| *callee -= 1);
+    }
+
+    /// The smallest program that is good. The table is tried in one piece only if no join will do, or if tests may beat it.
+    fn search(
+        &self,
+        is_good: impl Fn(&Program) -> bool + Sync,
+        size: impl Fn(&Program) -> usize,
+    ) -> Option<Program> {
+        let whole = self.whole()?;
+        let is_wanted = |program: &Program| !self.watch.is_cancelled() && is_good(program);
+        let join = || {
+            let joins =
+                self.joins(whole.clone()).into_iter().take_while(|_| !self.watch.is_cancelled());
+            joins.map(|program| self.measured(program)).find(is_wanted)
         };
-        let in_one = std::iter::once_with(move || {
+        let keep_whole = || {
             let mut relations = Vec::new();
-            self.add(whole, &mut relations);
-            let program = self.program(relations);
-            let is_plain = program.relations.len() == 1 && program.tests().next().is_none();
-            if is_plain {
-                Program { attempts: self.flat_attempts(), ..program }
-            } else {
-                measured(program)
-            }
-        });
-        joined.into_iter().map(measured).chain(in_one)
+            self.add(whole.clone(), &mut relations);
+            Some(self.measured(self.program(relations))).filter(is_wanted)
+        };
+        if !self.may_test(&whole.data.columns) {
+            return join().or_else(keep_whole);
+        }
+        let (joined, in_one) = rayon::join(join, keep_whole);
+        joined.into_iter().chain(in_one).min_by_key(size)
     }
 }
 
@@ -265,9 +303,7 @@ pub(crate) fn program(
     };
     let respelled = Some(learner.respelled()).filter(is_better);
     let most = respelled.as_ref().map_or(flat_size, size);
-    let mut candidates = learner.whole().into_iter().flat_map(|whole| learner.candidates(whole));
-    let searched = candidates
-        .find(|program| watch.is_cancelled() || size(program) < most && is_better(program));
+    let searched = learner.search(|program| size(program) < most && is_better(program), size);
     searched.map(|program| (program, true)).or(respelled.map(|program| (program, false)))
 }
 

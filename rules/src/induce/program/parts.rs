@@ -10,6 +10,8 @@ use crate::sets::Lists;
 /// Pairs of columns are tried as the link only in a relation of up to so many columns and cells.
 const PAIRED_COLUMNS: usize = 12;
 const PAIRED_CELLS: usize = 1 << 21;
+/// Groups whose join has so many times the rows are not likely to be mended by joining a few more.
+const HOPELESS: usize = 64;
 
 impl Learner<'_> {
     /// The split that makes it smallest, if any makes it smaller. Each part has the linking columns.
@@ -41,7 +43,7 @@ impl Learner<'_> {
                 Vec::from_iter(groups.iter().map(|group| piece.project(&with_link(group))));
             parts.sort_by_key(|part| part.rules.len());
             let total = parts.iter().map(size).sum();
-            if total < best.0 && is_join_of(&piece.data, &link, &parts) {
+            if total < best.0 {
                 best = (total, Some(parts));
             }
         }
@@ -55,7 +57,8 @@ fn blocks(data: &Data, link: &[usize]) -> Lists<u32> {
     Lists::of(count, of_row.iter().copied().zip(0..))
 }
 
-/// Columns are in one group if two of them depend on each other for some value of the link. `None` for one group.
+/// Columns are in one group if two of them depend on each other for some value of the link. `None` unless there are
+/// several, and the relation is their join.
 fn independent_groups(data: &Data, link: &[usize]) -> Option<Vec<Vec<usize>>> {
     let mut groups =
         Vec::from_iter(data.columns.iter().filter(|own| !link.contains(own)).map(|own| vec![*own]));
@@ -82,8 +85,16 @@ fn independent_groups(data: &Data, link: &[usize]) -> Option<Vec<Vec<usize>>> {
                 None => first += 1,
             }
         }
+        (product(&codes) <= rows.len() * HOPELESS).then_some(())?;
     }
-    Some(groups)
+    // The join has at least the rows of the relation, so counting is enough.
+    let is_product = |block: u32| {
+        let rows = &blocks[block];
+        rows.len() < 2
+            || product(&Vec::from_iter(groups.iter().map(|group| numbered(data, group, rows))))
+                == rows.len()
+    };
+    (0..blocks.len() as u32).all(is_product).then_some(groups)
 }
 
 /// A number for each row, and how many different ones there are.
@@ -118,16 +129,6 @@ fn are_independent(own: &Codes, other: &Codes) -> bool {
             && pairs(own, other).any(|pair| seen.insert(pair) && seen.len() == all)
 }
 
-/// The join has at least the rows of the relation, so counting is enough.
-fn is_join_of(data: &Data, link: &[usize], parts: &[Piece]) -> bool {
-    let mut counts = HashMap::<u64, Vec<u64>>::default();
-    for (place, part) in parts.iter().enumerate() {
-        for key in part.data.keys(link) {
-            counts.entry(key).or_insert_with(|| vec![0; parts.len()])[place] += 1;
-        }
-    }
-    let joined = counts
-        .values()
-        .map(|counts| counts.iter().fold(1u64, |all, count| all.saturating_mul(*count)));
-    joined.fold(0u64, u64::saturating_add) == data.len() as u64
+fn product(codes: &[Codes]) -> usize {
+    codes.iter().fold(1, |all, (_, count)| all.saturating_mul(*count))
 }

@@ -40,6 +40,11 @@ struct Covering<'c> {
 }
 
 impl Learner<'_> {
+    pub(super) fn may_test(&self, columns: &[usize]) -> bool {
+        self.scope.select(columns).volume() <= MOST_COMBINATIONS as u64
+            && !self.tests_for(columns).is_empty()
+    }
+
     /// The rules together with clauses that cover some of them better, if any are found.
     pub(super) fn with_tests(
         &self,
