@@ -84,7 +84,9 @@ impl Background {
                     return Err(sheet.refusal(too_many_rows()));
                 }
                 let longer = |row: &TextRow| {
-                    Vec::from_iter(values.iter().map(|value| [&row[..], &[value.clone()]].concat()))
+                    Vec::from_iter(
+                        values.iter().map(|value| [&row[..], std::slice::from_ref(value)].concat()),
+                    )
                 };
                 own = own.iter().flat_map(longer).collect();
             }

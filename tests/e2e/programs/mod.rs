@@ -17,6 +17,14 @@ fn answers(program: &str, goal: &str) -> Vec<String> {
     all
 }
 
+/// The program of a table `t`, with the interpreter that counts.
+fn counting(program: &str) -> String {
+    let counted = ["allows/2", "excludes/2", "derives/2", "relation/1"];
+    counted.map(|name| format!(":- dynamic({name}).\n")).concat()
+        + program
+        + include_str!("counting.pl")
+}
+
 /// A made-up list in which the zone tells the region, and the family the processor.
 fn servers() -> String {
     let mut rng = fastrand::Rng::with_seed(1);
@@ -29,15 +37,15 @@ fn servers() -> String {
 
 /// Shelves in a row, whose heights differ by at most one step, and that relation.
 fn shelves() -> Daemon {
-    let pairs = (0..12u32).flat_map(|a| (0..12).map(move |b| (a, b)));
+    let pairs = (0..10u32).flat_map(|a| (0..10).map(move |b| (a, b)));
     let pairs = Vec::from_iter(pairs.filter(|(a, b)| a.abs_diff(*b) <= 1));
     let near = String::from_iter(pairs.iter().map(|(a, b)| format!(" h{a},h{b}")));
-    let all = (0..12u32.pow(4)).map(|number| [1, 12, 144, 1728].map(|step| number / step % 12));
+    let all = (0..10u32.pow(4)).map(|number| [1, 10, 100, 1000].map(|step| number / step % 10));
     let even = all.filter(|row| row.windows(2).all(|pair| pair[0].abs_diff(pair[1]) <= 1));
     let rows = String::from_iter(even.map(|[a, b, c, d]| format!(" h{a},h{b},h{c},h{d}")));
     let daemon = setup().start();
     let files = [
-        ("shelf.csv", format!("first,second,third,fourth{rows}")),
+        ("t.csv", format!("first,second,third,fourth{rows}")),
         ("background/near.csv", format!("a,b{near}")),
     ];
     import(&daemon, "kb", &files.each_ref().map(|(name, text)| (*name, text.as_str()))).exits(0);
@@ -120,7 +128,7 @@ fn background_relations_have_versions_and_restrict_nothing() {
     assert!(calls_near(&daemon));
     assert_eq!(
         daemon.get("kb")["background"],
-        json!([{"name": "near", "columns": ["a", "b"], "rows": 34}])
+        json!([{"name": "near", "columns": ["a", "b"], "rows": 28}])
     );
 
     let receipt = daemon.post("kb/examples?table=background/near", lines("a,b h0,h5|h6"));
@@ -146,6 +154,15 @@ fn background_relations_have_versions_and_restrict_nothing() {
         &["background/near: 0 rows added, 1 withdrawn"],
     );
     daemon.cli(&["verify"]).exits(0);
+}
+
+#[test]
+fn a_sampled_cost_is_within_one_per_cent_of_the_counted_one() {
+    let daemon = shelves();
+    let program = counting(&daemon.send("GET", "kb/rules", "").text);
+    let counted: f64 = answers(&program, "mean(Mean)")[0].parse().unwrap();
+    let own = daemon.metric(r#"revisor_unification_cost{kb="kb",table="t"}"#).unwrap();
+    assert!((own / counted - 1.0).abs() < 0.01, "{own}, {counted}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use revisor_rules::export::{Export, Format};
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::{Action, Draft, Inducer, Kb, Sheet, Table};
 
-use super::answers;
+use super::{answers, counting};
 
 const COLUMNS: [&str; 4] = ["a", "b", "c", "d"];
 const VALUES: u32 = 6;
@@ -72,8 +72,7 @@ fn revised(kb: &Kb, rows: &mut BTreeSet<Row>, rng: &mut Rng) -> Kb {
 
 /// Returns how far its cost is from the one that is counted.
 fn check(kb: &Kb, rows: &BTreeSet<Row>) -> f64 {
-    let dynamic = ":- dynamic(allows/2).\n:- dynamic(excludes/2).\n:- dynamic(derives/2).\n:- dynamic(relation/1).\n";
-    let program = dynamic.to_owned() + &text(kb) + include_str!("counting.pl");
+    let program = counting(&text(kb));
     let goal = "(   mean(Answer)
         ;   (   legal(t, _Row) ; legal_variant(_Row)
             ;   columns(t, _Names), values(_Names, _Row), legal(t, _Row)
