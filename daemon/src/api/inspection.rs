@@ -11,6 +11,8 @@ use super::Count;
 pub struct Inspection {
     pub tables: Vec<InspectedTable>,
     pub attributes: Vec<InspectedAttribute>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<InspectedRelation>,
     /// It is null if the files cannot be read.
     pub variants: Option<Count>,
     pub notes: Vec<String>,
@@ -42,4 +44,13 @@ pub struct InspectedAttribute {
     pub count: usize,
     /// Its first values or, on a grid, its range.
     pub sample: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct InspectedRelation {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub rows: usize,
+    /// Its first rows.
+    pub sample: Vec<Vec<String>>,
 }

@@ -91,6 +91,8 @@ pub struct BackgroundStatus {
     pub name: String,
     pub columns: Vec<String>,
     pub rows: usize,
+    /// The tables whose programs call it.
+    pub callers: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

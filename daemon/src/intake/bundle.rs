@@ -78,7 +78,9 @@ fn item(reader: Reader, path: &str, bytes: &[u8], others: &Files) -> Result<Item
         .filter(|table| reader.kb.find_table(table).is_ok() && reader.is_forbidden(Some(table)));
     let table = match table {
         Some(folder) if in_background(path).is_some() && reader.kb.find_table(folder).is_err() => {
-            Some(intent::relation_of(name)?)
+            let known =
+                Vec::from_iter(reader.kb.background().keys().map(|own| format!("{own}.csv")));
+            Some(intent::relation_of(name, &Vec::from_iter(known.iter().map(String::as_str)))?)
         }
         _ => table.or(named).map(Target::new).transpose()?,
     };

@@ -171,10 +171,15 @@ fn is_relation_file(name: &str) -> bool {
 }
 
 impl Folder {
-    /// A folder, or one file as a folder of its own.
+    /// A folder, a zip of one, or one file as a folder of its own.
     pub fn open(path: &Path, limits: &Limits) -> io::Result<Self> {
         if !path.is_dir() {
-            return Ok(Self(vec![read_file(path, limits)?]));
+            let (name, bytes) = read_file(path, limits)?;
+            if name.to_ascii_lowercase().ends_with(".zip") {
+                return Self::from_zip(&bytes, limits)
+                    .map_err(|fault| io::Error::other(fault.to_string()));
+            }
+            return Ok(Self(vec![(name, bytes)]));
         }
         let mut files = Files::new();
         for entry in entries(path)? {
@@ -349,11 +354,17 @@ impl Folder {
         reader: Reader,
         relations: &mut Vec<(String, Sheet)>,
     ) -> Result<(), Faults> {
+        let files = Vec::from_iter(self.0.iter().filter_map(|(path, _)| in_background(path)));
         let mut seen = foldhash::HashSet::default();
         let mut put = |path: &str, name: &str, bytes: &[u8]| -> Result<(), Faults> {
             check_table_file(name)?;
-            intent::check(name, Action::Replace)?;
-            let relation = intent::relation_of(name)?;
+            if intent::is_change(name) {
+                return Err(Fault::new(
+                    "its name is that of a change for the inbox, and not of a relation",
+                )
+                .into());
+            }
+            let relation = intent::relation_of(name, &files)?;
             if !seen.insert(spelling::fold(&relation)) {
                 return Err(Fault::new(format!("another file is {} too", quoted(&relation))).into());
             }

@@ -4,6 +4,8 @@ use revisor_rules::quote::quoted;
 use revisor_rules::spelling::{fold, slips};
 use revisor_rules::{Action, Fault, Faults, Sheet, TableKind};
 
+use crate::model::Target;
+
 /// `NAME.table.csv` is the table `NAME`, whatever that name seems to say.
 const TABLE_MARK: &str = ".table";
 /// `NAME.plain.csv` is read as `NAME.csv` would be with no settings, and is never doubted.
@@ -123,8 +125,19 @@ pub fn without_action(name: &str) -> String {
 }
 
 /// The relation that a file in `background/` is, or changes.
-pub fn relation_of(name: &str) -> Result<crate::model::Target, Fault> {
-    crate::model::Target::background(marked_table(name).unwrap_or(stem(&without_action(name))))
+pub fn relation_of(name: &str, others: &[&str]) -> Result<Target, Fault> {
+    let bare = without_action(name);
+    let relation = marked_table(name).unwrap_or(stem(&bare));
+    match original_among(relation, others).filter(|_| marked_table(name).is_none()) {
+        Some(original) => Err(Fault::new(format!("it looks like a copy of {}", quoted(original)))
+            .hint("take it out, or give it the name of its relation")),
+        None => Target::background(relation),
+    }
+}
+
+/// Whether a name such as `near.withdraw.csv` is that of a change.
+pub fn is_change(name: &str) -> bool {
+    marked_table(name).is_none() && stem(name).contains('.') && stated_action(name).is_some()
 }
 
 /// The action for a file that comes with none, as in the inbox.

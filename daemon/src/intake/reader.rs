@@ -78,7 +78,12 @@ impl<'a> Reader<'a> {
         if self.schema.files.is_empty() {
             return settings;
         }
-        let files = [name.to_owned(), intent::without_action(name)];
+        let relation = path.filter(|path| crate::model::in_background(path).is_some());
+        let files = relation
+            .into_iter()
+            .chain([name])
+            .flat_map(|own| [own.to_owned(), intent::without_action(own)]);
+        let files = Vec::from_iter(files);
         let tabs = tab.iter().flat_map(|tab| files.iter().map(|file| label(Some(file), tab)));
         let names = Vec::from_iter(tabs.chain(files.clone()));
         let names = Vec::from_iter(names.iter().map(String::as_str));

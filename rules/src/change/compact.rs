@@ -8,7 +8,7 @@ use crate::induce::program::{Factor, factors, program};
 use crate::induce::{Effort, Watch};
 use crate::model::program::Namer;
 use crate::quote::quoted;
-use crate::{Fault, Inducer, InductionError, Kb, Table};
+use crate::{AttributeId, Fault, Inducer, InductionError, Kb, Rule, Table};
 
 impl Kb {
     /// Call it once all of them are in the kb, since a program depends on the domains.
@@ -54,6 +54,15 @@ impl Kb {
         Ok(Some(table))
     }
 
+    /// Whether some rules allow all values of their attributes, and tables of `others` list those too.
+    fn is_needless(&self, others: &Self, attributes: &[AttributeId], rules: &[Rule]) -> bool {
+        let [rule] = rules else { return false };
+        attributes.iter().zip(rule.iter()).all(|(id, set)| {
+            let mut listed = others.legal_tables().flat_map(Table::listed_by_attribute);
+            set == self.attribute(*id).domain() && listed.any(|own| own == (*id, set))
+        })
+    }
+
     /// A kb with the same variants and questions, in which each table of legal rows is several small ones, where it can be.
     /// Its tables must be freshly induced.
     pub fn factored(&self, effort: Effort, watch: &Watch) -> Result<Self, InductionError> {
@@ -86,15 +95,16 @@ impl Kb {
                     flaw: "make tables that allow other rows",
                 });
             }
-            for Factor { role, columns, rules } in factors {
-                let name = namer.name(self, table, role, &columns);
-                kb.put(Table::by_listing(
-                    name.into(),
-                    columns.iter().map(|column| table.columns()[*column]).collect(),
-                    rules,
-                ));
-            }
             kb.remove(table.name());
+            for Factor { role, columns, rules } in factors {
+                let attributes =
+                    Vec::from_iter(columns.iter().map(|column| table.columns()[*column]));
+                if self.is_needless(&kb, &attributes, &rules) {
+                    continue;
+                }
+                let name = namer.name(self, table, role, &columns);
+                kb.put(Table::by_listing(name.into(), attributes.into(), rules));
+            }
         }
         kb.check_formulas()?;
         Ok(kb)

@@ -64,12 +64,16 @@ impl Background {
         sheet: &Sheet,
         check_text: impl Fn(&str) -> Result<(), Fault>,
     ) -> Result<Self, Faults> {
-        let values_of = |text: &String| match Cell::parse(text) {
+        let values_of = |text: &String| {
+            match Cell::parse(text) {
             Ok(Cell::Values(values)) => {
                 values.iter().try_for_each(|value| check_text(value))?;
                 Ok(Vec::from_iter(values.into_iter().map(Arc::<str>::from)))
             }
-            _ => Err(Fault::new("a cell of a background relation lists one or more values")),
+            _ if text.trim().is_empty() => Err(Fault::new("the cell is empty").hint("write its value, or set `fill_down` or `matrix` for the file")),
+Ok(_) => Err(Fault::new("a background relation has no domain, so a cell cannot stand for all values, or all others").hint("list the values, with `|` between them")),
+Err(cause) => Err(Fault::new(cause)),
+        }
         };
         let cells = Vec::from_iter(
             sheet.columns.iter().map(|column| Vec::from_iter(column.texts.iter().map(values_of))),

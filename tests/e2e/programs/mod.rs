@@ -128,7 +128,7 @@ fn background_relations_have_versions_and_restrict_nothing() {
     assert!(calls_near(&daemon));
     assert_eq!(
         daemon.get("kb")["background"],
-        json!([{"name": "near", "columns": ["a", "b"], "rows": 28}])
+        json!([{"name": "near", "columns": ["a", "b"], "rows": 28, "callers": ["t"]}])
     );
 
     let receipt = daemon.post("kb/examples?table=background/near", lines("a,b h0,h5|h6"));
@@ -137,7 +137,7 @@ fn background_relations_have_versions_and_restrict_nothing() {
         json!([{"name": "near", "fate": "revised", "added": 2, "withdrawn": 0}])
     );
     assert_has(&daemon.cli(&["diff", "kb", "1", "2"]).exits(0), &["background/near", "+ h0, h5"]);
-    assert_has(&daemon.cli(&["log", "kb"]).exits(0), &["background/near"]);
+    assert_has(&daemon.cli(&["log", "kb"]).exits(0), &["background/near  +2 -0"]);
     daemon.cli(&["remove", "kb", "--table", "background/near"]).exits(0);
     assert!(!calls_near(&daemon) && daemon.rows("kb", "") == rows);
 
@@ -210,4 +210,36 @@ fn options_in_prolog_are_those_that_the_daemon_gives() {
             assert_eq!(answers(&program, &goal), [wanted.len().to_string()], "{given}");
         }
     }
+}
+
+#[test]
+fn rows_are_listed_without_a_walk_through_a_large_grid() {
+    let daemon = setup().start();
+    let pairs = (0..20).flat_map(|low| {
+        (low + 1..20).map(move |high| format!(" {},{},0|500|900", 100 * low, 100 * high))
+    });
+    let schema = ["low", "high", "free"]
+        .map(|name| format!("attributes.{name}={{type='number',min=0,max=900000}}\n"));
+    let table = format!("low,high,free{}", String::from_iter(pairs));
+    import(&daemon, "kb", &[("schema.toml", &schema.concat()), ("span.csv", &table)]).exits(0);
+    let program = daemon.send("GET", "kb/rules", "").text;
+    assert_has(&program, &["less(Low, High)"]);
+    assert_eq!(answers(&program, "legal(span, Row)").len(), 3 * 190);
+}
+
+#[test]
+fn slips_with_background_relations_are_refused() {
+    let daemon = shelves();
+    let refusal = |path: &str, file: &str| daemon.send("POST", path, lines(file)).refused(422);
+    assert_has(
+        &refusal("kb/examples?table=background/near&action=withdraw", "a,b h0,typo"),
+        &["no value `typo`"],
+    );
+    assert_has(&refusal("kb/examples?table=background/near", "a,b h0,*"), &["list the values"]);
+    assert_has(&refusal("typo/examples?table=background/near", "a,b h0,h1"), &["no such kb"]);
+    daemon.write("change/background/near (1).csv", lines("a,b h0,h5"));
+    assert_has(&daemon.cli(&["apply", "kb", "change"]).exits(1), &["a copy of `near.csv`"]);
+    let files = [("t.csv", "a,b x,y"), ("background/incompatible.csv", "p,q x,z")];
+    import(&daemon, "other", &files).exits(0);
+    assert_has(&daemon.cli(&["inspect", "product"]).exits(0), &["background/incompatible"]);
 }

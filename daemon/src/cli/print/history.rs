@@ -9,8 +9,9 @@ use revisor_rules::{Fate, TableKind};
 use super::change::{background_line, constraint_line, source, table_line, variants_line};
 use super::{Show, columns, counted, one_line, pairs, plain, some, time};
 use crate::api::{
-    Cause, Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
+    Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
 };
+use revisor_rules::BackgroundChange;
 
 fn cause(record: &VersionRecord) -> String {
     match (record.trigger, record.restored, record.approved) {
@@ -46,18 +47,17 @@ impl Show for Versions {
             let cost = |side: fn(&TableRecord) -> &Option<TableFigures>| {
                 record.tables.iter().flat_map(side).fold(0.0, |sum, f| sum + f.cost)
             };
+            let is_of_background = !record.background.is_empty()
+                && rows(|t| &t.added).is_zero()
+                && rows(|t| &t.withdrawn).is_zero();
             let tables = match &record.tables[..] {
                 [] if let Some(rename) = record.renamed.first() => rename.to_string(),
-                _ if let (
-                    [only],
-                    Cause::Add | Cause::Withdraw | Cause::Replace | Cause::Remove,
-                ) = (&record.background[..], record.cause) =>
+                _ if let [only] = &record.background[..]
+                    && is_of_background =>
                 {
                     format!("background/{}", only.name)
                 }
-                [] if !record.background.is_empty() => {
-                    counted(record.background.len(), "background relation")
-                }
+                _ if is_of_background => counted(record.background.len(), "background relation"),
                 [only] => only.name.to_string(),
                 several => counted(several.len(), "table"),
             };
@@ -70,7 +70,17 @@ impl Show for Versions {
             };
             let gold =
                 record.score.map(|score| format!("{} wrong", score.wrong())).unwrap_or_default();
-            let rows = format!("+{} -{}", rows(|t| &t.added), rows(|t| &t.withdrawn));
+            let of_relations = |count: fn(&BackgroundChange) -> usize| {
+                record.background.iter().map(count).sum::<usize>()
+            };
+            let rows = match is_of_background {
+                true => format!(
+                    "+{} -{}",
+                    of_relations(|own| own.added),
+                    of_relations(|own| own.withdrawn)
+                ),
+                false => format!("+{} -{}", rows(|t| &t.added), rows(|t| &t.withdrawn)),
+            };
             let cost = match record.tables[..] {
                 [] => String::new(),
                 _ => format!("{:.1} > {:.1}", cost(|t| &t.before), cost(|t| &t.after)),

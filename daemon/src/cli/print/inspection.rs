@@ -28,6 +28,12 @@ impl Show for Inspection {
 impl Inspection {
     fn report(&self, out: &mut String) -> fmt::Result {
         self.tables.iter().try_for_each(|table| show_table(table, out))?;
+        for relation in &self.background {
+            writeln!(out, "background/{}: {}", relation.name, counted(relation.rows, "row"))?;
+            let mut lines = [&relation.columns].into_iter().chain(&relation.sample);
+            lines.try_for_each(|cells| writeln!(out, "  {}", values(cells)))?;
+            writeln!(out)?;
+        }
         if !self.attributes.is_empty() {
             writeln!(out, "{}:", counted(self.attributes.len(), "attribute"))?;
         }

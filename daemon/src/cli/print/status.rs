@@ -136,7 +136,14 @@ fn programs(status: &Status, out: &mut String) -> fmt::Result {
         some(out, &table.invented, "invented relation", line)?;
     }
     status.background.iter().try_for_each(|own| {
-        writeln!(out, "background/{}: {}", call(&own.name, &own.columns), counted(own.rows, "row"))
+        let callers =
+            if own.callers.is_empty() { "no program".to_owned() } else { own.callers.join(", ") };
+        writeln!(
+            out,
+            "background/{}: {}, called by {callers}",
+            call(&own.name, &own.columns),
+            counted(own.rows, "row")
+        )
     })
 }
 

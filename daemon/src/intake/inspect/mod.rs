@@ -2,6 +2,7 @@
 
 mod proposed;
 
+use revisor_rules::TextRow;
 use revisor_rules::cell::parse_name;
 use revisor_rules::induce::{Effort, Watch};
 use revisor_rules::plan::Planner;
@@ -13,7 +14,9 @@ use super::archive::content;
 use super::folder::{Folder, table_of};
 use super::reader::Found;
 use super::{Reader, SCHEMA};
-use crate::api::{Count, Dialect, InspectedAttribute, InspectedTable, Inspection, Problem};
+use crate::api::{
+    Count, Dialect, InspectedAttribute, InspectedRelation, InspectedTable, Inspection, Problem,
+};
 use crate::config::Limits;
 
 /// One setting may bring the need for the next to light: parts, then pairs or a matrix, then columns, then cells.
@@ -106,6 +109,15 @@ fn count(
     let (state, notes) = folder.state(dialect, limits, Effort::Fast.into(), &Watch::default())?;
     let kb = &state.kb;
     inspection.notes = notes;
+    for (name, relation) in kb.background() {
+        let texts = |row: &TextRow| row.iter().map(ToString::to_string).collect();
+        inspection.background.push(InspectedRelation {
+            name: name.to_string(),
+            columns: relation.columns.clone(),
+            rows: relation.rows.len(),
+            sample: relation.rows.iter().take(SAMPLE_LINES).map(texts).collect(),
+        });
+    }
     for own in &mut inspection.tables {
         if let Some(table) = kb.table(&own.name) {
             own.kind = table.kind();

@@ -34,6 +34,13 @@ pub fn draft(
     let services = history.services;
     let draft = Draft::new(&current.kb, services.config.limits.kb);
     let draft = match change {
+        Change::Examples { table: Some(table), .. }
+            if table.is_background() && current.is_retired() =>
+        {
+            let fault =
+                Fault::new("there is no such kb, and a background relation alone makes none");
+            return Err(fault.hint("check its name, or import its tables first").into());
+        }
         Change::Examples { table, action, sheet } => {
             draft.change(table.as_deref(), action, sheet)?
         }

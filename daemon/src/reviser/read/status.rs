@@ -36,10 +36,17 @@ pub fn of(read: &ReadSide) -> Status {
         updates: Updates { weak: snapshot.weak, strong: snapshot.strong.values().sum() },
         tables,
         constraints: kb.formulas().len(),
-        background: Vec::from_iter(kb.background().iter().map(|(name, own)| BackgroundStatus {
-            name: name.to_string(),
-            columns: own.columns.clone(),
-            rows: own.rows.len(),
+        background: Vec::from_iter(kb.background().iter().map(|(name, own)| {
+            BackgroundStatus {
+                name: name.to_string(),
+                columns: own.columns.clone(),
+                rows: own.rows.len(),
+                callers: kb
+                    .tables()
+                    .filter(|table| table.calls(name))
+                    .map(|table| table.name().to_owned())
+                    .collect(),
+            }
         })),
         plan: PlanStatus { nodes: snapshot.plan.size(), growth: snapshot.plan.growth() },
         policy: PolicyStatus {

@@ -33,7 +33,9 @@ impl Draft {
         let read = |(name, sheet): &(&str, &Sheet)| {
             Ok((Arc::from(*name), Arc::new(Background::read(sheet, |text| self.check_text(text))?)))
         };
-        let wanted = sheets.iter().map(read).collect::<Result<_, Faults>>()?;
+        let mut wanted: BTreeMap<_, Arc<Background>> =
+            sheets.iter().map(read).collect::<Result<_, Faults>>()?;
+        wanted.retain(|_, relation| !relation.rows.is_empty());
         self.take_background(&wanted);
         Ok(self.check_size(
             "background relations",
@@ -72,7 +74,10 @@ impl Draft {
                 );
             }
             (Action::Add, Some(old)) => (old.columns.clone(), &old.rows | &given.rows),
-            (Action::Withdraw, Some(old)) => (old.columns.clone(), &old.rows - &given.rows),
+            (Action::Withdraw, Some(old)) => {
+                check_known(&given, &old).map_err(|fault| sheet.refusal(fault))?;
+                (old.columns.clone(), &old.rows - &given.rows)
+            }
         };
         let relation = Background::new(columns, rows).map_err(|fault| sheet.refusal(fault))?;
         self.set_background(name, Some(Arc::new(relation)).filter(|own| !own.rows.is_empty()));
@@ -149,6 +154,19 @@ impl Draft {
                 .map(crate::change::strong::job),
         );
         self.jobs.extend(jobs);
+    }
+}
+
+/// A slip in a withdrawal would leave its row in place.
+fn check_known(given: &Background, old: &Background) -> Result<(), Fault> {
+    let mut cells = given.rows.iter().flat_map(|row| row.iter().enumerate());
+    match cells.find(|(column, text)| old.numbered().id(*column, text).is_none()) {
+        Some((column, text)) => Err(Fault::new(format!(
+            "column {} of the relation has no value {}",
+            quoted(&old.columns[column]),
+            quoted(text)
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -2,14 +2,17 @@
 % A clause of a program may call invented and background relations, by `holds`.
 
 revisor_derived(Table, Names, Row) :-
-    revisor_compact(Table, Row, Tested),
+    revisor_compact(Table, Row, Before, After),
     (   ground(Row)
     ->  values(Names, Row), \+ excludes(Table, Row), derives(Table, Row)
-    ;   maplist(revisor_value, Tested), derives(Table, Row), values(Names, Row), \+ excludes(Table, Row)
+    ;   revisor_each(Before), derives(Table, Row), revisor_each(After),
+        values(Names, Row), \+ excludes(Table, Row)
     ).
 
-revisor_value(Name-Value) :-
-    values([Name], [Value]).
+revisor_each([]).
+revisor_each([Goal|Goals]) :-
+    call(Goal),
+    revisor_each(Goals).
 
 holds(Relation) :-
     revisor_once(Relation, relation(Relation)).

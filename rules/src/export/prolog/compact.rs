@@ -177,22 +177,30 @@ impl ProgramPrinter<'_> {
         Vec::from_iter(self.variables.iter().enumerate().map(cell)).join(", ")
     }
 
+    /// With the goals that give values to the open columns: before the program, for its tests, and after it, to spare a walk
+    /// through a domain of which the table has little.
     fn write_fact(&self, out: &mut impl Write) -> io::Result<()> {
         let tested = self.program.tested_columns();
-        let pairs = tested.iter().map(|column| {
-            format!("{}-{}", atom(self.attribute(*column).name()), self.variables[*column])
-        });
-        let row = if tested.is_empty() {
+        let is_given =
+            |column: usize| tested.contains(&column) || self.conditions.is_sparse(column);
+        let goal = |column: usize| {
+            let (attribute, variable) = (self.attribute(column), &self.variables[column]);
+            match self.conditions.is_sparse(column) {
+                true => test(attribute, variable, &self.program.scope[column]),
+                false => format!("values([{}], [{variable}])", atom(attribute.name())),
+            }
+        };
+        let given = Vec::from_iter((0..self.variables.len()).filter(|column| is_given(*column)));
+        let row = if given.is_empty() {
             "_".to_owned()
         } else {
-            format!("[{}]", self.row_with(|column| tested.contains(&column)))
+            format!("[{}]", self.row_with(is_given))
         };
-        writeln!(
-            out,
-            "revisor_compact({}, {row}, [{}]).",
-            atom(self.table.name()),
-            Vec::from_iter(pairs).join(", ")
-        )
+        let [before, after] = [true, false].map(|is_tested| {
+            let columns = given.iter().filter(|column| tested.contains(column) == is_tested);
+            Vec::from_iter(columns.map(|column| goal(*column))).join(", ")
+        });
+        writeln!(out, "revisor_compact({}, {row}, [{before}], [{after}]).", atom(self.table.name()))
     }
 
     /// The lines that have been withdrawn, and then the values that the program never saw.

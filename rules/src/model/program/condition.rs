@@ -92,7 +92,7 @@ impl<'k> Conditions<'k> {
         if let Some(group) = own.groups.get(set) {
             return (Condition::Group(group), 2);
         }
-        if own.attribute.is_grid() {
+        if own.attribute.is_grid() || self.is_sparse(column) {
             return (Condition::Among, listed_size(own.attribute, set));
         }
         let most = count.saturating_sub(LEAST_SAVING);
@@ -144,6 +144,12 @@ impl<'k> Conditions<'k> {
         Some(own.attribute.domain().difference(&own.scope)).filter(|beyond| !beyond.is_empty())
     }
 
+    /// Whether the table has less than half of a column's domain. Prolog must then not walk through that to find rows.
+    pub fn is_sparse(&self, column: usize) -> bool {
+        let own = &self.0[column];
+        own.attribute.domain().len() > 2 * own.scope.len()
+    }
+
     /// Whether the clause that keeps those out is shorter if it lists the scope.
     pub fn is_scope_shorter(&self, column: usize, beyond: &ValueSet) -> bool {
         let own = &self.0[column];
@@ -172,9 +178,9 @@ impl Program {
         let guard = |column: usize| {
             let own = &conditions.0[column];
             let beyond = conditions.beyond_scope(column)?;
-            Some(
-                2 + listed_size(own.attribute, &beyond).min(listed_size(own.attribute, &own.scope)),
-            )
+            let scope = listed_size(own.attribute, &own.scope);
+            let listing = if conditions.is_sparse(column) { scope } else { 0 };
+            Some(2 + listed_size(own.attribute, &beyond).min(scope) + listing)
         };
         let guards: usize = (0..self.scope.len()).filter_map(guard).sum();
         let called = BTreeSet::from_iter(self.background())

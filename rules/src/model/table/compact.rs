@@ -28,6 +28,12 @@ impl Table {
         self.compact.is_some()
     }
 
+    /// Whether its program calls a background relation.
+    pub fn calls(&self, relation: &str) -> bool {
+        self.compact()
+            .is_some_and(|program| program.background().any(|called| **called == *relation))
+    }
+
     pub(crate) fn compact(&self) -> Option<&Program> {
         self.compact.as_ref().map(|compact| &*compact.program)
     }
