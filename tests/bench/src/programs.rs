@@ -123,5 +123,5 @@ fn of_espresso(mut table: Value, rows: &[Row]) -> String {
 }
 
 fn cell(clauses: usize, size: usize, cost: f64) -> String {
-    format!("{clauses}, {size}, {cost:.1}")
+    format!("{clauses} / {size} / {cost:.1}")
 }
