@@ -57,6 +57,8 @@ assert call("check", "kb", body=m.CheckQuery.from_dict({"variant": whole})).lega
 origin = call("provenance", "kb", body=m.ChoicesQuery.from_dict({"choices": whole}))
 assert origin.rows[0].brought_by.version == 2
 assert b"exact" in call("schema", "kb").payload.read()
+assert b"x" in call("order", "kb").payload.read()
+assert call("inspect", body=file(folder.getvalue())).tables[0].name == "range"
 assert b"revisor_backup" in call("backup").payload.read()
 for name in "status attributes rules gold_standard versions log diff evaluation lint review".split():
     assert call(name, "kb") is not None, name
