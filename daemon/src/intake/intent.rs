@@ -202,7 +202,7 @@ pub fn table_of<'n>(name: &'n str, files: &[&str]) -> Result<&'n str, Fault> {
     let word = removal_word(table).or_else(|| negation(table).filter(|_| files.len() > 1));
     let cause = if let Some(word) = word {
         format!("its name has the word {}, but a table lists legal rows", quoted(&word))
-    } else if table.contains('.') && stated_action(name).is_some() {
+    } else if is_change(name) {
         "its name is that of a change for the inbox, and not of a table".to_owned()
     } else if let Some(original) = original_among(table, files) {
         format!(

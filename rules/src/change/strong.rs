@@ -60,9 +60,7 @@ impl Kb {
             let was_induced = start.table(new.name()).is_some_and(|then| !then.is_same_as(new));
             // Its program was induced for the background of that time.
             let mut new = new.clone();
-            let is_stale =
-                |name: &Arc<str>| since.background.iter().any(|change| change.name == *name);
-            if new.compact().is_some_and(|program| program.background().any(is_stale)) {
+            if since.background.iter().any(|change| new.calls(&change.name)) {
                 new.flatten();
             }
             match effect {

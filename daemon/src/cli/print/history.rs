@@ -4,14 +4,13 @@ use std::fmt::{self, Write};
 
 use revisor_rules::cell::Cell;
 use revisor_rules::quote::quoted_list;
-use revisor_rules::{Fate, TableKind};
+use revisor_rules::{BackgroundChange, Fate, TableKind};
 
 use super::change::{background_line, constraint_line, source, table_line, variants_line};
 use super::{Show, columns, counted, one_line, pairs, plain, some, time};
 use crate::api::{
     Count, Diff, Provenance, RowsAsRules, TableFigures, TableRecord, VersionRecord, Versions,
 };
-use revisor_rules::BackgroundChange;
 
 fn cause(record: &VersionRecord) -> String {
     match (record.trigger, record.restored, record.approved) {

@@ -21,6 +21,11 @@ impl Draft {
         }
     }
 
+    fn check_background_count(&self) -> Result<(), Faults> {
+        let count = self.kb.background().len();
+        Ok(self.check_size("background relations", count, self.limits.tables)?)
+    }
+
     /// Makes the background equal to another.
     pub(super) fn take_background(&mut self, wanted: &BTreeMap<Arc<str>, Arc<Background>>) {
         let names = Vec::from_iter(self.kb.background().keys().chain(wanted.keys()).cloned());
@@ -37,11 +42,7 @@ impl Draft {
             sheets.iter().map(read).collect::<Result<_, Faults>>()?;
         wanted.retain(|_, relation| !relation.rows.is_empty());
         self.take_background(&wanted);
-        Ok(self.check_size(
-            "background relations",
-            self.kb.background().len(),
-            self.limits.tables,
-        )?)
+        self.check_background_count()
     }
 
     /// A relation that loses its last row is gone.
@@ -81,11 +82,7 @@ impl Draft {
         };
         let relation = Background::new(columns, rows).map_err(|fault| sheet.refusal(fault))?;
         self.set_background(name, Some(Arc::new(relation)).filter(|own| !own.rows.is_empty()));
-        Ok(self.check_size(
-            "background relations",
-            self.kb.background().len(),
-            self.limits.tables,
-        )?)
+        self.check_background_count()
     }
 
     pub(super) fn remove_background(&mut self, name: &str) -> Result<(), Fault> {
@@ -133,9 +130,9 @@ impl Draft {
             })
         };
         let is_concerned = |table: &&Table| {
-            let old = self.before.table(table.name()).and_then(Table::compact);
+            let old = self.before.table(table.name());
             changed.iter().any(|(name, relation)| {
-                old.is_some_and(|program| program.background().any(|called| called == *name))
+                old.is_some_and(|old| old.calls(name))
                     || relation.as_ref().is_some_and(|relation| may_call(table, relation))
             })
         };

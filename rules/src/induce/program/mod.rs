@@ -296,14 +296,16 @@ pub(crate) fn program(
     let learner = Learner::new(kb, table, effort, watch);
     let flat_cost = kb.flat_tally(table).cost();
     let size = |program: &Program| program.size(kb, &learner.conditions);
-    let is_better = |program: &Program| {
+    let is_cheap = |program: &Program| {
         let mut compact = table.clone();
         compact.set_compact(program.clone(), Vec::new());
-        size(program) < flat_size && kb.tally(&compact).cost() <= flat_cost * (1.0 + 1e-12)
+        kb.tally(&compact).cost() <= flat_cost * (1.0 + 1e-12)
     };
-    let respelled = Some(learner.respelled()).filter(is_better);
-    let most = respelled.as_ref().map_or(flat_size, size);
-    let searched = learner.search(|program| size(program) < most && is_better(program), size);
+    let respelled = learner.respelled();
+    let respelled_size = size(&respelled);
+    let respelled = (respelled_size < flat_size && is_cheap(&respelled)).then_some(respelled);
+    let most = if respelled.is_some() { respelled_size } else { flat_size };
+    let searched = learner.search(|program| size(program) < most && is_cheap(program), size);
     searched.map(|program| (program, true)).or(respelled.map(|program| (program, false)))
 }
 

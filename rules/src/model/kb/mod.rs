@@ -76,7 +76,7 @@ impl Kb {
             Some(relation) => all.insert(name.clone(), relation),
             None => all.remove(name),
         };
-        self.flatten_where(|_, program| program.background().any(|called| called == name));
+        self.flatten_where(|table, _| table.calls(name));
     }
 
     pub(crate) fn flatten_where(
